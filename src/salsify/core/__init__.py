@@ -1,0 +1,1 @@
+"""What every other package stands on: errors, frames, factors, selectors and the Design."""

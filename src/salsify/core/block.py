@@ -1,0 +1,145 @@
+"""The arithmetic of a model matrix whose factors stay as integer codes."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Array, gather, index_add, namespace, zeros
+
+
+@frozen(eq=False)
+class FactorTerm:
+    """`width` columns that depend on a row's code alone, each times an optional numeric multiplier.
+
+    With a `contrast` matrix, a row of the term is the matrix's row for its code. With none the columns are indicators:
+    code `j` puts a one in column `j - 1`, and code 0 in no column.
+    """
+
+    codes: Array
+    width: int
+    contrast: Array | None = None
+    multiplier: Array | None = None
+
+    @property
+    def n_codes(self) -> int:
+        return self.width + 1 if self.contrast is None else len(self.contrast)
+
+    def rows(self, index: Array) -> "FactorTerm":
+        multiplier = None if self.multiplier is None else self.multiplier[index]
+        return FactorTerm(self.codes[index], self.width, self.contrast, multiplier)
+
+    def converted(self, convert: Callable[[Array], Array]) -> "FactorTerm":
+        present = {name: getattr(self, name) for name in ("codes", "contrast", "multiplier")}
+        return evolve(self, **{name: convert(array) for name, array in present.items() if array is not None})
+
+    def multiplied(self, values: Array) -> Array:
+        return values if self.multiplier is None else values * self.multiplier
+
+    def by_column(self, by_code: Array) -> Array:
+        """Turn sums by code, along the last axis, into sums by column."""
+        return by_code[..., 1:] if self.contrast is None else by_code @ self.contrast
+
+    def dot(self, coef: Array) -> Array:
+        if self.contrast is None:
+            by_code = namespace(coef).concat([zeros((len(coef), 1), coef), coef], axis=1)
+        else:
+            by_code = coef @ self.contrast.T
+        return self.multiplied(gather(by_code, self.codes))
+
+    def dense(self, like: Array) -> Array:
+        if self.contrast is not None:
+            return self.multiplied(gather(self.contrast.T, self.codes))
+        columns = zeros((self.n_codes, len(self.codes)), like)
+        rows = namespace(like).arange(len(self.codes), device=like.device)
+        columns[self.codes, rows] = 1 if self.multiplier is None else self.multiplier
+        return columns[1:]
+
+    def t_dot(self, values: Array) -> Array:
+        return self.by_column(index_add(self.multiplied(values), self.codes, self.n_codes))
+
+    def cross(self, other: "FactorTerm", weights: Array) -> Array:
+        """This term's columns against another's, weighted."""
+        products = other.multiplied(self.multiplied(weights))[None]
+        if other is self:
+            table = namespace(weights).diag(index_add(products, self.codes, self.n_codes)[0])
+        else:
+            cells = self.codes * other.n_codes + other.codes
+            table = index_add(products, cells, self.n_codes * other.n_codes).reshape(self.n_codes, other.n_codes)
+        return self.by_column(other.by_column(table).T).T
+
+
+@frozen(eq=False)
+class Block:
+    """Some rows of a model matrix X. Arrays hold rows along their last axis, so a column is contiguous.
+
+    The stored columns are the numeric ones and then each factor term's. `layout` gives, for each column of X, its place
+    among them, and is None where the two agree.
+    """
+
+    numeric: Array
+    factors: tuple[FactorTerm, ...] = ()
+    layout: Array | None = None
+
+    @property
+    def n_stored(self) -> int:
+        return len(self.numeric) + sum(term.width for term in self.factors)
+
+    def _spans(self) -> Iterator[tuple[FactorTerm, slice]]:
+        start = len(self.numeric)
+        for term in self.factors:
+            yield term, slice(start, start + term.width)
+            start += term.width
+
+    def dot(self, coef: Array) -> Array:
+        """`X b` for each row `b` of `coef`."""
+        if self.layout is not None:
+            stored = zeros((len(coef), self.n_stored), coef)
+            stored[:, self.layout] = coef
+            coef = stored
+        if not self.factors:
+            return coef @ self.numeric
+        total = coef[:, : len(self.numeric)] @ self.numeric
+        for term, span in self._spans():
+            total += term.dot(coef[:, span])
+        return total
+
+    def magnitude(self, coef: Array) -> Array:
+        """`|X| |b|`, the scale of the rounding error in `X b`."""
+        factors = tuple(term.converted(abs) for term in self.factors)
+        return Block(abs(self.numeric), factors, self.layout).dot(abs(coef)[None])[0]
+
+    def t_dot(self, values: Array) -> Array:
+        """`X' v` for each row `v` of `values`."""
+        stored = values @ self.numeric.T
+        if self.factors:
+            stored = namespace(stored).concat([stored, *(term.t_dot(values) for term in self.factors)], axis=1)
+        return stored if self.layout is None else stored[:, self.layout]
+
+    def gram(self, weights: Array | None = None) -> Array:
+        """`X' W X`."""
+        weighted = self.numeric if weights is None else self.numeric * weights
+        stored = weighted @ self.numeric.T
+        if self.factors:
+            weights = zeros(self.numeric.shape[1], stored) + 1 if weights is None else weights
+            numeric, among_numeric = slice(len(self.numeric)), stored
+            stored = zeros((self.n_stored, self.n_stored), stored)
+            stored[numeric, numeric] = among_numeric
+            for term, span in self._spans():
+                stored[span, span] = term.cross(term, weights)
+                _set_both(stored, numeric, span, term.t_dot(weighted))
+            for (first, rows), (second, columns) in combinations(self._spans(), 2):
+                _set_both(stored, rows, columns, first.cross(second, weights))
+        return stored if self.layout is None else stored[self.layout][:, self.layout]
+
+    def dense(self) -> Array:
+        """`X'`, with every column spelt out."""
+        stored = self.numeric
+        if self.factors:
+            stored = namespace(stored).concat([stored, *(term.dense(stored) for term in self.factors)])
+        return stored if self.layout is None else stored[self.layout]
+
+
+def _set_both(symmetric: Array, rows: slice, columns: slice, values: Array) -> None:
+    symmetric[rows, columns] = values
+    symmetric[columns, rows] = values.T

@@ -1,0 +1,108 @@
+"""What a column holds, whatever way it is stored."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from salsify.core.arrays import Floats
+from salsify.core.errors import ColumnError, listing
+
+Column: TypeAlias = pd.Series
+Kind: TypeAlias = Literal["numeric", "logical", "nominal", "date", "duration", "empty", "other"]
+
+SECONDS_PER_DAY = 86_400
+
+KIND_WORDS: dict[Kind, str] = {
+    "numeric": "numbers",
+    "logical": "booleans",
+    "nominal": "text or categories",
+    "date": "dates",
+    "duration": "durations",
+    "empty": "only missing values",
+    "other": "values of mixed or unusable types",
+}
+_BY_DTYPE: dict[str, Kind] = {
+    "f": "numeric",
+    "i": "numeric",
+    "u": "numeric",
+    "b": "logical",
+    "U": "nominal",
+    "M": "date",
+    "m": "duration",
+}
+_BY_VALUES: dict[str, Kind] = {
+    "string": "nominal",
+    "categorical": "nominal",
+    "integer": "numeric",
+    "floating": "numeric",
+    "mixed-integer-float": "numeric",
+    "decimal": "numeric",
+    "boolean": "logical",
+    "date": "date",
+    "datetime": "date",
+    "datetime64": "date",
+    "timedelta": "duration",
+    "empty": "empty",
+}
+
+
+def kind_of(column: Column) -> Kind:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "nominal"
+    kind = _BY_DTYPE.get(column.dtype.kind) or _BY_VALUES.get(infer_dtype(column, skipna=True))
+    # NaN and NaT among other objects hide their type from pandas.
+    return kind or _BY_VALUES.get(infer_dtype(column.dropna().astype(object)), "other")
+
+
+def is_empty(column: Column) -> bool:
+    """Whether it has no values, so that the way it is stored says nothing of its kind."""
+    return bool(column.isna().all())
+
+
+def numbers(column: Column) -> Floats:
+    """Numbers or booleans as float64, with NaN where missing. The array may share the column's memory."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return np.asarray(column.to_numpy(), dtype=np.float64)
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def clock_time(column: Column) -> "pd.DatetimeIndex":
+    """Dates as their own clocks show them, with no time zone."""
+    return pd.DatetimeIndex(column).tz_localize(None)
+
+
+def time_unit(column: Column, kind: Kind) -> int:
+    """The seconds in one unit of a date or duration: a day if every value is a whole day, and otherwise one."""
+    whole_days = time_numbers(column, kind, SECONDS_PER_DAY)
+    return 1 if np.any(whole_days % 1 > 0) else SECONDS_PER_DAY
+
+
+def time_numbers(column: Column, kind: Kind, unit: int) -> Floats:
+    """A duration, or the time since 1970, in units of `unit` seconds. Days are calendar days; seconds are UTC."""
+    if kind == "duration":
+        elapsed = pd.TimedeltaIndex(column).to_numpy()
+    else:
+        moments = clock_time(column) if unit == SECONDS_PER_DAY else pd.DatetimeIndex(column)
+        elapsed = moments.values - np.datetime64(0, "s")
+    return np.asarray(elapsed / np.timedelta64(unit, "s"), dtype=np.float64)
+
+
+def wrong_kind(column: Column, wanted: str, *, role: str = "The column", fix: str = "") -> ColumnError:
+    """The error for a column that does not hold what is wanted, with some of its values."""
+    kind = kind_of(column)
+    present = column.dropna()
+    shown = present.groupby(present.map(type).astype(str).to_numpy()).head(1) if kind == "other" else present.head(50)
+    examples = list(dict.fromkeys(repr(value)[:40] for value in shown.tolist()))[:3]
+    such_as = f", such as {listing(examples, quote=False)}" if examples else ""
+    return ColumnError(
+        f"{role} {column.name!r} must hold {wanted}, but it holds {KIND_WORDS[kind]}{such_as}.",
+        fix or "Convert the column, or use another.",
+    )
+
+
+def require_numbers(column: Column, *, role: str = "The column") -> Floats:
+    if kind_of(column) not in ("numeric", "logical", "empty"):
+        raise wrong_kind(column, "numbers", role=role, fix="Convert it with pd.to_numeric(), or use another column.")
+    return numbers(column)

@@ -1,0 +1,160 @@
+"""`Design`: the data that an engine receives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Array, Floats, namespace, zeros
+from salsify.core.block import Block, FactorTerm
+from salsify.core.errors import DataError
+
+# Numbers in one block of rows: few enough to stay in the cache between the operations of one sweep.
+BLOCK_SIZE = 2**19
+MAX_DENSE_CELLS = 2_000_000_000
+
+
+@frozen(eq=False)
+class Design:
+    """A model matrix X with its outcome, weights and offset. Factors are never spelt out unless `dense` is called.
+
+    Attributes:
+        n_rows: The number of rows.
+        names: The name of each column of X.
+        numeric: The numeric columns: one array with a row for each, or separate arrays borrowed from a frame.
+        factors: The factor terms.
+        layout: For each column of X, its place among the numeric columns followed by the factors' columns.
+            None where they are in that order already.
+        rotation: A matrix that multiplies the columns, block by block, where they are too collinear to use as they are.
+        intercept: Whether the first column is the intercept.
+        outcome: Numbers, the share of the second level for two classes, or codes from 0 for more.
+        weights: Positive case weights, or None.
+        offset: What is added to the linear predictor, or None.
+    """
+
+    n_rows: int
+    names: tuple[str, ...]
+    numeric: Array | Sequence[Array]
+    factors: tuple[FactorTerm, ...] = ()
+    layout: Array | None = None
+    rotation: Array | None = None
+    intercept: bool = False
+    outcome: Array | None = None
+    weights: Array | None = None
+    offset: Array | None = None
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.names)
+
+    @property
+    def places(self) -> Array:
+        """`layout`, spelt out."""
+        return np.arange(self.n_columns) if self.layout is None else self.layout
+
+    def rows(self, index: Array) -> "Design":
+        """The rows that a slice or an array of row numbers picks."""
+        n_rows = len(range(self.n_rows)[index]) if isinstance(index, slice) else len(index)
+        numeric = np.empty((len(self.numeric), n_rows)) if isinstance(self.numeric, tuple) else self.numeric[:, index]  # type: ignore[call-overload]
+        for place, column in enumerate(self.numeric if isinstance(self.numeric, tuple) else ()):
+            numeric[place] = column[index]
+        factors = tuple(term.rows(index) for term in self.factors)
+        vectors = self._each(("outcome", "weights", "offset"), lambda vector: vector[index])
+        return evolve(self, n_rows=n_rows, numeric=numeric, factors=factors, **vectors)
+
+    def columns(self, index: Array) -> "Design":
+        """The columns that an array of column numbers picks."""
+        names = tuple(self.names[column] for column in index)
+        intercept = self.intercept and len(index) > 0 and index[0] == 0
+        return evolve(self, names=names, layout=self.places[index], intercept=bool(intercept))
+
+    def converted(self, convert: Callable[[Array], Array]) -> "Design":
+        """The same design in another array library, or on another device."""
+        numeric = tuple(map(convert, self.numeric)) if isinstance(self.numeric, tuple) else convert(self.numeric)
+        factors = tuple(term.converted(convert) for term in self.factors)
+        others = self._each(("layout", "rotation", "outcome", "weights", "offset"), convert)
+        return evolve(self, numeric=numeric, factors=factors, **others)
+
+    def _each(self, fields: Sequence[str], change: Callable[[Array], Array]) -> dict[str, Any]:
+        return {name: change(array) for name in fields if (array := getattr(self, name)) is not None}
+
+    def blocks(self, width: int = 1) -> Iterator[tuple[slice, Block]]:
+        """The rows, a block at a time, where the caller will make up to `width` numbers for each row."""
+        width = max(width, len(self.numeric), 4, 0 if self.rotation is None else self.n_columns)
+        # Each block pays for its factors' tables once, so wide factors want long blocks.
+        tables = sum(term.n_codes for term in self.factors) ** 2
+        step = max(max(BLOCK_SIZE, 2 * tables) // width, 512)
+        for start in range(0, max(self.n_rows, 1), step):
+            rows = slice(start, min(start + step, self.n_rows))
+            block = Block(self._packed(rows), tuple(term.rows(rows) for term in self.factors), self.layout)
+            yield rows, block if self.rotation is None else Block(block.dot(self.rotation.T))
+
+    def _packed(self, rows: slice) -> Array:
+        if not isinstance(self.numeric, tuple):
+            return self.numeric[:, rows]  # type: ignore[call-overload]
+        if not self.numeric:
+            return np.empty((0, rows.stop - rows.start))
+        return namespace(self.numeric[0]).stack([column[rows] for column in self.numeric])
+
+    def dot(self, coef: Array) -> Array:
+        """`X b` for each row `b` of `coef`."""
+        products = zeros((len(coef), self.n_rows), coef)
+        for rows, block in self.blocks(len(coef)):
+            products[:, rows] = block.dot(coef)
+        return products
+
+    def t_dot(self, values: Array) -> Array:
+        """`X' v` for each row `v` of `values`."""
+        return sum(block.t_dot(values[:, rows]) for rows, block in self.blocks(len(values)))
+
+    def gram(self, weights: Array | None = None) -> Array:
+        """`X' W X`."""
+        return sum(block.gram(None if weights is None else weights[rows]) for rows, block in self.blocks())
+
+    def squared_lengths(self, coef: Floats, weights: Floats | None = None) -> Floats:
+        """The weighted sum of squares of `X b`, for each row `b` of `coef`."""
+        total = np.zeros(len(coef))
+        for rows, block in self.blocks(len(coef)):
+            squares = block.dot(coef) ** 2
+            total += squares.sum(axis=1) if weights is None else squares @ weights[rows]
+        return total
+
+    def triangular_factor(self, weights: Floats | None = None) -> Floats:
+        """The `R` of a QR decomposition of `sqrt(W) X`. It keeps the digits that `gram` squares away."""
+        upper = np.zeros((0, self.n_columns))
+        for rows, block in self.blocks(self.n_columns):
+            columns = block.dense() if weights is None else block.dense() * np.sqrt(weights[rows])
+            upper = np.asarray(np.linalg.qr(np.concatenate([upper, columns.T]), mode="r"))
+        return upper
+
+    def dense(self) -> Floats:
+        """X as a NumPy matrix with a row for each row of the data. It may share this design's memory."""
+        if self.n_rows * self.n_columns > MAX_DENSE_CELLS:
+            raise DataError(
+                f"A dense matrix of {self.n_rows:,} rows by {self.n_columns:,} columns is past the limit of "
+                f"{MAX_DENSE_CELLS:,} numbers.",
+                "Use fewer levels or rows. A regression on the torch engine needs no dense matrix.",
+            )
+        if isinstance(self.numeric, np.ndarray) and not self.factors and self.layout is None and self.rotation is None:
+            return self.numeric.T
+        columns = np.empty((self.n_columns, self.n_rows))
+        for rows, block in self.blocks(self.n_columns):
+            columns[:, rows] = block.dense()
+        return columns.T
+
+    def compact(self) -> "Floats | scipy.sparse.csr_array[np.float64]":
+        """X as a sparse matrix where indicators make it mostly zeros, and otherwise dense."""
+        filled = len(self.numeric) + sum(1 if term.contrast is None else term.width for term in self.factors)
+        if self.rotation is not None or 8 * filled > self.n_columns:
+            return self.dense()
+        parts = [scipy.sparse.csr_array(self._packed(slice(0, self.n_rows)).T), *map(_sparse, self.factors)]
+        stored = scipy.sparse.csr_array(scipy.sparse.hstack(parts, format="csr"))
+        return stored if self.layout is None else stored[:, self.layout]
+
+
+def _sparse(term: FactorTerm) -> "scipy.sparse.csr_array[np.float64]":
+    n_rows = len(term.codes)
+    entries = (term.multiplied(np.ones(n_rows)), term.codes.astype(np.int32), np.arange(n_rows + 1, dtype=np.int32))
+    return scipy.sparse.csr_array(term.by_column(scipy.sparse.csr_array(entries, shape=(n_rows, term.n_codes))))

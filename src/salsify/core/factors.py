@@ -1,0 +1,98 @@
+"""Factors: integer codes and the levels that they stand for."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Ints, Mask
+from salsify.core.collation import collation_key
+from salsify.core.labels import Level, level_text
+
+MISSING = -1
+
+
+@frozen(eq=False)
+class Factor:
+    """Each row's place among `levels`, or `MISSING`."""
+
+    codes: Ints
+    levels: tuple[Level, ...]
+    ordered: bool = False
+
+    @classmethod
+    def of(cls, values: "pd.Series[Any] | np.ndarray[Any, Any]") -> Self:
+        """The factor of a column: declared categories keep their order, and other values are sorted as R sorts them."""
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            declared: Any = values.array  # type: ignore[union-attr]
+            levels = tuple(map(as_level, declared.categories.tolist()))
+            found = cls(declared.codes.astype(np.intp), levels, bool(declared.ordered))
+            return found if len(set(levels)) == len(levels) else found.recoded(list(dict.fromkeys(levels)))
+        codes, uniques = pd.factorize(values)
+        found = cls(codes, tuple(map(as_level, uniques.tolist())))
+        return found.recoded(sorted_levels(found.levels))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def missing(self) -> Mask:
+        return self.codes < 0
+
+    @property
+    def labels(self) -> list[str]:
+        return [level_text(level) for level in self.levels]
+
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def rows(self, index: Mask | Ints) -> Self:
+        return evolve(self, codes=self.codes[index])
+
+    def spread(self, per_level: Iterable[Any], missing: Any) -> "np.ndarray[Any, Any]":
+        """For each row, the value that belongs to its level."""
+        return np.array([*per_level, missing])[self.codes]
+
+    def recoded(self, levels: Sequence[Level]) -> Self:
+        """The same values on other levels. A value that is not among them becomes missing."""
+        if tuple(levels) == self.levels:
+            return evolve(self, levels=tuple(levels))
+        places = {level: place for place, level in enumerate(levels)}
+        codes = self.spread((places.get(level, MISSING) for level in self.levels), MISSING)
+        return evolve(self, codes=codes.astype(np.intp, copy=False), levels=tuple(levels))
+
+    def occurring(self) -> dict[Level, int]:
+        """The levels that occur, with their counts."""
+        return {level: count for level, count in zip(self.levels, self.counts().tolist(), strict=True) if count}
+
+    def without_unused(self) -> Self:
+        return self.recoded(list(self.occurring()))
+
+    def to_pandas(self) -> "pd.Categorical[Any]":
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.levels), self.ordered)
+
+
+def as_level(value: object) -> Level:
+    """A value as plain data. Numbers that R would print alike are one level, so 1.0 is 1."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        rounded = float(f"{value:.15g}")
+        return int(value) if value.is_integer() and abs(value) <= 2**53 else _whole(rounded)
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return value if isinstance(value, int) else str(value)
+
+
+def _whole(value: float) -> int | float:
+    return int(value) if value.is_integer() and abs(value) <= 2**53 else value
+
+
+def sorted_levels(levels: Iterable[Level]) -> list[Level]:
+    """The distinct levels in R's order: numbers by size, text by collation."""
+    distinct = set(levels)
+    if any(isinstance(level, str) for level in distinct):
+        return sorted(distinct, key=lambda level: collation_key(level_text(level)))
+    return sorted(distinct)

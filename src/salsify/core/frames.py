@@ -1,0 +1,145 @@
+"""Frames in and out: pandas inside, and Polars or Arrow at the door."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from importlib.util import find_spec
+from typing import Any, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from salsify.core.arguments import refuse
+from salsify.core.columns import Column
+from salsify.core.errors import ArgumentError, ColumnError, DataError, did_you_mean, listing
+
+Frame: TypeAlias = Any
+"""A pandas DataFrame, a Polars DataFrame or an Arrow table."""
+
+
+def as_pandas(data: Frame, *, argument: str = "data", only: Collection[str] | None = None) -> pd.DataFrame:
+    """The frame as pandas, with distinct text names. It shares the user's memory, so nothing may write to it.
+
+    `only` names the columns that will be read, to spare converting the rest.
+    """
+    if isinstance(data, pd.DataFrame):
+        names = data.columns.tolist()
+        if not all(isinstance(name, str) for name in names):
+            names = [str(name) for name in names]
+            data = data.copy(deep=False)
+            data.columns = names
+        _check_distinct(names)
+        return data  # type: ignore[no-any-return]
+    if not nw.dependencies.is_into_dataframe(data):
+        fix = "Call .collect() on it first." if hasattr(data, "collect") else ""
+        raise refuse(argument, data, "a pandas or Polars data frame, or an Arrow table", fix)
+    _check_distinct(getattr(data, "column_names", ()))
+    foreign = nw.from_native(data, eager_only=True)
+    # A name that is absent must still find its near misses, so then every column is converted.
+    names = foreign.columns if only is None or not set(only) <= set(foreign.columns) else list(only)
+    return frame_of({name: _foreign_column(foreign[name]) for name in names}, pd.RangeIndex(len(foreign)))
+
+
+def as_column(values: Any, *, argument: str) -> Column:
+    """A vector of any library as a pandas Series."""
+    if isinstance(values, pd.Series):
+        return values
+    if nw.dependencies.is_into_series(values):
+        return _foreign_column(nw.from_native(values, series_only=True))
+    if isinstance(values, pd.api.extensions.ExtensionArray | pd.Index | list | tuple | range):
+        return pd.Series(values)
+    if np.ndim(values) != 1:
+        raise refuse(argument, values, "a vector with one value for each row")
+    return pd.Series(np.asarray(values), copy=False)
+
+
+def _foreign_column(column: nw.Series[Any]) -> Column:
+    if find_spec("pyarrow") is None:
+        raise ArgumentError("Reading Polars data needs pyarrow, which is not installed.", "Run: pip install pyarrow")
+    is_polars = column.implementation.is_polars()
+    # A Polars Categorical declares no order of its own, and an Enum declares levels without ranking them.
+    if is_polars and column.dtype == nw.Categorical:
+        column = column.cast(nw.String)
+    converted: Column = column.to_pandas()
+    return converted.cat.as_unordered() if is_polars and column.dtype == nw.Enum else converted
+
+
+def _check_distinct(names: Collection[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ColumnError(
+            f"The data has duplicate column names: {listing(repeated)}.", "Rename or drop the repeats first."
+        )
+
+
+def frame_of(columns: Mapping[str, Any], index: "pd.Index[Any] | None" = None) -> pd.DataFrame:
+    """A frame of ready columns, without copying them."""
+    return pd.DataFrame(dict(columns), index=index, copy=False)
+
+
+def require_column(data: pd.DataFrame, name: str, *, caller: str) -> Column:
+    if not isinstance(name, str):
+        raise ArgumentError(f"{caller}() takes a column by its name, not as a {type(name).__name__}.")
+    if name not in data.columns:
+        raise ColumnError(
+            f"{caller}() needs the column {name!r}, which is not in the data.", missing_column_fix(name, data)
+        )
+    return data[name]
+
+
+def missing_column_fix(name: str, data: pd.DataFrame) -> str:
+    """What to do about a column that is not there, judging by the names that are."""
+    names = data.columns.tolist()
+    for header in names:
+        for separator in ";\t|,":
+            if separator in header and name in (part.strip(' "') for part in header.split(separator)):
+                return f"It is part of the name {header[:60]!r}. Read the file with sep={separator!r}."
+    if sum(header.startswith("Unnamed: ") for header in names) > len(names) / 2 or len(names) == 1:
+        return f"The columns are {listing(names)}. If the file has lines above its header, read it with skiprows=."
+    if name in data.index.names:
+        return "It is in the index. Call .reset_index() first."
+    return did_you_mean(name, names) or f"The columns are {listing(names, most=12) or 'none'}."
+
+
+def require_rows(data: pd.DataFrame) -> None:
+    if not len(data):
+        raise DataError("The data has no rows.", "Check the filter or the file that it came from.")
+
+
+def like(original: Frame, result: pd.DataFrame) -> Frame:
+    """The result as the kind of frame that the user gave."""
+    if not nw.dependencies.is_into_dataframe(original) or isinstance(original, pd.DataFrame):
+        return result
+    import pyarrow
+
+    columns = {str(name): _plain(column) for name, column in result.items()}
+    table = pyarrow.table({name: pyarrow.array(column, from_pandas=True) for name, column in columns.items()})
+    foreign = nw.from_arrow(table, backend=nw.get_native_namespace(original))
+    if foreign.implementation.is_polars():
+        declared = {name: c.cat.categories for name, c in columns.items() if isinstance(c.dtype, pd.CategoricalDtype)}
+        foreign = foreign.with_columns(nw.col(n).cast(nw.String).cast(nw.Enum(list(c))) for n, c in declared.items())
+    return foreign.to_native()
+
+
+def _plain(column: Column) -> Column:
+    """Polars has categories of text only, so others go as their values."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind in "biuf":
+        nullable = {"b": pd.BooleanDtype(), "f": pd.Float64Dtype()}.get(
+            column.cat.categories.dtype.kind, pd.Int64Dtype()
+        )
+        return column.astype(nullable)
+    return column
+
+
+def prepend(new: pd.DataFrame, original: Frame) -> Frame:
+    """The user's frame with new columns in front, its own left exactly as they are."""
+    is_pandas = isinstance(original, pd.DataFrame)
+    existing = original.columns if is_pandas else nw.from_native(original, eager_only=True).columns
+    if taken := [name for name in new.columns if name in existing]:
+        raise ColumnError(
+            f"The data already has {listing(taken)}, which would be overwritten.", "Rename or drop these columns first."
+        )
+    if is_pandas:
+        return pd.concat([new, original], axis=1)
+    parts = [nw.from_native(frame, eager_only=True) for frame in (like(original, new), original)]
+    return nw.concat(parts, how="horizontal").to_native()

@@ -1,0 +1,62 @@
+"""Putting a design's columns on one scale, and coefficients back on the original ones."""
+
+import math
+
+import numpy as np
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Floats
+from salsify.core.design import Design
+from salsify.core.errors import DataError
+
+
+@frozen(eq=False)
+class Scaling:
+    """A scaled column is `(column - center) / scale`. Centres are zero unless the first column is the intercept."""
+
+    center: Floats
+    scale: Floats
+
+    def to_original(self, coef: Floats) -> Floats:
+        """The coefficients, along the last axis, that give the same predictions from the original columns."""
+        original = coef / self.scale
+        original[..., :1] -= (original @ self.center)[..., None]
+        return original
+
+    def columns(self, index: np.ndarray) -> "Scaling":
+        return Scaling(self.center[index], self.scale[index])
+
+
+def standardize(design: Design) -> tuple[Design, Scaling]:
+    """Give each numeric column a root mean square of one, about its mean if there is an intercept.
+
+    This makes the one copy of the data that a fit needs. A design that has its own already gives it up.
+    """
+    borrowed = isinstance(design.numeric, tuple)
+    packed = np.empty((len(design.numeric), design.n_rows)) if borrowed else np.asarray(design.numeric)
+    centers, scales = [], []
+    with np.errstate(all="ignore"):
+        for place, (column, scaled) in enumerate(zip(design.numeric, packed, strict=True)):
+            scaled[:] = column
+            centers.append(scaled.sum() / len(scaled) if design.intercept and place else 0.0)
+            scaled -= centers[-1]
+            scales.append(_root_mean_square(scaled))
+            scaled *= 1 / scales[-1]
+        factors = []
+        for term in design.factors:
+            scale = 1.0 if term.multiplier is None else _root_mean_square(term.multiplier)
+            factors.append(term if term.multiplier is None else evolve(term, multiplier=term.multiplier / scale))
+            centers += [0.0] * term.width
+            scales += [scale] * term.width
+    scaling = Scaling(np.array(centers), np.array(scales)).columns(design.places)
+    if not (finite := np.isfinite(scaling.scale) & (scaling.scale > 1e-300)).all():
+        name = design.names[finite.argmin()]
+        raise DataError(f"The values of {name} are too large or too small to compute with.", "Rescale its columns.")
+    return evolve(design, numeric=packed, factors=tuple(factors)), scaling
+
+
+def _root_mean_square(values: Floats) -> float:
+    """One for a column of zeros, and the largest size where the squares overflow or vanish."""
+    # einsum stays on this thread. BLAS would leave its threads spinning while torch wants the cores.
+    root = math.sqrt(np.einsum("i,i", values, values) / len(values))
+    return root if 1e-140 < root < 1e140 else float(np.abs(values).max()) or 1.0

@@ -1,0 +1,23 @@
+"""Reading case weights."""
+
+import numpy as np
+import pandas as pd
+
+from salsify.core.arrays import Floats
+from salsify.core.columns import require_numbers
+from salsify.core.errors import DataError, counted
+from salsify.core.frames import require_column
+
+
+def read_weights(data: pd.DataFrame, name: str | None, *, caller: str) -> Floats | None:
+    """The weights in the named column, if there is one. They may be zero or missing."""
+    if name is None:
+        return None
+    weights = require_numbers(require_column(data, name, caller=caller), role="The case weight")
+    for word, bad in (("negative", weights < 0), ("infinite", np.isinf(weights))):
+        if bad.any():
+            raise DataError(
+                f"The case weight {name!r} is {word} in {counted(int(bad.sum()), 'row')}.",
+                "Weights must be finite, and zero or more.",
+            )
+    return weights

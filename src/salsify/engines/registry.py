@@ -1,0 +1,117 @@
+"""The registry of engines, by problem and name."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from attrs import frozen
+
+from salsify.core.arguments import check_names, refuse, verb
+from salsify.core.errors import EngineError, did_you_mean, listing
+from salsify.core.printing import call_text
+
+Deferred: TypeAlias = Callable[..., Any] | str
+Supports: TypeAlias = Collection[str] | Callable[[Any], Collection[str]]
+
+FEATURES = {"case_weights": "case weights", "offset": "an offset", "penalty": "a penalty"}
+_R_ENGINES = {"lm", "glm", "glmnet", "nnet", "brulee", "keras", "LiblineaR", "stan", "spark", "h2o", "kindling"}
+
+
+@frozen(eq=False)
+class Engine:
+    name: str
+    problem: type
+    deferred_fit: Deferred
+    supports: Supports
+    deferred_describe: Deferred | None
+
+    @cached_property
+    def fit(self) -> Callable[..., Any]:
+        return _load(self.deferred_fit)
+
+    @cached_property
+    def defaults(self) -> dict[str, Any] | None:
+        """What `set_engine` accepts, or None if it accepts anything."""
+        parameters = inspect.signature(self.fit).parameters.values()
+        if any(p.kind is p.VAR_KEYWORD for p in parameters):
+            return None
+        return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+
+    def check_arguments(self, arguments: Mapping[str, Any]) -> None:
+        if self.defaults is not None:
+            check_names(arguments, self.defaults, owner=f"The {self.name} engine")
+
+    def features(self, problem: object) -> Collection[str]:
+        return self.supports(problem) if callable(self.supports) else self.supports
+
+    def require(self, problem: object, needed: Collection[str], model: str) -> None:
+        """Refuse what this engine cannot do, and name those that can."""
+        if lacking := [FEATURES[feature] for feature in needed if feature not in self.features(problem)]:
+            able = [e.name for e in engines_for(self.problem) if set(needed) <= set(e.features(problem))]
+            raise EngineError(
+                f"The {self.name} engine cannot fit {model}() with {listing(lacking, quote=False)}.",
+                f"Use engine={listing(able, last='or')}." if able else "No registered engine can.",
+            )
+
+    def describe(self, problem: object, arguments: Mapping[str, Any]) -> str:
+        """The call that a fit will make."""
+        self.check_arguments(arguments)
+        settled = {**(self.defaults or {}), **arguments}
+        if self.deferred_describe is None:
+            return call_text(getattr(self.fit, "__name__", "fit"), settled, "design", repr(problem))
+        return str(_load(self.deferred_describe)(problem, **settled))
+
+
+def _load(deferred: Deferred) -> Callable[..., Any]:
+    try:
+        return pkgutil.resolve_name(deferred) if isinstance(deferred, str) else deferred
+    except (ImportError, AttributeError, ValueError) as error:
+        raise EngineError(f"The engine function {deferred!r} cannot be loaded: {error}.") from error
+
+
+_ENGINES: dict[type, dict[str, Engine]] = {}
+
+
+@verb
+def register_engine(
+    name: str, problem: type, *, fit: Deferred, supports: Supports = (), describe: Deferred | None = None
+) -> None:
+    """Make an engine available to every model that poses `problem`. A name that is taken is replaced.
+
+    Args:
+        name: What `set_engine` will call it.
+        problem: The class of problem that it solves, such as `Glm`.
+        fit: `fit(design, problem, **engine_args)`, or its `"module:function"` to import on first use.
+            Its keyword-only parameters are what `set_engine` accepts.
+        supports: What it can do beyond a plain fit, such as "case_weights" and "offset", or a function of the problem
+            that says so. Whatever is not listed is refused before `fit` is called.
+        describe: `describe(problem, **engine_args)`, which gives the text of `translate()`.
+    """
+    if not isinstance(name, str) or not name:
+        raise refuse("name", name, "a string")
+    if not isinstance(problem, type):
+        raise refuse("problem", problem, "a class of problem, such as Glm")
+    if not (callable(fit) or isinstance(fit, str)):
+        raise refuse("fit", fit, 'a function, or its "module:function"')
+    if not callable(supports) and not set(supports) <= FEATURES.keys():
+        raise refuse("supports", sorted(supports), f"a set of {listing(FEATURES, last='or')}")
+    _ENGINES.setdefault(problem, {})[name] = Engine(name, problem, fit, supports, describe)
+
+
+def engines_for(problem: type) -> list[Engine]:
+    return list(_ENGINES.get(problem, {}).values())
+
+
+def find_engine(name: object, problem: type, model: str) -> Engine:
+    known = _ENGINES.get(problem, {})
+    if not isinstance(name, str):
+        raise refuse("engine", name, f"one of {listing(known, last='or')}")
+    if name in _R_ENGINES and name not in known:
+        raise EngineError(f"{name!r} is an engine of R's.", f"For {model}(), use engine={listing(known, last='or')}.")
+    if name not in known:
+        raise EngineError(
+            f"{model}() has no engine {name!r}.", did_you_mean(name, known) or f"Its engines are {listing(known)}."
+        )
+    return known[name]

@@ -1,0 +1,56 @@
+"""Regression models with scikit-learn's linear models, unpenalised and solved to the optimum."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+
+from salsify.core.arguments import check_count, check_number
+from salsify.core.arrays import Floats
+from salsify.core.design import Design
+from salsify.core.printing import call_text
+from salsify.engines.quiet import quietly
+from salsify.glm.problem import Glm, LinearFit
+
+
+def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1e-12) -> LinearFit:
+    check_count("max_iter", max_iter)
+    check_number("tol", tol, 0)
+    estimator, options = _estimator(problem, max_iter, tol)
+    design, y, weights = _without_offset_or_shares(design, problem)
+    with quietly(), config_context(assume_finite=True):
+        model = estimator(**options).fit(design.compact(), y, sample_weight=weights)
+    coef = np.atleast_2d(model.coef_)
+    # It has a row for every class, where we have the others against the first.
+    return LinearFit(coef[1:] - coef[0] if len(coef) > 1 else coef, native=model)
+
+
+def _estimator(problem: Glm, max_iter: int, tol: float) -> tuple[type, dict[str, Any]]:
+    if problem.family == "gaussian":
+        return Ridge, {"alpha": 0, "solver": "cholesky", "fit_intercept": False, "copy_X": False}
+    options = {"solver": "newton-cholesky", "fit_intercept": False, "max_iter": max_iter, "tol": tol}
+    if problem.family == "poisson":
+        return PoissonRegressor, {"alpha": 0, **options}
+    return LogisticRegression, {"C": np.inf, **options}
+
+
+def _without_offset_or_shares(design: Design, problem: Glm) -> tuple[Design, Floats, Floats | None]:
+    """Rows, outcome and weights that have the same likelihood in a form that scikit-learn takes."""
+    y, offset = np.asarray(design.outcome), design.offset
+    weights = np.ones(design.n_rows) if design.weights is None else design.weights
+    if problem.family == "gaussian" and offset is not None:
+        return design, y - offset, design.weights
+    if problem.family == "poisson" and offset is not None:
+        return design, y * np.exp(-offset), weights * np.exp(offset)
+    if problem.family == "binomial" and np.any((y > 0) & (y < 1)):
+        successes, failures = np.flatnonzero(y > 0), np.flatnonzero(y < 1)
+        split_weights = np.concatenate([(weights * y)[successes], (weights * (1 - y))[failures]])
+        classes = np.repeat([1.0, 0.0], [len(successes), len(failures)])
+        return design.rows(np.concatenate([successes, failures])), classes, split_weights
+    return design, y, design.weights
+
+
+def describe_glm(problem: Glm, *, max_iter: int, tol: float) -> str:
+    estimator, options = _estimator(problem, max_iter, tol)
+    return call_text(f"sklearn.linear_model.{estimator.__name__}", options) + ".fit(X, y, sample_weight=weights)"

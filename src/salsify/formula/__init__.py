@@ -1,0 +1,1 @@
+"""R's formula language: from a frame to a Design."""

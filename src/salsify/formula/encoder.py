@@ -1,0 +1,138 @@
+"""The encoder: all that a formula learnt in training, which turns any rows into the same columns."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Floats, Ints, Mask, all_finite
+from salsify.core.design import Design
+from salsify.core.errors import DataError, FormulaError, counted, listing
+from salsify.core.factors import Factor
+from salsify.core.labels import Level
+from salsify.formula.assembly import Part, Term, assemble, check_size, column_names
+from salsify.formula.evaluator import Evaluator
+from salsify.formula.functions.contrasts import Coding, contrast_of
+from salsify.formula.memory import Memory, on_known_levels
+from salsify.formula.model_frame import ModelFrame, any_of, has_missing
+from salsify.formula.nodes import Name
+from salsify.formula.terms import Terms, fully_coded
+from salsify.formula.values import Logical, Matrix, Text, Unusable, Value, as_factor, as_numbers, missing_rows
+
+
+@frozen(eq=False)
+class Encoder:
+    """A formula after training. `levels` holds those of each variable that is a factor."""
+
+    terms: Terms
+    memory: Memory
+    levels: dict[int, tuple[Level, ...]]
+    parts: tuple[Term, ...]
+    names: tuple[str, ...]
+    predictor_columns: tuple[str, ...]
+    outcome_columns: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, frame: ModelFrame, complete: Ints | None, *, keep_unused: bool = False) -> Self:
+        """Settle levels, contrasts and names on the complete rows. None means that all are."""
+        terms = frame.terms
+        in_terms = sorted({variable for term in terms.terms for variable in term})
+        factors = {
+            variable: _with_final_levels(value, complete, keep_unused, isinstance(terms.variables[variable], Name))
+            for variable in in_terms
+            if isinstance(value := frame.values[variable], Factor | Logical)
+        }
+        known: dict[tuple[int, bool], Part] = {}
+        kept = [term for term in terms.terms if term != (terms.outcome,)]
+        parts = []
+        for term, full in zip(terms.terms, fully_coded(terms.terms, factors, terms.intercept), strict=True):
+            for key in {(variable, variable in full) for variable in term} - known.keys():
+                known[key] = _part(frame, *key, factors.get(key[0]))
+            if term != (terms.outcome,):
+                parts.append(tuple(known[variable, variable in full] for variable in term))
+        check_size(parts, [terms.label(term) for term in kept], frame.n_rows)
+        names = ("(Intercept)",) * terms.intercept + tuple(name for term in parts for name in column_names(term))
+        levels = {variable: factor.levels for variable, factor in factors.items()}
+        terms = evolve(terms, terms=tuple(kept))
+        columns = dict.fromkeys(name for variable in _used(terms) for name in frame.columns[variable])
+        outcome_columns = () if terms.outcome is None else frame.columns[terms.outcome]
+        return cls(terms, frame.memory, levels, tuple(parts), names, tuple(columns), outcome_columns)
+
+    def design(self, values: Mapping[int, Value], n_rows: int) -> Design:
+        """The design of every row. Those with a missing variable hold arbitrary numbers."""
+        arrays: dict[int, Floats | Ints] = {}
+        for variable in _used(self.terms):
+            if variable in self.levels:
+                arrays[variable] = np.maximum(as_factor(values[variable]).recoded(self.levels[variable]).codes, 0)
+            else:
+                arrays[variable] = as_numbers(values[variable])
+        with np.errstate(all="ignore"):
+            design = assemble(self.parts, self.names, arrays, n_rows, self.terms.intercept)
+        offsets = [arrays[variable].reshape(-1) for variable in self.terms.offsets]
+        return evolve(design, offset=sum(offsets[1:], offsets[0])) if offsets else design
+
+    def encode(self, data: pd.DataFrame) -> tuple[Design, Mask | None]:
+        """The design of new rows, and which of them are incomplete, if any are."""
+        evaluator = Evaluator(data, self.memory)
+        values, missing = {}, []
+        for variable in _used(self.terms):
+            node = self.terms.variables[variable]
+            value = evaluator.variable(node)
+            if variable in self.levels:
+                value = on_known_levels(as_factor(value), self.levels[variable], node.text)
+            if isinstance(value, Factor) or not all_finite(as_numbers(value).reshape(-1)):
+                check_finite(value, node.text)
+                if has_missing(value):
+                    missing.append(missing_rows(value))
+            values[variable] = value
+        return self.design(values, len(data)), any_of(missing)
+
+    def outcome(self, data: pd.DataFrame) -> Value | None:
+        """The left side on new rows, or None if they lack its columns."""
+        if self.terms.outcome is None or not all(name in data.columns for name in self.outcome_columns):
+            return None
+        return Evaluator(data, evolve(self.memory, levels={})).variable(self.terms.variables[self.terms.outcome])
+
+
+def _used(terms: Terms) -> list[int]:
+    return sorted({*terms.offsets, *(variable for term in terms.terms for variable in term)})
+
+
+def check_finite(value: Value, name: str, rows: Ints | None = None) -> None:
+    """Refuse infinite values, among `rows` if given."""
+    if isinstance(value, Factor):
+        return
+    infinite = np.asarray(np.isinf(np.atleast_2d(as_numbers(value))).any(axis=0))
+    if count := int((infinite if rows is None else infinite[rows]).sum()):
+        raise DataError(
+            f"{name} is infinite in {counted(count, 'row')}.",
+            "Remove those rows or set the values to missing. A log of zero or a division by zero is the usual cause.",
+        )
+
+
+def _with_final_levels(value: Factor | Logical, complete: Ints | None, keep_unused: bool, is_column: bool) -> Factor:
+    factor = as_factor(value)
+    # Like R, a logical always has both levels, and text that an expression made has only those that occur.
+    if isinstance(value, Logical) or (keep_unused and (is_column or not isinstance(value, Text))):
+        return factor
+    return (factor if complete is None else factor.rows(complete)).without_unused()
+
+
+def _part(frame: ModelFrame, variable: int, full: bool, factor: Factor | None) -> Part:
+    name, value = frame.terms.variables[variable].text, frame.values[variable]
+    if factor is None:
+        suffixes = value.names if isinstance(value, Matrix) and len(value.names) > 1 else ("",)
+        return Part(variable, tuple(name + suffix for suffix in suffixes))
+    if len(factor.levels) < 2:
+        raise DataError(
+            f"{name} has {f'only the level {listing(factor.levels)}' if factor.levels else 'no level'} in the rows "
+            "that are used, and a factor needs at least two.",
+            "Take it out of the formula, or fit to rows where it varies.",
+        )
+    try:
+        coding = Coding(tuple(factor.labels)) if full else contrast_of(factor).coding(factor.labels)
+    except Unusable as error:
+        raise FormulaError(f"{name} cannot be coded: {error.found}.", error.fix) from None
+    return Part(variable, tuple(name + suffix for suffix in coding.suffixes), coding)

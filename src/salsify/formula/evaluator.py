@@ -1,0 +1,261 @@
+"""Evaluating R expressions on a frame: first on the training rows, and then the same way on new ones."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve
+
+from salsify.core.columns import Column
+from salsify.core.errors import ColumnError, FormulaError, NewLevelWarning, counted, did_you_mean, listing, warn
+from salsify.core.factors import Factor
+from salsify.core.frames import as_column, missing_column_fix
+from salsify.formula import operators
+from salsify.formula.functions.contrasts import KINDS
+from salsify.formula.memory import ColumnType, Levels, Memory
+from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node, Unary
+from salsify.formula.registry import FUNCTIONS, Function
+from salsify.formula.scope import Scope
+from salsify.formula.values import (
+    Logical,
+    Matrix,
+    Unusable,
+    Value,
+    as_factor,
+    from_python,
+    missing_rows,
+    text_of,
+    to_python,
+)
+
+_BUILT_IN = {"pi": math.pi, "T": True, "F": False} | {f"contr.{kind}": kind for kind in KINDS}
+_SMOOTHS = {"s", "te", "ti", "t2", "lo"}
+
+
+class Evaluator:
+    """Evaluates expressions on one frame. With a scope it trains, and fills the memory. With none it replays it."""
+
+    def __init__(self, data: pd.DataFrame, memory: Memory, scope: Scope | None = None) -> None:
+        self.data = data
+        self.memory = memory
+        self.training = scope is not None
+        self.scope = scope or Scope()
+        self.n_rows = len(data)
+        self.columns_read: list[str] = []
+        self._names = set(data.columns.tolist())
+        self._columns: dict[str, Value] = {}
+        self._fixing = False
+
+    def variable(self, node: Node) -> Value:
+        """An expression that has a value for each row."""
+        value = self.expression(node)
+        if len(value) != self.n_rows:
+            raise FormulaError(
+                f"{node.text[:80]} has {counted(len(value), 'value')}, and the data has {counted(self.n_rows, 'row')}.",
+                "Use a column of the data, or a variable with one value for each row.",
+            )
+        return value
+
+    def expression(self, node: Node) -> Value:
+        with np.errstate(all="ignore"):
+            return self._value(node)
+
+    def _value(self, node: Node, *, fixed: bool = False) -> Value:
+        value = self._fixed(node) if fixed else self._optional(node)
+        if value is None:
+            raise FormulaError(f"{node.text[:80]} has no value.", "Use a column of the data, or a number.")
+        return value
+
+    def _optional(self, node: Node) -> Value | None:
+        """An expression's value, which is None for NULL."""
+        try:
+            value = self._compute(node)
+        except Unusable as error:
+            raise FormulaError(f"{node.text[:120]} cannot be computed: {error.found}.", error.fix) from None
+        if not isinstance(value, Factor) or self._fixing or not isinstance(node, Call | Chain):
+            return value
+        return self._with_training_levels(node.text, value)
+
+    def _compute(self, node: Node) -> Value | None:
+        match node:
+            case Name():
+                return self._name(node)
+            case Literal():
+                return _literal(node)
+            case Group(inner):
+                return self._optional(inner)
+            case Unary(operator, operand):
+                return operators.unary(operator, self._value(operand))
+            case Chain():
+                value = self._value(node.first)
+                for operator, right in node.rest:
+                    value = operators.binary(value, operator, self._value(right, fixed=operator == "%in%"))
+                return value
+            case Call() if node.function in FUNCTIONS:
+                return self._listed_call(node, FUNCTIONS[node.function])
+        return self._callers_call(node)
+
+    def _fixed(self, node: Node) -> Value | None:
+        """A value that is settled in training, such as a mean or a list of knots. New data need not supply it."""
+        if self._fixing:
+            return self._optional(node)
+        if self.training:
+            n_read, self._fixing = len(self.columns_read), True
+            self.memory.fixed[node.text] = self._optional(node)
+            self._fixing = False
+            del self.columns_read[n_read:]
+        return self.memory.fixed[node.text]
+
+    def _with_training_levels(self, text: str, factor: Factor) -> Factor:
+        if self.training:
+            self.memory.levels[text] = Levels(factor.levels, factor.ordered)
+            return factor
+        return self.memory.levels[text].impose(factor, text) if text in self.memory.levels else factor
+
+    def _name(self, node: Name) -> Value | None:
+        name = node.name
+        if name in (self._names if self.training else self.memory.columns):
+            if name not in self._names:
+                raise ColumnError(f"The new data lacks the column {name!r}.", missing_column_fix(name, self.data))
+            return self._column(node)
+        if not self.training:
+            return self.memory.fixed[node.text]
+        if name not in self.scope.values and name not in _BUILT_IN:
+            raise ColumnError(
+                f"The formula names {name!r}, which is neither a column of the data nor one of your variables.",
+                self._unknown_name_fix(name),
+            )
+        found: Any = self.scope.values.get(name, _BUILT_IN.get(name))
+        shape = (len(found),) if isinstance(found, list | tuple | range) else getattr(found, "shape", ())
+        if shape == (self.n_rows,) and not self._fixing:
+            return self._column(node, as_column(found, argument=name).rename(name))
+        value = self.memory.fixed[node.text] = None if found is None else from_python(found, name)
+        if isinstance(value, Matrix) and len(value) == self.n_rows and not self._fixing:
+            self.memory.columns[name] = ColumnType("numeric")
+            self.columns_read.append(name)
+        return value
+
+    def _unknown_name_fix(self, name: str) -> str:
+        if name in ("True", "False", "None"):
+            return "R writes TRUE, FALSE and NULL."
+        if name == ".":
+            return "The dot stands for the other columns only among the terms, not inside a call."
+        return missing_column_fix(name, self.data)
+
+    def _column(self, node: Name, outside: Column | None = None) -> Value:
+        name = node.name
+        self.columns_read.append(name)
+        if name not in self._columns:
+            column = self.data[name] if outside is None else outside
+            if self.training:
+                self.memory.columns[name], value = ColumnType.of(column)
+            else:
+                value = self.memory.columns[name].read(column)
+            self._columns[name] = self._with_training_levels(node.text, value) if isinstance(value, Factor) else value
+        return self._columns[name]
+
+    def _listed_call(self, node: Call, function: Function) -> Value | None:
+        if function.kind == "constant" and not self._fixing:
+            return self._fixed(node)
+        matched = function.match(node.arguments)
+        values = [self._argument(function, parameter, argument) for parameter, _, argument in matched]
+        rows: list[Any] = [
+            v for (parameter, _, _), v in zip(matched, values, strict=True) if parameter in function.rows
+        ]
+        if function.kind == "learner" and not self.training:
+            return self._replayed(node, matched[0][2], rows)
+        dots = [value for (_, keyword, _), value in zip(matched, values, strict=True) if keyword is None]
+        named = {keyword: v for (_, keyword, _), v in zip(matched, values, strict=True) if keyword and v is not None}
+        result: Any = function.call(*dots, **named)
+        if function.kind == "learner":
+            self.memory.learnt[node.text] = result
+            result = result.apply(*rows)
+        return _with_cbind_names(result, node, dots) if node.function == "cbind" else result
+
+    def _argument(self, function: Function, parameter: str, node: Node) -> Value | None:
+        if parameter in function.rows:
+            return self._value(node)
+        if parameter == "contr" and isinstance(node, Name) and node.name in KINDS:
+            return text_of([node.name])
+        declared = function.signature.parameters[parameter]
+        return self._value(node, fixed=True) if declared.default is declared.empty else self._fixed(node)
+
+    def _replayed(self, node: Call, source: Node, rows: list[Value]) -> Value:
+        value = self.memory.learnt[node.text].apply(*rows)
+        if len(rows) == 1 and not isinstance(value, Matrix):
+            lost = missing_rows(value) & ~missing_rows(rows[0])
+            if lost.any():
+                uncovered = as_factor(rows[0]).rows(lost).occurring()
+                warn(
+                    f"{source.text} is {listing(uncovered, last='or')} in {counted(int(lost.sum()), 'row')}, which "
+                    f"{node.text} did not cover in training. Their predictions are missing.",
+                    NewLevelWarning,
+                )
+        return value
+
+    def _callers_call(self, node: Call) -> Value | None:
+        if not self.training and node.text in self.memory.fixed:
+            return self.memory.fixed[node.text]
+        function = (self.scope.functions if self.training else self.memory.functions).get(node.function)
+        if function is None:
+            raise _unknown_function(node)
+        n_read = len(self.columns_read)
+        arguments = [(name, self._python_argument(argument)) for name, argument in node.arguments]
+        try:
+            result = function(
+                *(value for name, value in arguments if name is None),
+                **{name.replace(".", "_"): value for name, value in arguments if name is not None},
+            )
+        except Exception as error:
+            raise FormulaError(f"Your function failed in {node.text[:120]}: {error!r}") from error
+        value = from_python(result, node.text)
+        if self.training and not self._fixing:
+            # A summary of a column is kept, like mean(x).
+            if len(value) != self.n_rows or len(self.columns_read) == n_read:
+                self.memory.fixed[node.text] = value
+                del self.columns_read[n_read:]
+            else:
+                self.memory.functions[node.function] = function
+        return value
+
+    def _python_argument(self, node: Node) -> Any:
+        """A Series for what comes from columns, and a plain scalar or list for a constant."""
+        n_read = len(self.columns_read)
+        value = self._optional(node)
+        if value is None or isinstance(value, Matrix) or len(self.columns_read) > n_read:
+            return None if value is None else to_python(value)
+        items = [int(item) if isinstance(item, float) and item.is_integer() else item for item in to_python(value)]
+        return items[0] if len(items) == 1 else items
+
+
+def _literal(node: Literal) -> Value | None:
+    if node.text == "NULL":
+        return None
+    if isinstance(node.value, str) or node.text == "NA_character_":
+        return text_of([None if node.value is None else str(node.value)])
+    values = np.array([node.value], dtype=np.float64)
+    return values if isinstance(node.value, float) else Logical(values)
+
+
+def _with_cbind_names(matrix: Matrix, node: Call, parts: list[Any]) -> Matrix:
+    names: list[str] = []
+    for (name, argument), part in zip(node.arguments, parts, strict=True):
+        names += part.names if isinstance(part, Matrix) else [name or getattr(argument, "name", "")]
+    return evolve(matrix, names=tuple(names)) if any(names) else matrix
+
+
+def _unknown_function(node: Call) -> FormulaError:
+    name = node.function
+    if name in _SMOOTHS:
+        return FormulaError(
+            f"{node.text[:80]} is a smooth term, and additive models are not supported.",
+            "Use a regression spline, such as ns(x, df = 4).",
+        )
+    if name == "Error":
+        return FormulaError(f"{node.text[:80]} is an error stratum, and mixed models are not supported.")
+    return FormulaError(
+        f"The formula calls {name}(), which is neither a formula function nor one of yours.",
+        did_you_mean(name.rpartition(".")[2] if name.startswith(("np.", "math.")) else name, FUNCTIONS)
+        or "Define it in Python before this call, or add the column to the data.",
+    )

@@ -1,0 +1,102 @@
+"""What evaluating expressions on the training rows leaves behind, and how new columns are held to it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from salsify.core.columns import KIND_WORDS, Column, Kind, is_empty, kind_of, time_unit, wrong_kind
+from salsify.core.errors import NewLevelWarning, counted, listing, warn
+from salsify.core.factors import MISSING, Factor
+from salsify.core.labels import Level
+from salsify.formula.registry import Learnt
+from salsify.formula.values import Dates, Logical, Text, Value, as_factor, from_column
+
+
+@frozen
+class ColumnType:
+    """What a column was in training. `text` is whether a nominal column's levels were text."""
+
+    kind: Kind
+    unit: int | None = None
+    text: bool = False
+
+    @classmethod
+    def of(cls, column: Column) -> tuple["ColumnType", Value]:
+        """The type of a training column, and its value."""
+        kind = kind_of(column)
+        unit = time_unit(column, kind) if kind in ("date", "duration") else None
+        value = from_column(column, kind, unit)
+        return cls(kind, unit, isinstance(value, Factor) and _has_text(value)), value
+
+    def read(self, column: Column) -> Value:
+        """The value of a new column, which must be of this type however it is stored."""
+        kind = kind_of(column)
+        if kind == self.kind != "nominal" or (kind, self.kind) == ("logical", "numeric"):
+            return from_column(column, self.kind, self.unit)
+        if kind != self.kind and is_empty(column):
+            return self._missing(len(column))
+        value = from_column(column, kind)
+        if self.kind == "nominal" and (_has_text(factor := as_factor(value)) == self.text or not factor.occurring()):
+            return factor
+        if self.kind == "logical" and kind == "numeric" and set(as_factor(value).levels) <= {0, 1}:
+            return from_column(column, "logical")
+        if self.kind in ("numeric", "logical") and isinstance(value, Factor) and not _has_text(value):
+            return from_column(column.astype(float), self.kind)
+        wanted = KIND_WORDS[self.kind] if self.kind != "nominal" else "text" if self.text else "numbered categories"
+        raise wrong_kind(column, f"{wanted}, as it did in training", fix="Give it the type that it had in training.")
+
+    def _missing(self, n_rows: int) -> Value:
+        if self.kind == "nominal":
+            return Text(np.full(n_rows, MISSING), ())
+        values = np.full(n_rows, np.nan)
+        return (
+            Logical(values)
+            if self.kind == "logical"
+            else Dates(values, self.unit or 1)
+            if self.kind == "date"
+            else values
+        )
+
+
+def _has_text(factor: Factor) -> bool:
+    return any(isinstance(level, str) for level in factor.levels)
+
+
+@frozen
+class Levels:
+    """The levels that an expression had in training."""
+
+    levels: tuple[Level, ...]
+    ordered: bool
+
+    def impose(self, factor: Factor, name: str) -> Factor:
+        """The factor on the training levels, followed by any new ones. An ordered factor has no place for those."""
+        if self.ordered:
+            return evolve(on_known_levels(factor, self.levels, name), ordered=True)
+        return evolve(factor.recoded(list(dict.fromkeys([*self.levels, *factor.levels]))), ordered=False)
+
+
+def on_known_levels(factor: Factor, levels: Sequence[Level], name: str) -> Factor:
+    """The factor on the given levels. Rows of any other level become missing, with a warning."""
+    if not (known := set(levels)).issuperset(factor.levels):
+        new = {level: count for level, count in factor.occurring().items() if level not in known}
+        if new:
+            warn(
+                f"{name} has {counted(len(new), 'level')} not seen in training, {listing(new)}, in "
+                f"{counted(sum(new.values()), 'row')}. Their predictions are missing.",
+                NewLevelWarning,
+            )
+    return factor.recoded(levels)
+
+
+@frozen(eq=False)
+class Memory:
+    """All that is needed to evaluate the same expressions on new rows. Expressions are known by their text."""
+
+    columns: dict[str, ColumnType] = field(factory=dict)
+    fixed: dict[str, Value | None] = field(factory=dict)
+    levels: dict[str, Levels] = field(factory=dict)
+    learnt: dict[str, Learnt] = field(factory=dict)
+    functions: dict[str, Callable[..., Any]] = field(factory=dict)

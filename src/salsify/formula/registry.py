@@ -1,0 +1,92 @@
+"""The functions that a formula may call, and how R matches arguments to them."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, Protocol, TypeVar
+
+from attrs import frozen
+
+from salsify.core.errors import did_you_mean, listing
+from salsify.formula.nodes import Node
+from salsify.formula.values import Unusable, Value
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Learnt(Protocol):
+    """What a function learnt from the training rows, as plain data."""
+
+    def apply(self, *values: Value) -> Value: ...
+
+
+@frozen
+class Function:
+    """A function of the formula language.
+
+    A "rowwise" one is called on training and on new rows alike. A "constant" one is called once, in training. A
+    "learner" is called in training and returns a `Learnt`, which is then applied to the rows.
+
+    `rows` names the parameters that hold a value for each row. The others are settings, evaluated once in training.
+    """
+
+    call: Callable[..., Any]
+    kind: Literal["rowwise", "constant", "learner"]
+    rows: frozenset[str]
+    signature: inspect.Signature
+
+    def match(self, arguments: Sequence[tuple[str | None, Node]]) -> list[tuple[str, str | None, Node]]:
+        """Each argument with its parameter, by R's rules: names first, whole or in part, and then position.
+
+        The middle item is the keyword to call it by, and None for R's `...`.
+        """
+        parameters = self.signature.parameters.values()
+        dots = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), None)
+        named = {p.name.rstrip("_"): p for p in parameters if p.kind is not p.VAR_POSITIONAL}
+        matched: dict[str, Node] = {}
+        unmatched: list[Node] = []
+        for name, node in arguments:
+            spelt = (name or "").replace(".", "_")
+            candidates = [spelt] if spelt in named else [known for known in named if known.startswith(spelt)]
+            if name is None or (not candidates and dots in ("columns", "elements")):
+                unmatched.append(node)
+            elif len(candidates) != 1:
+                known = [parameter.replace("_", ".") for parameter in named]
+                raise Unusable(
+                    f"it has no argument {name!r}", did_you_mean(name, known) or f"It takes {listing(known)}."
+                )
+            elif matched.setdefault(named[candidates[0]].name, node) is not node:
+                raise Unusable(f"the argument {name!r} is given twice")
+        free = [p.name for p in named.values() if p.kind is not p.KEYWORD_ONLY and p.name not in matched]
+        matched |= zip(free, unmatched, strict=False)
+        extra = unmatched[len(free) :]
+        if extra and dots is None:
+            raise Unusable("it has too many arguments")
+        needed = [p.name for p in named.values() if p.default is p.empty and p.name not in matched]
+        if needed or (dots is not None and not extra):
+            raise Unusable(f"the argument {needed[0].rstrip('_') if needed else 'x'!r} is missing")
+        in_order = [(name, name, matched[name]) for name in self.signature.parameters if name in matched]
+        return [*((str(dots), None, node) for node in extra), *in_order]
+
+
+FUNCTIONS: dict[str, Function] = {}
+
+
+def _registering(kind: Literal["rowwise", "constant", "learner"], names: Iterable[str], rows: str) -> Callable[[F], F]:
+    def register(call: F) -> F:
+        for name in names:
+            FUNCTIONS[name] = Function(call, kind, frozenset(rows.split()), inspect.signature(call))
+        return call
+
+    return register
+
+
+def rowwise(*names: str, rows: str = "x") -> Callable[[F], F]:
+    return _registering("rowwise", names, rows)
+
+
+def constant(*names: str) -> Callable[[F], F]:
+    return _registering("constant", names, "")
+
+
+def learner(*names: str, rows: str = "x") -> Callable[[F], F]:
+    return _registering("learner", names, rows)

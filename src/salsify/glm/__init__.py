@@ -1,0 +1,1 @@
+"""Generalised linear models on a Design, in NumPy or torch: families, Newton's method and inference."""

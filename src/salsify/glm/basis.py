@@ -1,0 +1,59 @@
+"""The working basis: independent, well-scaled columns on which every library reaches R's digits."""
+
+import numpy as np
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Floats, Ints
+from salsify.core.design import Design
+from salsify.core.scaling import Scaling, standardize
+from salsify.glm.newton import sample_of
+from salsify.glm.problem import Glm
+from salsify.glm.rank import Rank, clearly_independent, find_rank
+
+# The share of its length below which lm and glm take what is left of a column for nothing.
+ALIASED_IN_LM = 1e-7
+ALIASED_IN_GLM = 1e-11
+
+
+@frozen(eq=False)
+class Basis:
+    """A design in the working basis, and the way back to the original columns."""
+
+    design: Design
+    scaling: Scaling
+    rank: Rank
+
+    @classmethod
+    def of(cls, design: Design, problem: Glm) -> "Basis":
+        scaled, scaling = standardize(design)
+        rank = _rank(scaled, scaling, ALIASED_IN_LM if problem.family == "gaussian" else ALIASED_IN_GLM)
+        independent = scaled if len(rank.kept) == scaled.n_columns else scaled.columns(rank.kept)
+        return cls(evolve(independent, rotation=rank.rotation), scaling, rank)
+
+    @property
+    def kept(self) -> Ints:
+        return self.rank.kept
+
+    def to_original(self, coef: Floats) -> Floats:
+        """From working coefficients, along the last axis, to those of the kept columns."""
+        unrotated = coef if self.rank.rotation is None else coef @ self.rank.rotation.T
+        return self.scaling.columns(self.kept).to_original(unrotated)
+
+    def dependencies(self) -> Floats:
+        """For each aliased column, a combination of the original columns that was zero in every row."""
+        return self.scaling.to_original(self.rank.dependencies)
+
+
+def _rank(design: Design, scaling: Scaling, tolerance: float) -> Rank:
+    n_columns, shift = design.n_columns, scaling.center / scaling.scale
+    everything = Rank(np.arange(n_columns), np.zeros((0, n_columns)))
+    if not n_columns:
+        return everything
+    # More rows only take columns further apart, so a sample can show that they are independent.
+    if not design.factors and design.weights is None and (sample := sample_of(design, n_columns)):
+        squared_lengths = np.full(n_columns, float(design.n_rows))
+        if clearly_independent(sample.gram(), squared_lengths, tolerance * np.sqrt(squared_lengths * (1 + shift**2))):
+            return everything
+    gram = design.gram(design.weights)
+    uncentred = gram.diagonal() + 2 * shift * gram[0] + shift**2 * gram[0, 0]
+    return find_rank(design, gram, tolerance * np.sqrt(np.abs(uncentred)))

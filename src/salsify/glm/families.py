@@ -1,0 +1,151 @@
+"""The families' mathematics. `eta` has a row for each linear predictor and a column for each row of the data."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from attrs import frozen
+
+from salsify.core.arrays import Array, expit, namespace, positive_part, xlogy, zeros
+from salsify.glm.problem import Glm
+
+
+class Terms(NamedTuple):
+    """Row by row: the negative log-likelihood, `y - mean`, and the second derivative in two linear predictors."""
+
+    loss: Array
+    residual: Array
+    curvature: Callable[[int, int], Array | None]
+
+
+class Family(Protocol):
+    @property
+    def n_predictors(self) -> int: ...
+
+    def mean(self, eta: Array) -> Array: ...
+
+    def link(self, mean: Array) -> Array: ...
+
+    def terms(self, y: Array, eta: Array) -> Terms: ...
+
+    def least_loss(self, y: Array) -> Array:
+        """The loss of a perfect fit, from which the deviance is measured."""
+
+    def start(self, y: Array, weights: Array) -> Array:
+        """The linear predictors to start from. They are R's, so that a fit with no optimum stops where R's does."""
+
+
+@frozen
+class Gaussian:
+    n_predictors = 1
+
+    def mean(self, eta: Array) -> Array:
+        return eta
+
+    def link(self, mean: Array) -> Array:
+        return mean
+
+    def terms(self, y: Array, eta: Array) -> Terms:
+        residual = y - eta
+        return Terms(residual[0] ** 2 / 2, residual, lambda *_: None)
+
+    def least_loss(self, y: Array) -> Array:
+        return zeros(len(y), y)
+
+    def start(self, y: Array, weights: Array) -> Array:
+        return y[None]
+
+
+@frozen
+class Binomial:
+    n_predictors = 1
+
+    def mean(self, eta: Array) -> Array:
+        return expit(eta)
+
+    def link(self, mean: Array) -> Array:
+        return namespace(mean).log(mean / (1 - mean))
+
+    def terms(self, y: Array, eta: Array) -> Terms:
+        xp, mean = namespace(eta), expit(eta)
+        other = 1 - mean
+        loss = positive_part(eta) - y * eta - xp.log(xp.maximum(mean, other))
+        return Terms(loss[0], y - mean, lambda *_: (mean * other)[0])
+
+    def least_loss(self, y: Array) -> Array:
+        spread = y * (1 - y)
+        return -xlogy(y, y) - xlogy(1 - y, 1 - y) if spread.any() else spread
+
+    def start(self, y: Array, weights: Array) -> Array:
+        return self.link((weights * y + 0.5) / (weights + 1))[None]
+
+
+@frozen
+class Poisson:
+    n_predictors = 1
+
+    def mean(self, eta: Array) -> Array:
+        return namespace(eta).exp(eta)
+
+    def link(self, mean: Array) -> Array:
+        return namespace(mean).log(mean)
+
+    def terms(self, y: Array, eta: Array) -> Terms:
+        mean = self.mean(eta)
+        return Terms((mean - y * eta)[0], y - mean, lambda *_: mean[0])
+
+    def least_loss(self, y: Array) -> Array:
+        return y - xlogy(y, y)
+
+    def start(self, y: Array, weights: Array) -> Array:
+        return self.link(y + 0.1)[None]
+
+
+@frozen
+class Multinomial:
+    """Each class after the first has a linear predictor, its log odds against the first."""
+
+    n_predictors: int
+
+    def _shares(self, eta: Array) -> tuple[Array, Array]:
+        xp = namespace(eta)
+        top = positive_part(xp.max(eta, axis=0))
+        odds = xp.exp(eta - top)
+        total = xp.exp(-top) + xp.sum(odds, axis=0)
+        return odds / total, top + xp.log(total)
+
+    def mean(self, eta: Array) -> Array:
+        return self._shares(eta)[0]
+
+    def link(self, mean: Array) -> Array:
+        xp = namespace(mean)
+        return xp.log(mean / (1 - xp.sum(mean, axis=0)))
+
+    def terms(self, y: Array, eta: Array) -> Terms:
+        xp = namespace(eta)
+        mean, log_total = self._shares(eta)
+        observed = xp.astype(y == xp.arange(1, len(eta) + 1, device=eta.device)[:, None], eta.dtype)
+        loss = log_total - xp.sum(observed * eta, axis=0)
+        return Terms(loss, observed - mean, lambda k, j: mean[k] * ((k == j) * 1.0 - mean[j]))
+
+    def least_loss(self, y: Array) -> Array:
+        return zeros(len(y), y)
+
+    def start(self, y: Array, weights: Array) -> Array:
+        return zeros((self.n_predictors, len(y)), y)
+
+
+_ONE_PREDICTOR: dict[str, Family] = {"gaussian": Gaussian(), "binomial": Binomial(), "poisson": Poisson()}
+
+
+def family_of(problem: Glm) -> Family:
+    return Multinomial(problem.n_classes - 1) if problem.family == "multinomial" else _ONE_PREDICTOR[problem.family]
+
+
+def class_probabilities(eta: np.ndarray) -> np.ndarray:
+    """A row of probabilities for each class, from the log odds of all but the first."""
+    if len(eta) == 1:
+        return np.asarray(expit(np.concatenate([-eta, eta])))
+    log_odds = np.concatenate([np.zeros((1, eta.shape[1])), eta])
+    odds = np.exp(log_odds - log_odds.max(axis=0))
+    return np.asarray(odds / odds.sum(axis=0))

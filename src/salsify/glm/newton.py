@@ -1,0 +1,164 @@
+"""Newton's method with step halving, and the test of whether a fit is at its optimum."""
+
+import math
+
+import numpy as np
+from attrs import evolve
+
+from salsify.core.arrays import Array, cholesky, cholesky_solve, namespace
+from salsify.core.design import Design
+from salsify.glm.families import Gaussian
+from salsify.glm.likelihood import Likelihood, Point
+from salsify.glm.problem import Solution, Status
+
+# A fit has converged when the next step would move no linear predictor by more than this.
+TOLERANCE = 1e-7
+# Where no optimum exists, every step moves some linear predictor by about 1. No step near an optimum does.
+RUNAWAY = 0.4
+# R's glm stops when the deviance changes by less than this share.
+STALLED = 1e-8
+MAX_HALVINGS = 40
+
+
+def solve(likelihood: Likelihood, *, max_iter: int = 100) -> Solution:
+    """Maximise the likelihood. Where separation leaves it with no maximum, stop where R's glm would."""
+    if isinstance(likelihood.family, Gaussian):
+        return _least_squares(likelihood)
+    start = _start_from_sample(likelihood)
+    if start is not None and (solution := _newton(likelihood, start, max_iter)).status == "converged":
+        return solution
+    return _newton(likelihood, None, max_iter)
+
+
+def _least_squares(likelihood: Likelihood) -> Solution:
+    first = likelihood.at(None)
+    lower = cholesky(first.information)
+    rough = likelihood.at(_step(lower, first), information=False)
+    # A second step, from the residuals, wins back the digits that the normal equations lost.
+    return Solution(rough.coef + _step(lower, rough), rough.deviance, first.information, "converged", 1)
+
+
+def _step(lower: Array, point: Point) -> Array:
+    return cholesky_solve(lower, point.score).reshape(point.coef.shape)
+
+
+def _decrement(step: Array, point: Point) -> float:
+    """The fall in deviance that the step promises."""
+    return float(step.reshape(-1) @ point.score)
+
+
+def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solution:
+    before = point = likelihood.at(start)
+    last_decrement = math.inf
+    for iteration in range(max_iter + 1):
+        lower = cholesky(point.information)
+        if lower is None:
+            # The columns are independent, so only weights that have vanished make the information singular.
+            return _ended(point, "separated" if iteration else "not converged", iteration, before)
+        step = _step(lower, point)
+        is_first = start is None and iteration == 0
+        decrement = math.inf if is_first else _decrement(step, point)
+        change = abs(before.deviance - point.deviance)
+        stalled = iteration > 0 and change < STALLED * (abs(point.deviance) + 0.1 * likelihood.unit)
+        if stalled or decrement < 1e-6 * likelihood.unit:
+            moves = likelihood.design.dot(step)
+            largest = float(abs(moves).max())
+            if largest < TOLERANCE or (largest < 1e-3 and decrement >= last_decrement):
+                return _ended(evolve(point, coef=point.coef + step), "converged", iteration)
+            if (
+                stalled
+                and largest > RUNAWAY
+                and (decrement < 1e-10 * likelihood.unit or _harmless(likelihood, point, moves))
+            ):
+                return _ended(point, "separated", iteration, before)
+        better = _descend(likelihood, point, step, anywhere=is_first) if iteration < max_iter else None
+        if better is None:
+            break
+        before, point, last_decrement = point, better, decrement
+    return _ended(point, "not converged", iteration)
+
+
+def _ended(point: Point, status: Status, iterations: int, informed_by: Point | None = None) -> Solution:
+    return Solution(point.coef, point.deviance, (informed_by or point).information, status, iterations)
+
+
+def _harmless(likelihood: Likelihood, point: Point, moves: Array) -> bool:
+    """Whether the step takes every row towards its outcome or leaves it be, so that it could go on for ever."""
+    residual = likelihood.family.terms(likelihood.outcome, likelihood.linear_predictor(point.coef)).residual
+    return float((namespace(moves).sign(residual) * moves).min()) > -1e-9
+
+
+def _descend(likelihood: Likelihood, point: Point, step: Array, *, anywhere: bool) -> Point | None:
+    """The first of the step and its halves that does not raise the deviance, or with `anywhere` leaves it finite."""
+    ceiling = math.inf if anywhere else point.deviance + likelihood.rounding(point.deviance)
+    for halvings in range(MAX_HALVINGS):
+        candidate = likelihood.at(point.coef + step / 2**halvings)
+        if candidate.deviance < ceiling:
+            return candidate
+    return None
+
+
+def sample_of(design: Design, n_parameters: int) -> Design | None:
+    """A fixed sample of the rows, or None where the design is too small or too sparse to gain from one."""
+    run, size = 16, max(design.n_rows // 24, 150 * n_parameters)
+    if size > design.n_rows // 4 or design.n_rows * len(design.numeric) ** 2 < 1e7:
+        return None
+    # Rows come in short runs, which share their cache lines.
+    runs = np.sort(np.random.default_rng(0).choice(design.n_rows // run, size // run, replace=False))
+    return design.rows((run * runs[:, None] + np.arange(run)).ravel())
+
+
+def _start_from_sample(likelihood: Likelihood) -> Array | None:
+    """Coefficients near the optimum, from sweeps that cost a fraction of Newton's.
+
+    A sample gives the first coefficients and a rough information matrix. Each sweep then takes the exact score alone,
+    and corrects the matrix by the BFGS rule.
+    """
+    sample = sample_of(likelihood.design, math.prod(likelihood.shape))
+    if sample is None or (rough := _newton(evolve(likelihood, design=sample), None, 15)).status != "converged":
+        return None
+    information = rough.information * (likelihood.design.n_rows / sample.n_rows)
+    point = likelihood.at(rough.coef, information=False)
+    for _ in range(20):
+        if (lower := cholesky(information)) is None:
+            break
+        step = _step(lower, point)
+        # The decrement is the weighted sum of the squared moves, and the largest is some times the typical one.
+        if _decrement(step, point) < (TOLERANCE / 2) ** 2 * float(information[0, 0]):
+            return point.coef + step
+        better = likelihood.at(point.coef + step, information=False)
+        if not better.deviance < point.deviance + likelihood.rounding(point.deviance):
+            break
+        fall, expected = point.score - better.score, point.score
+        information += fall[:, None] * fall / (fall @ step.reshape(-1))
+        information -= expected[:, None] * expected / _decrement(step, point)
+        point = better
+    return point.coef
+
+
+def verify(likelihood: Likelihood, coef: Array, converged: bool) -> Solution:
+    """Judge coefficients that a library found, by the same rules as our own.
+
+    With separation there is no optimum, and each library stops at a place of its own. The place where R stops is
+    reported instead, so that every engine gives one answer.
+    """
+    point = likelihood.at(coef)
+    is_gaussian = isinstance(likelihood.family, Gaussian)
+    lower = cholesky(point.information) if math.isfinite(point.deviance) else None
+    # Far out along a separating direction the score is lost to rounding, and a small step proves nothing.
+    if lower is not None and (is_gaussian or _is_informative(likelihood, lower)):
+        scale = float(abs(likelihood.outcome).max() + abs(coef).max()) if is_gaussian else 10.0
+        if float(abs(likelihood.design.dot(_step(lower, point))).max()) <= TOLERANCE * scale:
+            return _ended(point, "converged" if converged else "not converged", 0)
+    own = solve(likelihood)
+    if own.status == "separated":
+        return own
+    is_there = (
+        converged and own.status == "converged" and float(abs(likelihood.design.dot(own.coef - coef)).max()) < 1e-6
+    )
+    return _ended(point, "converged" if is_there else "not converged", 0)
+
+
+def _is_informative(likelihood: Likelihood, lower: Array) -> bool:
+    pivots = lower.diagonal() ** 2
+    return float(pivots.min()) > 1e-9 * max(likelihood.unit, float(pivots.max()))

@@ -1,0 +1,56 @@
+"""The problem that the four regression specs pose, and what an engine answers."""
+
+from typing import Literal, TypeAlias
+
+from attrs import frozen
+
+from salsify.core.arrays import Array
+
+Status: TypeAlias = Literal["converged", "separated", "not converged"]
+
+
+@frozen
+class Glm:
+    """A generalised linear model, to be fitted by maximum likelihood.
+
+    Attributes:
+        family: "gaussian", "binomial", "poisson" or "multinomial".
+        link: The family's canonical link: "identity", "logit" or "log".
+        penalty: glmnet's `lambda`.
+        mixture: glmnet's `alpha`.
+        n_classes: The number of classes of a multinomial outcome, once the data is known.
+    """
+
+    family: str
+    link: str
+    penalty: float = 0.0
+    mixture: float = 1.0
+    n_classes: int = 2
+
+
+@frozen(eq=False)
+class Solution:
+    """Where a fit ended. `coef` has a row for each linear predictor, and `information` is for its flattened form."""
+
+    coef: Array
+    deviance: float
+    information: Array
+    status: Status
+    iterations: int
+
+
+@frozen(eq=False)
+class LinearFit:
+    """An engine's answer to a `Glm`.
+
+    Attributes:
+        coef: A coefficient for each column of the design. A multinomial fit has a row for each class after the first.
+        converged: Whether the library holds that it reached the optimum. This is checked.
+        native: The library's own object, for `extract_fit_engine`.
+        solution: The deviance and information at `coef`, if the engine has them. They are computed otherwise.
+    """
+
+    coef: Array
+    converged: bool = True
+    native: object = None
+    solution: Solution | None = None

@@ -1,0 +1,212 @@
+"""The verbs of a fitted model, which a fitted workflow has too."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from salsify.core.arguments import check_choice, check_flag, check_level, verb
+from salsify.core.arrays import Floats
+from salsify.core.errors import ArgumentError, ColumnError, did_you_mean, listing
+from salsify.core.factors import Factor
+from salsify.core.frames import Frame, as_pandas, frame_of, like, prepend
+from salsify.core.printing import Printable, Text
+from salsify.formula.encoder import Encoder
+from salsify.formula.values import Value, as_vector
+from salsify.models.estimate import Estimate
+from salsify.models.outcomes import Outcome
+from salsify.models.scores import choose_metrics, most_likely, observations_of
+from salsify.models.training import Prepared, Training
+from salsify.models.xy import as_predictors, is_matrix
+from salsify.scoring.groups import Groups
+from salsify.scoring.metric import Metric, score_groups
+from salsify.scoring.sets import MetricSet
+
+if TYPE_CHECKING:
+    from salsify.models.spec import ModelSpec
+
+
+class Fitted(Printable, ABC):
+    """What a fitted model and a fitted workflow share."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def extract_fit_parsnip(self) -> "ModelFit":
+        """The fitted model, without a workflow's preprocessing."""
+
+    def _model_input(self, new_data: Frame, *, with_outcome: bool) -> pd.DataFrame:
+        """New data as the model takes it."""
+        encoder = self.extract_fit_parsnip().encoder
+        if is_matrix(new_data):
+            return as_predictors(new_data, argument="new_data", names=encoder.predictor_columns)
+        needed = [*encoder.predictor_columns, *(encoder.outcome_columns if with_outcome else ())]
+        return as_pandas(new_data, argument="new_data", only=needed)
+
+    @verb
+    def predict(self, new_data: Frame, type: str | None = None, level: float = 0.95) -> Frame:
+        """Predict each row, in the order and with the index given. A row with a missing predictor gets missing values.
+
+        Args:
+            new_data: A frame with the predictors, in any order.
+            type: "numeric" or "class", which are the defaults, or "prob", "conf_int", "pred_int", or "raw" for the
+                linear predictor.
+            level: The coverage of an interval.
+        """
+        check_level("level", level)
+        model, data = self.extract_fit_parsnip(), self._model_input(new_data, with_outcome=False)
+        type = model.check_type(type)
+        if level != 0.95 and not type.endswith("_int"):
+            raise ArgumentError(f"`level` is for intervals, not for type={type!r}.", 'Add type="conf_int".')
+        columns: Mapping[str, Any] = model.prediction(data, "prob" if type == "class" else type, level)
+        return like(new_data, frame_of(model.classes(columns) if type == "class" else columns, data.index))
+
+    @verb
+    def augment(self, new_data: Frame) -> Frame:
+        """The data with its predictions in front: `.pred` and `.resid`, or `.pred_class` and each probability.
+
+        `.resid` needs the outcome, and is on the scale of the formula's left side.
+        """
+        model, data = self.extract_fit_parsnip(), self._model_input(new_data, with_outcome=True)
+        columns: dict[str, Any]
+        if model.outcome.form != "numbers":
+            probabilities = model.prediction(data, "prob")
+            columns = model.classes(probabilities) | probabilities
+        else:
+            columns = model.prediction(data, "numeric")
+            if (observed := model.encoder.outcome(data)) is not None:
+                columns[".resid"] = as_vector(observed) - columns[".pred"]
+        return prepend(frame_of(columns, data.index), data if is_matrix(new_data) else new_data)
+
+    @verb
+    def metrics(self, new_data: Frame, metrics: MetricSet | Metric | None = None) -> pd.DataFrame:
+        """Score the predictions of `new_data` against its outcome.
+
+        Args:
+            new_data: A frame with the predictors and the outcome.
+            metrics: A metric or a `metric_set`. The default is rmse, rsq and mae, or for classes accuracy, kap,
+                mn_log_loss and roc_auc.
+        """
+        model = self.extract_fit_parsnip()
+        chosen = choose_metrics(metrics, model.outcome)
+        data = self._model_input(new_data if model.outcome.form != "shares" else as_pandas(new_data), with_outcome=True)
+        predicted = model.prediction(data, "numeric" if model.outcome.form == "numbers" else "prob")
+        observations = observations_of(
+            model.outcome, model.observed(data), predicted, data, model.training.case_weights
+        )
+        return score_groups(chosen, observations, Groups(data), estimator=None, na_rm=True)
+
+    @verb
+    def tidy(
+        self,
+        conf_int: bool = False,
+        conf_level: float = 0.95,
+        exponentiate: bool = False,
+        conf_method: str | None = None,
+    ) -> pd.DataFrame:
+        """The coefficients, with standard errors and tests. An aliased term has missing values.
+
+        Args:
+            conf_int: Whether to add `conf.low` and `conf.high`.
+            conf_level: The coverage of the intervals.
+            exponentiate: Whether to exponentiate the estimates and intervals, for odds or rate ratios.
+            conf_method: "profile" or "wald". The default is R's: profile likelihood for logistic and Poisson models.
+        """
+        check_flag("conf_int", conf_int)
+        check_flag("exponentiate", exponentiate)
+        check_level("conf_level", conf_level)
+        if conf_method is not None:
+            check_choice("conf_method", conf_method, ("profile", "wald"))
+        model = self.extract_fit_parsnip()
+        return model.estimate.tidy(conf_level if conf_int else None, conf_method, exponentiate, model.prepare_again)
+
+    @verb
+    def glance(self) -> pd.DataFrame:
+        """The statistics of the whole fit, in one row, as broom gives them."""
+        return self.extract_fit_parsnip().estimate.glance()
+
+    @verb
+    def coef(self) -> "pd.Series[float]":
+        """The coefficients, by term."""
+        return self.extract_fit_parsnip().estimate.coef()
+
+    @verb
+    def vcov(self) -> pd.DataFrame:
+        """The covariance matrix of the coefficients."""
+        return self.extract_fit_parsnip().estimate.vcov()
+
+    @verb
+    def summary(self) -> str:
+        """The fit, laid out as R's `summary` does."""
+        model = self.extract_fit_parsnip()
+        return Text(f"{model.header()}\n\n{model.estimate.summary(model.prepare_again)}")
+
+    @verb
+    def extract_fit_engine(self) -> Any:
+        """The library's own fitted object. It saw scaled columns, so its coefficients are not those of `tidy()`."""
+        return self.extract_fit_parsnip().native
+
+    @verb
+    def extract_spec_parsnip(self) -> "ModelSpec":
+        """The specification that was fitted."""
+        return self.extract_fit_parsnip().spec
+
+
+@frozen(eq=False, repr=False)
+class ModelFit(Fitted):
+    """A fitted model. All but `training` and `native` is small, plain data."""
+
+    spec: "ModelSpec"
+    encoder: Encoder
+    outcome: Outcome
+    estimate: Estimate
+    training: Training
+    native: object
+
+    def extract_fit_parsnip(self) -> "ModelFit":
+        return self
+
+    def check_type(self, type: str | None) -> str:
+        known = self.estimate.prediction_types
+        if type is not None and type not in known:
+            raise ArgumentError(
+                f"{self.spec.model.name}() has no prediction of type={type!r}.",
+                f"{did_you_mean(type, known)} It has {listing(known)}.".lstrip(),
+            )
+        return type or known[0]
+
+    def prediction(self, data: pd.DataFrame, type: str, level: float = 0.95) -> dict[str, Floats]:
+        design, incomplete = self.encoder.encode(data)
+        with np.errstate(all="ignore"):
+            columns = self.estimate.predict(design, type, level, incomplete)
+        if incomplete is None:
+            return columns
+        return {name: np.where(incomplete, np.nan, column) for name, column in columns.items()}
+
+    def classes(self, probabilities: Mapping[str, Floats]) -> dict[str, Any]:
+        codes = most_likely(list(probabilities.values()))
+        return {".pred_class": Factor(codes, self.outcome.levels, self.outcome.ordered).to_pandas()}
+
+    def observed(self, data: pd.DataFrame) -> Value:
+        observed = self.encoder.outcome(data)
+        if observed is None:
+            absent = [name for name in self.encoder.outcome_columns if name not in data.columns]
+            raise ColumnError(f"metrics() needs the outcome's column {listing(absent)}, which is not in the new data.")
+        return observed
+
+    def prepare_again(self) -> Prepared:
+        problem = self.spec.model.pose(self.spec.mode, self.spec.args)
+        return self.training.prepare(partial(self.spec.model.read_outcome, problem), quiet=True)
+
+    def header(self) -> str:
+        lines = [f"{self.spec.model.title}, engine {self.spec.engine}", f"Formula: {self.training.label}"]
+        if self.training.case_weights is not None:
+            lines.append(f"Weights: {self.training.case_weights}")
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return f"{self.header()}\n\n{self.estimate}"

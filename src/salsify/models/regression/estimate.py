@@ -1,0 +1,207 @@
+"""A fitted regression: its predictions and its tables, written once for every engine."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from salsify.core.arrays import Floats, Mask
+from salsify.core.design import Design
+from salsify.core.errors import ArgumentError, DataError, counted, listing, warn
+from salsify.core.frames import frame_of
+from salsify.glm.basis import Basis
+from salsify.glm.families import class_probabilities, family_of
+from salsify.glm.likelihood import Likelihood
+from salsify.glm.problem import Glm, Status
+from salsify.glm.profile import profile_interval
+from salsify.models.estimate import Estimate, Reprepare, class_columns
+from salsify.models.outcomes import Outcome
+from salsify.models.regression import summary
+from salsify.models.regression.statistics import Statistics
+
+_TYPES = {
+    "gaussian": ("numeric", "conf_int", "pred_int", "raw"),
+    "binomial": ("class", "prob", "conf_int", "raw"),
+    "poisson": ("numeric", "conf_int", "raw"),
+    "multinomial": ("class", "prob", "raw"),
+}
+
+
+@frozen(eq=False, repr=False)
+class GlmEstimate(Estimate):
+    """Everything is on the scale of the original columns.
+
+    Attributes:
+        coefficients: A row for each linear predictor, with NaN for aliased terms.
+        root: `root' root` times the dispersion is the covariance of the coefficients that are not aliased.
+        dependencies: For each aliased term, a combination of the columns that was zero in every training row.
+    """
+
+    verbs = ("tidy", "glance", "coef", "vcov", "summary")
+
+    problem: Glm
+    outcome: Outcome
+    terms: tuple[str, ...]
+    coefficients: Floats
+    root: Floats
+    dependencies: Floats
+    statistics: Statistics
+    status: Status
+
+    @property
+    def prediction_types(self) -> tuple[str, ...]:
+        return _TYPES[self.problem.family]
+
+    @property
+    def _is_linear(self) -> bool:
+        return self.problem.family == "gaussian"
+
+    @property
+    def _estimable(self) -> Mask:
+        return ~np.isnan(self.coefficients)
+
+    @property
+    def dispersion(self) -> float:
+        return self.statistics.residual_variance if self._is_linear else 1.0
+
+    def std_errors(self) -> Floats:
+        errors = np.full(self.coefficients.shape, np.nan)
+        errors[self._estimable] = np.sqrt(self.dispersion) * np.hypot.reduce(self.root, axis=0, initial=0.0)
+        return errors
+
+    def predict(self, design: Design, type: str, level: float, incomplete: Mask | None) -> dict[str, Floats]:
+        self._check_estimable(design, incomplete)
+        eta = design.dot(np.nan_to_num(self.coefficients))
+        if design.offset is not None:
+            eta += design.offset
+        if type == "raw":
+            names = [f".pred_link_{label}" for label in self.outcome.labels[1:]] if len(eta) > 1 else [".pred_link"]
+            return dict(zip(names, eta, strict=True))
+        if type == "prob":
+            return class_columns(self.outcome, class_probabilities(eta))
+        mean = family_of(self.problem).mean
+        if type == "numeric":
+            return {".pred": mean(eta)[0]}
+        variance = self.dispersion * (self._unscaled_variance(design) + (type == "pred_int"))
+        # parsnip takes the t distribution for every family.
+        margin = stdtrit(self.statistics.df_residual, (1 + level) / 2) * np.sqrt(variance)
+        if not self.outcome.levels:
+            return {".pred_lower": mean(eta - margin)[0], ".pred_upper": mean(eta + margin)[0]}
+        low, high, (first, second) = (
+            class_probabilities(eta - margin),
+            class_probabilities(eta + margin),
+            self.outcome.labels,
+        )
+        return {
+            f".pred_lower_{first}": high[0],
+            f".pred_upper_{first}": low[0],
+            f".pred_lower_{second}": low[1],
+            f".pred_upper_{second}": high[1],
+        }
+
+    def _unscaled_variance(self, design: Design) -> Floats:
+        root = np.zeros((len(self.root), len(self.terms)))
+        root[:, self._estimable[0]] = self.root
+        return np.concatenate([(block.dot(root) ** 2).sum(axis=0) for _, block in design.blocks(len(root))])
+
+    def _check_estimable(self, design: Design, incomplete: Mask | None) -> None:
+        """Warn of rows whose prediction depends on which of some aliased terms was dropped."""
+        if not len(self.dependencies):
+            return
+        # One arbitrary blend of the dependencies is zero only where all of them are.
+        blend = np.sqrt(np.arange(2, len(self.dependencies) + 2) + math.pi) @ self.dependencies
+        doubtful = np.zeros(design.n_rows, dtype=bool)
+        for rows, block in design.blocks():
+            doubtful[rows] = np.abs(block.dot(blend[None])[0]) > 1e-6 * block.magnitude(blend) + 1e-9
+        if count := int((doubtful if incomplete is None else doubtful & ~incomplete).sum()):
+            aliased = [term for term, known in zip(self.terms, self._estimable[0], strict=True) if not known]
+            warn(
+                f"The training data does not determine the prediction of {counted(count, 'row')}, which depends on "
+                f"the aliased {listing(aliased, quote=False)}. As in R, aliased terms count as zero."
+            )
+
+    def _labels(self) -> list[str]:
+        if self.problem.family != "multinomial" or len(self.coefficients) == 1:
+            return list(self.terms)
+        return [f"{level}:{term}" for level in self.outcome.labels[1:] for term in self.terms]
+
+    def coef(self) -> "pd.Series[float]":
+        return pd.Series(self.coefficients.flatten(), index=pd.Index(self._labels(), name="term"), name="estimate")
+
+    def vcov(self) -> pd.DataFrame:
+        estimable = self._estimable.ravel()
+        covariance = np.full((len(estimable), len(estimable)), np.nan)
+        covariance[np.ix_(estimable, estimable)] = self.dispersion * (self.root.T @ self.root)
+        return pd.DataFrame(covariance, index=self._labels(), columns=self._labels())
+
+    def glance(self) -> pd.DataFrame:
+        statistics = self.statistics
+        row = {"gaussian": statistics.of_linear, "multinomial": statistics.of_multinomial}
+        return frame_of(
+            {name: np.array([value]) for name, value in row.get(self.problem.family, statistics.of_glm)().items()}
+        )
+
+    def tidy(
+        self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare
+    ) -> pd.DataFrame:
+        estimates, errors = self.coefficients.flatten(), self.std_errors().ravel()
+        with np.errstate(all="ignore"):
+            statistic = estimates / errors
+            tail = stdtr(self.statistics.df_residual, -abs(statistic)) if self._is_linear else ndtr(-abs(statistic))
+            columns = {"estimate": estimates, "std.error": errors, "statistic": statistic, "p.value": 2 * tail}
+            if conf_level is not None:
+                columns["conf.low"], columns["conf.high"] = self._intervals(conf_level, conf_method, again)
+            if exponentiate:
+                columns |= {n: np.exp(columns[n]) for n in ("estimate", "conf.low", "conf.high") if n in columns}
+        labels = {"term": list(self.terms) * len(self.coefficients)}
+        if self.problem.family == "multinomial":
+            labels = {"y.level": [level for level in self.outcome.labels[1:] for _ in self.terms]} | labels
+        return frame_of(labels | columns)
+
+    def _intervals(self, level: float, method: str | None, again: Reprepare) -> Floats:
+        if self.problem.family == "multinomial" and method == "profile":
+            raise ArgumentError("multinom_reg() has no profile intervals.", 'Use conf_method="wald", as R does.')
+        if self.problem.family in ("binomial", "poisson") and method != "wald" and self.status != "not converged":
+            return self._profile(level, again)
+        # For a linear model the t interval is the profile interval, and R's confint.default takes the normal.
+        is_t = self._is_linear and method != "wald"
+        quantile = stdtrit(self.statistics.df_residual, (1 + level) / 2) if is_t else ndtri((1 + level) / 2)
+        return np.asarray(self.coefficients.ravel() + np.outer([-quantile, quantile], self.std_errors()))
+
+    def _profile(self, level: float, again: Reprepare) -> Floats:
+        basis = Basis.of(self._training_design(again), self.problem)
+        likelihood = Likelihood(basis.design, family_of(self.problem))
+        to_original = basis.to_original(np.eye(len(basis.kept)))
+        best = likelihood.at(np.linalg.solve(to_original.T, self.coefficients[0, basis.kept])[None])
+        bounds, errors = np.full((len(self.terms), 2), np.nan), self.std_errors()[0]
+        for column, direction in zip(basis.kept, to_original.T, strict=True):
+            bounds[column] = profile_interval(likelihood, best, direction, errors[column], level)
+        return bounds.T
+
+    def _training_design(self, again: Reprepare) -> Design:
+        """A fit shares its frame's memory, so the rows are checked against the deviance that they gave."""
+        design, statistics = again().design, self.statistics
+        if design.names == self.terms and design.n_rows == statistics.n_rows:
+            likelihood = Likelihood(design, family_of(self.problem))
+            deviance = likelihood.at(np.nan_to_num(self.coefficients), information=False).deviance
+            if abs(deviance - statistics.deviance) <= 1e-6 * (
+                statistics.deviance + 1e-3 * statistics.null_deviance
+            ) + likelihood.rounding(deviance):
+                return design
+        raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
+
+    def summary(self, again: Reprepare) -> str:
+        table = self.tidy(None, None, False, again)
+        if not self._is_linear:
+            return summary.of_glm(table, self.problem, self.outcome, self.statistics, self.status)
+        design = self._training_design(again)
+        residuals = (
+            design.outcome
+            - Likelihood(design, family_of(self.problem)).linear_predictor(np.nan_to_num(self.coefficients))[0]
+        )
+        return summary.of_linear(table, residuals, design.weights, self.statistics, self.status)
+
+    def __str__(self) -> str:
+        return summary.in_brief(self.coefficients, self.terms, self.problem, self.outcome, self.statistics, self.status)

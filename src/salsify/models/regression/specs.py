@@ -1,0 +1,113 @@
+"""The four regression specifications, which all pose a `Glm`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import frozen
+
+from salsify.core.arguments import check_number, verb
+from salsify.core.arrays import Ints
+from salsify.core.errors import ArgumentError
+from salsify.engines.registry import Engine
+from salsify.formula.values import Value
+from salsify.glm.problem import Glm
+from salsify.models import outcomes
+from salsify.models.estimate import Estimate, Model
+from salsify.models.regression.fitting import fit_regression
+from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.training import Prepared
+
+
+@frozen
+class Regression(Model):
+    name: str
+    title: str
+    modes: tuple[str, ...]
+    family: str
+    link: str
+    problem: type = Glm
+
+    def pose(self, mode: str, args: Mapping[str, Any]) -> Glm:
+        penalty, mixture = args["penalty"], args["mixture"]
+        if penalty is not None:
+            check_number("penalty", penalty, 0)
+        if mixture is not None:
+            check_number("mixture", mixture, 0, 1)
+        return Glm(self.family, self.link, penalty or 0.0, 1.0 if mixture is None else mixture)
+
+    def needs(self, problem: Glm) -> set[str]:
+        return {"penalty"} if problem.penalty else set()
+
+    def read_outcome(
+        self, problem: Glm, value: Value, name: str, rows: Ints | None, weighted: bool
+    ) -> outcomes.Response:
+        if self.family == "binomial":
+            return outcomes.read_successes(value, name, rows, self.name, weighted=weighted)
+        if self.family == "multinomial":
+            return outcomes.read_classes(value, name, rows, self.name)
+        response = outcomes.read_numbers(value, name, rows, self.name)
+        if self.family == "poisson":
+            outcomes.check_not_negative(response.values, name)
+        return response
+
+    def train(
+        self, problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
+    ) -> tuple[Estimate, object]:
+        if self.family == "multinomial" and prepared.design.offset is not None:
+            raise ArgumentError("multinom_reg() takes no offset, since it has several linear predictors.")
+        return fit_regression(problem, prepared, engine, engine_args)
+
+
+for _model in (
+    Regression("linear_reg", "Linear Regression", ("regression",), "gaussian", "identity"),
+    Regression("logistic_reg", "Logistic Regression", ("classification",), "binomial", "logit"),
+    Regression("poisson_reg", "Poisson Regression", ("regression",), "poisson", "log"),
+    Regression("multinom_reg", "Multinomial Regression", ("classification",), "multinomial", "logit"),
+):
+    MODELS[_model.name] = _model
+
+
+@verb
+def linear_reg(
+    mode: str = "regression", engine: str = "torch", penalty: float | None = None, mixture: float | None = None
+) -> ModelSpec:
+    """Linear regression by least squares, as R's `lm`.
+
+    Args:
+        mode: Always "regression".
+        engine: "torch", "statsmodels" or "sklearn".
+        penalty: glmnet's `lambda`. There is none unless it is given, and an engine that lacks it says so.
+        mixture: glmnet's `alpha`: the share of the penalty that is lasso. 1 if not given.
+    """
+    return ModelSpec(MODELS["linear_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
+
+
+@verb
+def logistic_reg(
+    mode: str = "classification", engine: str = "torch", penalty: float | None = None, mixture: float | None = None
+) -> ModelSpec:
+    """Logistic regression, as R's `glm(family = binomial)`. The coefficients are for the outcome's second level.
+
+    The outcome is two classes, `cbind(successes, failures)`, or proportions with their trials as case weights.
+    The arguments are those of `linear_reg`.
+    """
+    return ModelSpec(MODELS["logistic_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
+
+
+@verb
+def poisson_reg(
+    mode: str = "regression", engine: str = "torch", penalty: float | None = None, mixture: float | None = None
+) -> ModelSpec:
+    """Poisson regression for counts, as R's `glm(family = poisson)`. The arguments are those of `linear_reg`."""
+    return ModelSpec(MODELS["poisson_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
+
+
+@verb
+def multinom_reg(
+    mode: str = "classification", engine: str = "torch", penalty: float | None = None, mixture: float | None = None
+) -> ModelSpec:
+    """Multinomial regression, as R's `nnet::multinom`: the log odds of each class against the first.
+
+    The arguments are those of `linear_reg`.
+    """
+    return ModelSpec(MODELS["multinom_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})

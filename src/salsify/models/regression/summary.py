@@ -1,0 +1,123 @@
+"""A regression as text, laid out as R users know it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from salsify.core.arrays import Floats
+from salsify.core.errors import counted
+from salsify.core.printing import text_table
+from salsify.glm.problem import Glm, Status
+from salsify.models.outcomes import Outcome
+from salsify.models.regression.statistics import Statistics
+
+MOST_TERMS_IN_BRIEF = 30
+
+_STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+_LEGEND = "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+_NOTES = {
+    "separated": "There is separation, so the likelihood has no maximum and some estimates mean little.",
+    "not converged": "The fit did not converge, so these estimates are not at the optimum.",
+}
+
+
+def in_brief(
+    coefficients: Floats, terms: Sequence[str], problem: Glm, outcome: Outcome, statistics: Statistics, status: Status
+) -> str:
+    shown = coefficients[:, :MOST_TERMS_IN_BRIEF]
+    header = ["", *(outcome.labels[1:] if len(shown) > 1 else ["Estimate"])]
+    table = text_table(header, list(zip(terms, *map(_aligned, shown), strict=False)))
+    hidden = len(terms) - shown.shape[1]
+    if problem.family == "gaussian":
+        fit = _residual_error(statistics)
+    else:
+        fit = f"Residual deviance: {statistics.deviance:.6g}, from {statistics.null_deviance:.6g} with no predictors"
+    more = f"... and {counted(hidden, 'more term')}: see tidy()" if hidden else ""
+    return _paragraphs([_heading(outcome, 0), table, more], [fit, *_notes(statistics, status)])
+
+
+def of_linear(
+    table: pd.DataFrame, residuals: Floats, weights: Floats | None, statistics: Statistics, status: Status
+) -> str:
+    scaled = residuals if weights is None else residuals * np.sqrt(weights)
+    quartiles = text_table(
+        ["Min", "1Q", "Median", "3Q", "Max"], [_aligned(np.quantile(scaled, np.linspace(0, 1, 5)))], left=0
+    )
+    row = statistics.of_linear()
+    tests = [
+        f"Multiple R-squared: {row['r.squared']:.4g},  Adjusted R-squared: {row['adj.r.squared']:.4g}",
+        f"F-statistic: {row['statistic']:.4g} on {row['df']} and {statistics.df_residual} DF,  "
+        f"p-value: {_p_value(row['p.value'])}",
+    ]
+    return _paragraphs(
+        ["Residuals:" if weights is None else "Weighted Residuals:", quartiles],
+        _coefficients(table, Outcome(""), "t"),
+        [_residual_error(statistics), *(tests if row["df"] > 0 else []), *_notes(statistics, status)],
+    )
+
+
+def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Statistics, status: Status) -> str:
+    null, residual = _aligned(np.array([statistics.null_deviance, statistics.deviance]), digits=5)
+    is_multinomial = problem.family == "multinomial"
+    fit = [
+        f"    Null deviance: {null}" + ("" if is_multinomial else f"  on {statistics.df_null}  degrees of freedom"),
+        f"Residual deviance: {residual:>{len(null)}}"
+        + ("" if is_multinomial else f"  on {statistics.df_residual}  degrees of freedom"),
+        f"AIC: {statistics.of_glm()['AIC']:.6g}",
+    ]
+    dispersion = "" if is_multinomial else f"(Dispersion parameter for {problem.family} family taken to be 1)"
+    return _paragraphs(_coefficients(table, outcome, "z"), [dispersion], [*fit, *_notes(statistics, status)])
+
+
+def _paragraphs(*paragraphs: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
+
+
+def _heading(outcome: Outcome, n_aliased: int) -> str:
+    labels = outcome.labels
+    about = ""
+    if outcome.form == "classes":
+        about = f" (log odds of {labels[1] if len(labels) == 2 else 'each class'} against {labels[0]})"
+    return f"Coefficients{about}:" + (f" ({n_aliased} not defined because of singularities)" if n_aliased else "")
+
+
+def _coefficients(table: pd.DataFrame, outcome: Outcome, letter: str) -> list[str]:
+    names = (table["y.level"] + ":" + table["term"] if len(outcome.levels) > 2 else table["term"]).tolist()
+    numbers = _aligned(np.concatenate([table["estimate"], table["std.error"]]))
+    rows = [
+        [name, estimate, error, "NA" if math.isnan(statistic) else f"{statistic:.3f}", _p_value(p), _stars(p)]
+        for name, estimate, error, statistic, p in zip(
+            names, numbers, numbers[len(names) :], table["statistic"], table["p.value"], strict=False
+        )
+    ]
+    text = text_table(["", "Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)", ""], rows)
+    return [_heading(outcome, int(table["estimate"].isna().sum())), text, _LEGEND]
+
+
+def _residual_error(statistics: Statistics) -> str:
+    sigma = math.sqrt(statistics.residual_variance)
+    return f"Residual standard error: {sigma:.4g} on {statistics.df_residual} degrees of freedom"
+
+
+def _notes(statistics: Statistics, status: Status) -> list[str]:
+    dropped = f"  ({counted(statistics.n_incomplete, 'observation')} deleted due to missingness)"
+    return [dropped if statistics.n_incomplete else "", _NOTES.get(status, "")]
+
+
+def _aligned(values: Floats, digits: int = 4) -> list[str]:
+    """Numbers with their points in line and enough digits for the smallest, or all in scientific notation."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    decimals = max(digits - 1 - math.floor(math.log10(sizes.min())), 0) if len(sizes) else 0
+    is_wide = len(sizes) and decimals + max(math.log10(sizes.max()), 0) > 9
+    style = f".{digits - 1}e" if is_wide else f".{decimals}f"
+    return ["NA" if math.isnan(value) else format(value, style) for value in values]
+
+
+def _p_value(p: float) -> str:
+    return "NA" if math.isnan(p) else "< 2e-16" if p < 2.2e-16 else f"{p:.2e}" if p < 1e-4 else f"{p:#.3g}"
+
+
+def _stars(p: float) -> str:
+    return next((stars for limit, stars in _STARS if p < limit), "").ljust(3)

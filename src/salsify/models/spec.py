@@ -1,0 +1,154 @@
+"""The model specification: what to estimate, and who computes it."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Self
+
+import pandas as pd
+from attrs import evolve, field, frozen
+
+from salsify.core.arguments import check_choice, check_names, verb
+from salsify.core.errors import ArgumentError, DataError, listing
+from salsify.core.frames import Frame, as_pandas
+from salsify.core.printing import Printable, Text
+from salsify.engines.registry import Engine, engines_for, find_engine
+from salsify.formula.scope import Formula
+from salsify.models.estimate import Model
+from salsify.models.fitted import ModelFit
+from salsify.models.training import Training
+from salsify.models.xy import as_outcome, as_predictors
+
+MODELS: dict[str, Model] = {}
+
+
+@frozen(repr=False)
+class ModelSpec(Printable):
+    """A model that has not been fitted. `linear_reg()` and its kin make one, and each verb returns a new one."""
+
+    model: Model
+    mode: str
+    engine: str
+    args: Mapping[str, Any] = field(hash=False)
+    engine_args: Mapping[str, Any] = field(factory=dict, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        check_choice("mode", self.mode, self.model.modes)
+        self._engine()
+        self.model.pose(self.mode, self.args)
+
+    def _engine(self) -> Engine:
+        return find_engine(self.engine, self.model.problem, self.model.name)
+
+    def _problem(self) -> Any:
+        if self.mode == "unknown":
+            raise ArgumentError(
+                f"{self.model.name}() has no mode yet.", 'Give it mode="regression" or mode="classification".'
+            )
+        problem = self.model.pose(self.mode, self.args)
+        self._engine().require(problem, self.model.needs(problem), self.model.name)
+        return problem
+
+    @verb
+    def set_engine(self, engine: str, **engine_args: Any) -> Self:
+        """Choose the library that computes the fit, with arguments of its own. These replace any earlier ones."""
+        if main := [name for name in engine_args if name in self.args]:
+            raise ArgumentError(
+                f"{listing(main)} belongs to {self.model.name}(), not to its engine.",
+                f"Pass it to {self.model.name}() or to set_args().",
+            )
+        return evolve(self, engine=engine, engine_args=engine_args)
+
+    @verb
+    def set_mode(self, mode: str) -> Self:
+        """Choose between "regression" and "classification", for a model that has both."""
+        return evolve(self, mode=mode)
+
+    @verb
+    def set_args(self, **args: Any) -> Self:
+        """Change arguments of the model, or engine arguments that are already set."""
+        check_names(args, [*self.args, *self.engine_args], owner=f"{self.model.name}()")
+        main, engine = (
+            {name: args.get(name, value) for name, value in old.items()} for old in (self.args, self.engine_args)
+        )
+        return evolve(self, args=main, engine_args=engine)
+
+    @verb
+    def translate(self) -> str:
+        """The specification, and the library call that `fit` will make."""
+        return Text(f"{self}\n\nModel fit template:\n{self._engine().describe(self._problem(), self.engine_args)}")
+
+    @verb
+    def fit(self, formula: str, data: Frame, case_weights: str | None = None) -> ModelFit:
+        """Fit the model. Incomplete rows are left out, with a warning.
+
+        Args:
+            formula: An R formula, such as `"mpg ~ wt + factor(cyl)"`.
+            data: A pandas or Polars frame, or an Arrow table.
+            case_weights: The column of weights, as R's `weights=`. It is not a predictor under `.`.
+        """
+        return self.train(Training.of_formula(Formula.read(formula), as_pandas(data), case_weights))
+
+    @verb
+    def fit_xy(self, x: Frame, y: Any, case_weights: Any = None) -> ModelFit:
+        """Fit the model with an intercept and every column of `x`. Rows are matched by position.
+
+        Args:
+            x: A frame, or a matrix whose columns are then named V1, V2 and so on.
+            y: The outcome: a vector, or a frame of one column.
+            case_weights: A vector of weights, or the name of a column of `x` that holds them.
+        """
+        data = as_predictors(x, argument="x").copy(deep=False)
+        predictors = [
+            name for name in data.columns.tolist() if not (isinstance(case_weights, str) and name == case_weights)
+        ]
+        outcome = _add_column(data, y, "y", "..y")
+        if case_weights is not None and not isinstance(case_weights, str):
+            case_weights = _add_column(data, case_weights, "case_weights", "..weights")
+        return self.train(Training.of_columns(data, outcome, predictors, case_weights))
+
+    def train(self, training: Training) -> ModelFit:
+        problem, engine = self._problem(), self._engine()
+        engine.check_arguments(self.engine_args)
+        read_outcome = partial(self.model.read_outcome, problem)
+        prepared = training.prepare(read_outcome)
+        present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
+        needed = {feature for feature, array in present.items() if array is not None}
+        engine.require(problem, needed | self.model.needs(problem), self.model.name)
+        estimate, native = self.model.train(problem, prepared, engine, self.engine_args)
+        return ModelFit(self, prepared.encoder, prepared.outcome, estimate, training, native)
+
+    def __str__(self) -> str:
+        sections = [f"{self.model.title} Model Specification ({self.mode})"]
+        for title, arguments in (("Main Arguments", self.args), ("Engine-Specific Arguments", self.engine_args)):
+            if lines := [f"  {name} = {value!r}" for name, value in arguments.items() if value is not None]:
+                sections.append("\n".join([f"{title}:", *lines]))
+        return "\n\n".join([*sections, f"Computational engine: {self.engine}"])
+
+
+def _add_column(data: pd.DataFrame, values: Any, argument: str, unnamed: str) -> str:
+    column = as_outcome(values, argument=argument)
+    if len(column) != len(data):
+        raise DataError(
+            f"`x` has {len(data):,} rows, and `{argument}` has {len(column):,}.", "Give both the same rows."
+        )
+    name = column.name if isinstance(column.name, str) and column.name else unnamed
+    if name in data.columns and data[name].array.equals(column.array):
+        raise DataError(f"`x` has the column {name!r}, which is `{argument}` itself.", "Drop it from `x`.")
+    while name in data.columns:
+        name = f".{name}"
+    data[name] = column.array
+    return name
+
+
+@verb
+def show_engines(x: object) -> pd.DataFrame:
+    """The engines of a model, the default first, with its modes.
+
+    Args:
+        x: The model: its name such as `"linear_reg"`, its function or a specification.
+    """
+    name = x.model.name if isinstance(x, ModelSpec) else getattr(x, "__name__", x)
+    check_choice("the model", name, MODELS)
+    model = MODELS[str(name)]
+    rows = [(engine.name, mode) for engine in engines_for(model.problem) for mode in model.modes if mode != "unknown"]
+    return pd.DataFrame(rows, columns=["engine", "mode"])

@@ -1,0 +1,139 @@
+"""From a frame and a formula's terms to the rows and the Design that a model is fitted to."""
+
+from collections.abc import Callable
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Floats, Ints, Mask, all_finite
+from salsify.core.design import Design
+from salsify.core.errors import DataError, FormulaError, MissingRowsWarning, SalsifyWarning, counted, listing, warn
+from salsify.core.factors import Factor
+from salsify.core.frames import require_column, require_rows
+from salsify.core.weights import read_weights
+from salsify.formula.encoder import Encoder, check_finite
+from salsify.formula.model_frame import ModelFrame, any_of
+from salsify.formula.nodes import Name
+from salsify.formula.scope import Formula, Scope
+from salsify.formula.terms import Terms, expand
+from salsify.formula.values import Value, as_numbers, missing_rows
+from salsify.models.outcomes import Outcome, Response
+
+OutcomeReader: TypeAlias = Callable[[Value, str, Ints | None, bool], Response]
+
+
+@frozen(eq=False)
+class Prepared:
+    """The data as an engine will have it. `rows` numbers those of the frame that it holds, and None is all."""
+
+    encoder: Encoder
+    design: Design
+    outcome: Outcome
+    trials: Floats | None
+    rows: Ints | None
+    n_incomplete: int
+
+
+@frozen(eq=False)
+class Training:
+    """The training frame, and how to read it. `label` is the formula, for printing."""
+
+    data: pd.DataFrame
+    terms: Terms
+    label: str
+    case_weights: str | None = None
+    scope: Scope = Scope()
+
+    @classmethod
+    def of_formula(cls, formula: Formula, data: pd.DataFrame, case_weights: str | None) -> Self:
+        if formula.sides.left is None:
+            raise FormulaError(f"The formula {formula} has no outcome.", "Put the outcome before the ~.")
+        if case_weights is not None:
+            require_column(data, case_weights, caller="fit")
+        columns = data.columns.tolist()
+        terms = expand(formula.sides, tuple(name for name in columns if name != case_weights))
+        return cls(data.copy(deep=False), terms, str(formula), case_weights, formula.with_callers(columns).scope)
+
+    @classmethod
+    def of_columns(cls, data: pd.DataFrame, outcome: str, predictors: list[str], case_weights: str | None) -> Self:
+        shown = [Name(name).text for name in predictors[:12]] + ["..."] * (len(predictors) > 12)
+        label = f"{Name(outcome).text} ~ {' + '.join(shown) or 1}"
+        return cls(data.copy(deep=False), Terms.of_columns(outcome, predictors), label, case_weights)
+
+    def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
+        require_rows(self.data)
+        weights = read_weights(self.data, self.case_weights, caller="fit")
+        frame = ModelFrame.evaluate(self.terms, self.data, self.scope)
+        complete = self._complete_rows(frame, weights, quiet)
+        encoder = Encoder.learn(frame, complete)
+        if not quiet and (self.terms.outcome,) in self.terms.terms:
+            warn("The outcome is also on the right of the formula, and is left out there.", SalsifyWarning)
+
+        # Rows of no weight still count towards the levels, as in R, but no engine sees them.
+        rows = complete if weights is None else _having(complete, _taken(weights, complete) > 0)
+        if rows is not None and not len(rows):
+            raise DataError(f"Every case weight in {self.case_weights!r} is zero.", "Give some rows a positive weight.")
+        place = self.terms.outcome or 0
+        response = read_outcome(frame.values[place], self.terms.variables[place].text, rows, weights is not None)
+        weights, values, trials = None if weights is None else _taken(weights, rows), response.values, response.trials
+        if trials is not None:
+            rows, values, weights = (
+                _having(rows, trials > 0),
+                values[trials > 0],
+                (trials * (1 if weights is None else weights))[trials > 0],
+            )
+            trials = trials[trials > 0]
+
+        design = encoder.design(dict(enumerate(frame.values)), frame.n_rows)
+        design = evolve(design if rows is None else design.rows(rows), outcome=values, weights=weights)
+        n_incomplete = 0 if complete is None else frame.n_rows - len(complete)
+        return Prepared(encoder, design, response.outcome, trials, rows, n_incomplete)
+
+    def _complete_rows(self, frame: ModelFrame, weights: Floats | None, quiet: bool) -> Ints | None:
+        # One sum tells that a column has neither missing nor infinite values, which is the usual case.
+        doubtful = {
+            place: value
+            for place, value in enumerate(frame.values)
+            if (value.codes.min() < 0 if isinstance(value, Factor) else not all_finite(as_numbers(value)))
+        }
+        missing = {self.terms.variables[place].text: missing_rows(value) for place, value in doubtful.items()}
+        missing |= {} if weights is None else {str(self.case_weights): np.isnan(weights)}
+        missing = {name: rows for name, rows in missing.items() if rows.any()}
+        incomplete = any_of(missing.values())
+        complete = None if incomplete is None else np.flatnonzero(~incomplete)
+        if complete is not None and not len(complete):
+            raise _no_complete_rows(missing)
+        used = {self.terms.outcome, *self.terms.offsets, *(variable for term in self.terms.terms for variable in term)}
+        for place in used & doubtful.keys():
+            check_finite(doubtful[place], self.terms.variables[place].text, complete)  # type: ignore[index]
+        if complete is not None and not quiet:
+            counts = listing((f"{name} ({rows.sum():,})" for name, rows in missing.items()), quote=False, most=12)
+            dropped = counted(frame.n_rows - len(complete), "row")
+            warn(
+                f"The fit leaves out {dropped} of {frame.n_rows:,}, for missing values in {counts}.", MissingRowsWarning
+            )
+        return complete
+
+
+def _taken(values: Floats, rows: Ints | None) -> Floats:
+    return values if rows is None else values[rows]
+
+
+def _having(rows: Ints | None, condition: Mask) -> Ints | None:
+    if condition.all():
+        return rows
+    return np.flatnonzero(condition) if rows is None else rows[condition]
+
+
+def _no_complete_rows(missing: dict[str, Mask]) -> DataError:
+    if empty := [name for name, rows in missing.items() if rows.all()]:
+        return DataError(
+            f"Every value of {listing(empty, quote=False)} is missing, so no row is complete.",
+            "Drop it from the data and the formula.",
+        )
+    return DataError(
+        f"No row is complete: each has a missing value in {listing(missing, quote=False, last='or')}.",
+        "Leave out the sparsest columns, or impute them.",
+    )

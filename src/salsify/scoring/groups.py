@@ -1,0 +1,42 @@
+"""Running one calculation for each group of a grouped frame."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+from pandas.api.typing import DataFrameGroupBy
+
+from salsify.core.arrays import Ints
+from salsify.core.frames import as_pandas, frame_of
+
+
+@frozen(eq=False)
+class Groups:
+    """A frame, each group's rows, and a table of the groups' keys. A plain frame is one group with no keys."""
+
+    data: pd.DataFrame
+    rows: Sequence[Ints | None] = (None,)
+    keys: pd.DataFrame | None = None
+
+    @classmethod
+    def of(cls, data: Any, columns: Collection[object]) -> Self:
+        if type(data).__name__ == "GroupBy" and type(data).__module__.startswith("polars"):
+            names = [name for by in data.by for name in ([by] if isinstance(by, str) else by)]
+            data = as_pandas(data.df).groupby(names, dropna=False, observed=True)
+        if not isinstance(data, DataFrameGroupBy):
+            return cls(as_pandas(data, only=[name for name in columns if isinstance(name, str)]))
+        sizes = data.size()
+        sizes = sizes.set_index(list(sizes.columns[:-1]))["size"] if isinstance(sizes, pd.DataFrame) else sizes
+        numbers = data.ngroup().to_numpy(dtype=np.float64, na_value=np.nan)
+        counts = sizes[sizes > 0]
+        rows = np.split(np.argsort(numbers, kind="stable"), np.cumsum(counts.to_numpy()))[:-1]
+        return cls(as_pandas(data.obj), rows, counts.index.to_frame(index=False))
+
+    def table(self, columns: dict[str, Any], groups: Sequence[int] | Ints) -> pd.DataFrame:
+        """A result, with the keys of each row's group in front."""
+        result = frame_of(columns)
+        if self.keys is None:
+            return result
+        return pd.concat([self.keys.iloc[np.asarray(groups, dtype=np.intp)].reset_index(drop=True), result], axis=1)

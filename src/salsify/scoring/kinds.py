@@ -1,0 +1,210 @@
+"""The kinds of metric, and the decorators that make one from its mathematics."""
+
+from collections.abc import Callable, Sequence
+from itertools import permutations
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from salsify.core.arguments import verb
+from salsify.core.arrays import Floats
+from salsify.core.errors import UndefinedMetricWarning, listing, warn
+from salsify.core.frames import Frame
+from salsify.scoring.metric import Direction, Metric, score_frame
+from salsify.scoring.observations import Observations
+
+Kernel: TypeAlias = Callable[..., Any]
+
+_NO_VALUE = "its formula has no value on these rows"
+
+
+@frozen(eq=False, repr=False, slots=False)
+class NumericMetric(Metric):
+    kind = "numeric"
+
+    def __call__(
+        self,
+        data: Frame,
+        truth: str | None = None,
+        estimate: str | None = None,
+        *,
+        na_rm: bool = True,
+        case_weights: str | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        metrics = [self.with_options(options)]
+        return score_frame(
+            metrics, data, truth, estimate, None, caller=self.name, na_rm=na_rm, case_weights=case_weights
+        )
+
+    def estimators(self, observations: Observations) -> Sequence[str]:
+        return ("standard",)
+
+    def compute(self, observations: Observations, estimator: str) -> float:
+        return float(self.kernel(observations.truth, observations.estimate, observations.case_weights, **self.options))
+
+
+class Counts(NamedTuple):
+    """True and false positives and negatives. Each is an array, with an entry for each class taken as the event."""
+
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+
+
+@frozen(eq=False, repr=False, slots=False)
+class ClassifierMetric(Metric):
+    """With `by_class`, the kernel is for one event against the rest, and more classes are averaged over."""
+
+    by_class: bool = False
+
+    def __call__(
+        self,
+        data: Frame,
+        truth: str | None = None,
+        estimate: str | Sequence[str] | None = None,
+        *,
+        estimator: str | None = None,
+        na_rm: bool = True,
+        case_weights: str | None = None,
+        event_level: str | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        columns: tuple[Any, Any] = (estimate, None) if self.kind == "class" else (None, estimate)
+        return score_frame(
+            [self.with_options(options)],
+            data,
+            truth,
+            *columns,
+            caller=self.name,
+            estimator=estimator,
+            na_rm=na_rm,
+            case_weights=case_weights,
+            event_level=event_level,
+        )
+
+    def averages(self, observations: Observations) -> Sequence[str]:
+        return ("macro", "macro_weighted")
+
+    def estimators(self, observations: Observations) -> Sequence[str]:
+        is_binary = len(observations.levels) <= 2
+        if not self.by_class:
+            return ("binary",) if is_binary else ("multiclass",)
+        return (*(["binary"] * is_binary), *self.averages(observations))
+
+    def average(self, values: Floats, observations: Observations, estimator: str) -> float:
+        """The mean over classes. A class with no value is left out."""
+        defined = ~np.isnan(values)
+        sizes = np.bincount(observations.truth, observations.weights, len(values))
+        weights = (sizes if estimator == "macro_weighted" else np.ones(len(values)))[defined]
+        if weights.any() and not defined.all():
+            left_out = listing(level for level, has in zip(observations.levels, defined, strict=False) if not has)
+            warn(
+                f"{self.name} is undefined with {left_out} as the event, so the average leaves that out: "
+                f"{self.undefined}.",
+                UndefinedMetricWarning,
+            )
+        return float(values[defined] @ weights / weights.sum())
+
+
+@frozen(eq=False, repr=False, slots=False)
+class ClassMetric(ClassifierMetric):
+    kind = "class"
+
+    def averages(self, observations: Observations) -> Sequence[str]:
+        return ("macro", "macro_weighted", "micro")
+
+    def compute(self, observations: Observations, estimator: str) -> float:
+        table = observations.confusion()
+        if not self.by_class:
+            return float(self.kernel(table, **self.options))
+        table = np.pad(table, (0, max(2 - len(table), 0)))
+        tp, predicted, observed = table.diagonal(), table.sum(axis=1), table.sum(axis=0)
+        counts = np.array([tp, predicted - tp, observed - tp, (table.sum() - predicted) - (observed - tp)])
+        # Sums of fractional weights leave a rounding error where a count is zero.
+        counts[counts < 1e-13 * table.sum()] = 0
+        values = self.kernel(
+            Counts(*(counts.sum(axis=1, keepdims=True) if estimator == "micro" else counts)), **self.options
+        )
+        if estimator in ("binary", "micro"):
+            return float(values[observations.event if estimator == "binary" else 0])
+        return self.average(values, observations, estimator)
+
+
+@frozen(eq=False, repr=False, slots=False)
+class ProbabilityMetric(ClassifierMetric):
+    """With `pairwise`, more classes are by default averaged over their pairs, as Hand and Till do."""
+
+    kind = "probability"
+    pairwise: bool = False
+
+    def averages(self, observations: Observations) -> Sequence[str]:
+        return (*(["hand_till"] * (self.pairwise and observations.weights is None)), "macro", "macro_weighted")
+
+    def compute(self, observations: Observations, estimator: str) -> float:
+        truth, weights, n_levels = observations.truth, observations.case_weights, len(observations.levels)
+        probabilities: Any = observations.probabilities
+        if not self.by_class:
+            return float(self.kernel(truth, probabilities, weights, **self.options))
+
+        def of(event: int, rows: Any = slice(None)) -> float:
+            return float(self.kernel(truth[rows] == event, probabilities[event][rows], weights[rows], **self.options))
+
+        if estimator == "binary":
+            return of(observations.scored_event)
+        if estimator != "hand_till":
+            return self.average(np.array([of(event) for event in range(n_levels)]), observations, estimator)
+        members = [np.flatnonzero(truth == event) for event in range(n_levels)]
+        sums = np.zeros(n_levels)
+        present = [event for event in range(n_levels) if len(members[event])]
+        for event, other in permutations(present, 2):
+            sums[event] += of(event, np.concatenate([members[event], members[other]]))
+        values = np.where(np.isin(range(n_levels), present), sums / (len(present) - 1), np.nan)
+        return self.average(values, observations, estimator)
+
+
+@verb
+def numeric_metric(*, direction: Direction, undefined: str = _NO_VALUE) -> Callable[[Kernel], NumericMetric]:
+    """Make a metric of `kernel(truth, estimate, weights)`, which reduces the last axis of its arrays.
+
+    Args:
+        direction: Whether to "minimize" or "maximize" it, or bring it to "zero".
+        undefined: When its value is NaN, in words that finish the warning.
+    """
+    return lambda kernel: NumericMetric(kernel.__name__, kernel, direction, undefined)
+
+
+@verb
+def class_metric(
+    *, direction: Direction, by_class: bool = False, undefined: str = _NO_VALUE
+) -> Callable[[Kernel], ClassMetric]:
+    """Make a metric of predicted classes, from `kernel(table)` with predictions in rows and the truth in columns.
+
+    Args:
+        direction: Whether to "minimize" or "maximize" it, or bring it to "zero".
+        by_class: Whether it is instead `kernel(counts)` for one event, with `counts.tp`, `.fp`, `.fn` and `.tn`.
+            It then gains `event_level` and the macro and micro averages.
+        undefined: When its value is NaN, in words that finish the warning.
+    """
+    return lambda kernel: ClassMetric(kernel.__name__, kernel, direction, undefined, by_class=by_class)
+
+
+@verb
+def probability_metric(
+    *, direction: Direction, by_class: bool = False, pairwise: bool = False, undefined: str = _NO_VALUE
+) -> Callable[[Kernel], ProbabilityMetric]:
+    """Make a metric of `kernel(truth, probabilities, weights)`: codes from 0, and a row of probabilities for each.
+
+    Args:
+        direction: Whether to "minimize" or "maximize" it, or bring it to "zero".
+        by_class: Whether it is instead `kernel(is_event, score, weights)` for one event.
+            It then gains `event_level` and the macro averages.
+        pairwise: Whether a `by_class` metric also has the Hand-Till average, as its default.
+        undefined: When its value is NaN, in words that finish the warning.
+    """
+    return lambda kernel: ProbabilityMetric(
+        kernel.__name__, kernel, direction, undefined, by_class=by_class, pairwise=pairwise
+    )

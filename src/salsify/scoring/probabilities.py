@@ -1,0 +1,28 @@
+"""Metrics for predicted probabilities."""
+
+import numpy as np
+
+from salsify.core.arguments import check_flag
+from salsify.core.arrays import Floats, Ints, Mask
+from salsify.scoring.kinds import probability_metric
+from salsify.scoring.numeric import mean
+from salsify.scoring.thresholds import sweep
+
+_EPSILON = np.finfo(np.float64).eps
+
+
+@probability_metric(
+    direction="maximize", by_class=True, pairwise=True, undefined="the truth has no event, or only events"
+)
+def roc_auc(is_event: Mask, score: Floats, weights: Floats) -> float:
+    """The area under the ROC curve: the chance that an event scores higher than another row."""
+    _, events, others = sweep(is_event, score, weights)
+    return float(np.trapezoid(np.append(0, events), np.append(0, others)) / (events[-1] * others[-1]))
+
+
+@probability_metric(direction="minimize")
+def mn_log_loss(truth: Ints, probabilities: Floats, weights: Floats, *, sum: bool = False) -> Floats:
+    """The mean, or with `sum=True` the total, of minus the log of the probability given to the true class."""
+    check_flag("sum", sum)
+    given = np.take_along_axis(probabilities, truth[None], axis=0)[0]
+    return mean(-np.log(np.clip(given, _EPSILON, 1 - _EPSILON)), weights) * (weights.sum() if sum else 1)

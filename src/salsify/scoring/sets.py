@@ -1,0 +1,120 @@
+"""Several metrics at once."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from attrs import frozen
+
+from salsify.core.arguments import refuse, verb
+from salsify.core.columns import kind_of
+from salsify.core.errors import ArgumentError, listing
+from salsify.core.frames import Frame, require_column
+from salsify.core.printing import Printable, text_table
+from salsify.scoring.classes import accuracy, kap
+from salsify.scoring.groups import Groups
+from salsify.scoring.metric import Metric, score_frame
+from salsify.scoring.numeric import mae, rmse, rsq
+from salsify.scoring.probabilities import mn_log_loss, roc_auc
+
+
+@frozen(repr=False)
+class MetricSet(Printable):
+    """Metrics that are computed together. Call it as one would a metric."""
+
+    metrics: tuple[Metric, ...]
+
+    @verb
+    def __call__(
+        self,
+        data: Frame,
+        truth: str,
+        estimate: str | None = None,
+        probabilities: str | Sequence[str] | None = None,
+        *,
+        estimator: str | None = None,
+        na_rm: bool = True,
+        case_weights: str | None = None,
+        event_level: str | None = None,
+    ) -> pd.DataFrame:
+        return score_frame(
+            self.metrics,
+            data,
+            truth,
+            estimate,
+            probabilities,
+            caller="metric_set",
+            estimator=estimator,
+            na_rm=na_rm,
+            case_weights=case_weights,
+            event_level=event_level,
+        )
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.metrics[0].kind == "numeric"
+
+    def __str__(self) -> str:
+        return text_table(
+            ["metric", "kind", "direction"], [[m.name, m.kind, m.direction] for m in self.metrics], left=3
+        )
+
+
+@verb
+def metric_set(*metrics: Metric) -> MetricSet:
+    """Combine metrics: all numeric, or any for classes and probabilities. Those for classes are reported first."""
+    for metric in metrics or [None]:
+        if not isinstance(metric, Metric):
+            raise refuse("each of the metrics", metric, "a metric such as rmse, with no quotes or brackets")
+    numeric = [metric.name for metric in metrics if metric.kind == "numeric"]
+    if 0 < len(numeric) < len(metrics):
+        others = [metric.name for metric in metrics if metric.kind != "numeric"]
+        raise ArgumentError(
+            f"A metric set cannot mix metrics for numbers, {listing(numeric)}, "
+            f"with those for classes, {listing(others)}.",
+            "Make a set of each.",
+        )
+    return MetricSet(tuple(sorted(metrics, key=lambda metric: metric.kind == "probability")))
+
+
+FOR_NUMBERS = metric_set(rmse, rsq, mae)
+FOR_CLASSES = metric_set(accuracy, kap)
+FOR_PROBABILITIES = metric_set(accuracy, kap, mn_log_loss, roc_auc)
+
+
+@verb
+def metrics(
+    data: Frame,
+    truth: str,
+    estimate: str,
+    probabilities: str | Sequence[str] | None = None,
+    *,
+    na_rm: bool = True,
+    case_weights: str | None = None,
+    event_level: str | None = None,
+) -> pd.DataFrame:
+    """yardstick's default metrics: rmse, rsq and mae for numbers, and accuracy and kap for classes.
+
+    Args:
+        data: A frame, or a grouped one.
+        truth: The column of observed values.
+        estimate: The column of predicted values or classes.
+        probabilities: The columns of class probabilities, which add mn_log_loss and roc_auc.
+        na_rm: Whether to leave out incomplete rows. Otherwise they make the metric missing.
+        case_weights: The column of weights.
+        event_level: Which of two classes is the event: "first" or "second".
+    """
+    table = Groups.of(data, [truth, estimate]).data
+    kinds = {kind_of(require_column(table, name, caller="metrics")) for name in (truth, estimate)}
+    is_numeric = "numeric" in kinds and "nominal" not in kinds and estimate != ".pred_class"
+    chosen = FOR_PROBABILITIES if probabilities is not None else FOR_NUMBERS if is_numeric else FOR_CLASSES
+    return score_frame(
+        chosen.metrics,
+        data,
+        truth,
+        estimate,
+        probabilities,
+        caller="metrics",
+        na_rm=na_rm,
+        case_weights=case_weights,
+        event_level=event_level,
+    )

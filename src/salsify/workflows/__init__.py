@@ -1,0 +1,1 @@
+"""Workflows: a preprocessor and a model, fitted together."""
