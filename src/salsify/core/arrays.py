@@ -59,6 +59,20 @@ def index_add(values: Array, index: Array, size: int) -> Array:
     return values.new_zeros((len(values), size)).scatter_add_(1, index.expand(len(values), -1), values)
 
 
+def symmetric_product(left: Array, right: Array) -> Array:
+    """`left @ right.T`, for long rows and a result that is known to be symmetric."""
+    size, length = left.shape
+    if isinstance(left, np.ndarray) or length < 1024 or length % 8 or size < 4:
+        return left @ right.T
+    # torch spreads a batch of products over the cores far better than one long product, and has no syrk.
+    left, right = (matrix.view(size, 8, -1).transpose(0, 1) for matrix in (left, right))
+    half, product = size // 2, left.new_empty((size, size))
+    product[:half] = (left[:, :half] @ right.mT).sum(0)
+    product[half:, half:] = (left[:, half:] @ right[:, half:].mT).sum(0)
+    product[half:, :half] = product[:half, half:].T
+    return product
+
+
 def expit(x: Array) -> Array:
     return scipy.special.expit(x) if isinstance(x, np.ndarray) else x.sigmoid()
 

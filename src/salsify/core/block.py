@@ -5,7 +5,7 @@ from itertools import combinations
 
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Array, gather, index_add, namespace, zeros
+from salsify.core.arrays import Array, gather, index_add, namespace, symmetric_product, zeros
 
 
 @frozen(eq=False)
@@ -119,7 +119,7 @@ class Block:
     def gram(self, weights: Array | None = None) -> Array:
         """`X' W X`."""
         weighted = self.numeric if weights is None else self.numeric * weights
-        stored = weighted @ self.numeric.T
+        stored = symmetric_product(weighted, self.numeric)
         if self.factors:
             weights = zeros(self.numeric.shape[1], stored) + 1 if weights is None else weights
             numeric, among_numeric = slice(len(self.numeric)), stored

@@ -85,7 +85,7 @@ class Design:
         width = max(width, len(self.numeric), 4, 0 if self.rotation is None else self.n_columns)
         # Each block pays for its factors' tables once, so wide factors want long blocks.
         tables = sum(term.n_codes for term in self.factors) ** 2
-        step = max(max(BLOCK_SIZE, 2 * tables) // width, 512)
+        step = max(max(BLOCK_SIZE, 2 * tables) // width // 64 * 64, 1024)
         for start in range(0, max(self.n_rows, 1), step):
             rows = slice(start, min(start + step, self.n_rows))
             block = Block(self._packed(rows), tuple(term.rows(rows) for term in self.factors), self.layout)

@@ -28,18 +28,18 @@ class Scaling:
 
 
 def standardize(design: Design) -> tuple[Design, Scaling]:
-    """Give each numeric column a root mean square of one, about its mean if there is an intercept.
+    """Give each numeric column a root mean square of one, about its centre if there is an intercept.
 
     This makes the one copy of the data that a fit needs. A design that has its own already gives it up.
     """
     borrowed = isinstance(design.numeric, tuple)
     packed = np.empty((len(design.numeric), design.n_rows)) if borrowed else np.asarray(design.numeric)
-    centers, scales = [], []
+    centers, scales, stride = [], [], design.n_rows // 4096 + 1
     with np.errstate(all="ignore"):
         for place, (column, scaled) in enumerate(zip(design.numeric, packed, strict=True)):
-            scaled[:] = column
-            centers.append(scaled.sum() / len(scaled) if design.intercept and place else 0.0)
-            scaled -= centers[-1]
+            # Any centre within the bulk of the column will do, so a few thousand rows give it.
+            centers.append(column[::stride].mean() if design.intercept and place else 0.0)
+            np.subtract(column, centers[-1], out=scaled)
             scales.append(_root_mean_square(scaled))
             scaled *= 1 / scales[-1]
         factors = []

@@ -48,8 +48,8 @@ class Encoder:
         kept = [term for term in terms.terms if term != (terms.outcome,)]
         parts = []
         for term, full in zip(terms.terms, fully_coded(terms.terms, factors, terms.intercept), strict=True):
-            for key in {(variable, variable in full) for variable in term} - known.keys():
-                known[key] = _part(frame, *key, factors.get(key[0]))
+            for key in ((variable, variable in full) for variable in term):
+                known[key] = known.get(key) or _part(frame, *key, factors.get(key[0]))
             if term != (terms.outcome,):
                 parts.append(tuple(known[variable, variable in full] for variable in term))
         check_size(parts, [terms.label(term) for term in kept], frame.n_rows)

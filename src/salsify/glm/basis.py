@@ -52,7 +52,8 @@ def _rank(design: Design, scaling: Scaling, tolerance: float) -> Rank:
     # More rows only take columns further apart, so a sample can show that they are independent.
     if not design.factors and design.weights is None and (sample := sample_of(design, n_columns)):
         squared_lengths = np.full(n_columns, float(design.n_rows))
-        if clearly_independent(sample.gram(), squared_lengths, tolerance * np.sqrt(squared_lengths * (1 + shift**2))):
+        floors = tolerance * np.sqrt(squared_lengths) * (1 + np.abs(shift))
+        if clearly_independent(sample.gram(), squared_lengths, floors):
             return everything
     gram = design.gram(design.weights)
     uncentred = gram.diagonal() + 2 * shift * gram[0] + shift**2 * gram[0, 0]

@@ -229,6 +229,9 @@ def interval_labels(edges: Floats, *, right: bool, include_lowest: bool, digits:
             break
     else:
         return tuple(f"Range_{place}" for place in range(1, len(edges)))
+    if texts[0] == "-Inf":
+        # R pads the two infinities to one width.
+        texts = [" Inf" if text == "Inf" else text for text in texts]
     labels = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in pairwise(texts)]
     if include_lowest:
         end = 0 if right else -1

@@ -8,7 +8,7 @@ import numpy as np
 from salsify.core.arrays import Floats
 from salsify.core.factors import Factor
 from salsify.formula.operators import MAX_SEQUENCE, sequence
-from salsify.formula.registry import constant
+from salsify.formula.registry import constant, rowwise
 from salsify.formula.values import (
     Dates,
     Logical,
@@ -100,8 +100,11 @@ def levels(x: Value) -> Value:
     return text_of(as_factor(x).labels)
 
 
-@constant("c")
+@rowwise("c", rows="elements")
 def concatenate(*elements: Value) -> Value:
+    """It is not constant, because `c(scale(x))` is R's way to make a plain column."""
+    if len(elements) == 1 and isinstance(elements[0], Factor):
+        return elements[0]
     if sum(map(len, elements)) > MAX_SEQUENCE:
         raise Unusable(f"it has more than {MAX_SEQUENCE:,} values")
     if any(isinstance(element, Factor) for element in elements):

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
+from salsify.core.arrays import cholesky, cholesky_solve
 from salsify.core.errors import ConvergenceWarning, DataError, EngineError, SeparationWarning, listing, warn
+from salsify.core.threads import one_blas_thread
 from salsify.engines.registry import Engine
 from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
@@ -31,10 +33,20 @@ def fit_regression(
     if problem.family == "poisson" and not design.outcome.any():  # type: ignore[union-attr]
         raise DataError(f"The outcome {outcome.name} is zero in every row.", "A rate needs at least one event.")
     _check_size(prepared, problem.n_classes - 1)
-    basis = Basis.of(design, problem)
+    with one_blas_thread(design.n_columns):
+        basis = Basis.of(design, problem)
     likelihood = Likelihood(basis.design, family_of(problem))
     solution, native = _solve(likelihood, problem, engine, engine_args)
+    with one_blas_thread(solution.coef.size):
+        estimate = _estimate(problem, prepared, basis, likelihood, solution)
+        _report(estimate, engine, basis, likelihood, solution)
+    return estimate, native
 
+
+def _estimate(
+    problem: Glm, prepared: Prepared, basis: Basis, likelihood: Likelihood, solution: Solution
+) -> GlmEstimate:
+    design = prepared.design
     coef = np.full((len(solution.coef), design.n_columns), np.nan)
     coef[:, basis.kept] = basis.to_original(solution.coef)
     statistics = Statistics(
@@ -46,12 +58,8 @@ def fit_regression(
         rank=solution.coef.size,
         intercept=design.intercept,
     )
-    root = covariance_root(solution, basis)
-    estimate = GlmEstimate(
-        problem, outcome, design.names, coef, root, basis.dependencies(), statistics, solution.status
-    )
-    _report(estimate, engine, basis)
-    return estimate, native
+    root, dependencies = covariance_root(solution, basis), basis.dependencies()
+    return GlmEstimate(problem, prepared.outcome, design.names, coef, root, dependencies, statistics, solution.status)
 
 
 def _check_size(prepared: Prepared, n_predictors: int) -> None:
@@ -87,7 +95,7 @@ def _solve(
     return solution, fit.native
 
 
-def _report(estimate: GlmEstimate, engine: Engine, basis: Basis) -> None:
+def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Likelihood, solution: Solution) -> None:
     if estimate.status == "not converged":
         warn(
             f"The {engine.name} engine did not converge, so the estimates are not at the optimum and have no standard "
@@ -95,7 +103,7 @@ def _report(estimate: GlmEstimate, engine: Engine, basis: Basis) -> None:
             ConvergenceWarning,
         )
     if estimate.status == "separated":
-        terms = _runaway_terms(estimate, basis)
+        terms = _runaway_terms(basis, likelihood, solution)
         warn(
             f"There is separation: some rows of {estimate.outcome.name} are predicted perfectly, so the likelihood has "
             f"no maximum. The estimates and standard errors of {listing(terms, quote=False) or 'some terms'} mean "
@@ -106,8 +114,11 @@ def _report(estimate: GlmEstimate, engine: Engine, basis: Basis) -> None:
         warn(f"The outcome {estimate.outcome.name} is not all whole numbers, so logLik, AIC and BIC are infinite.")
 
 
-def _runaway_terms(estimate: GlmEstimate, basis: Basis) -> list[str]:
-    """Those whose standard error, for a typical change in their column, is beyond any that data supports."""
-    spread = (estimate.std_errors() * basis.scaling.scale).max(axis=0)
-    terms = [name for name, size in zip(estimate.terms, spread, strict=True) if size > 25]
+def _runaway_terms(basis: Basis, likelihood: Likelihood, solution: Solution) -> list[str]:
+    """Those that one more Newton step would still move."""
+    if (lower := cholesky(solution.information)) is None:
+        return []
+    step = cholesky_solve(lower, likelihood.at(solution.coef, information=False).score).reshape(likelihood.shape)
+    moves = np.abs(basis.to_original(step) * basis.scaling.scale[basis.kept]).max(axis=0)
+    terms = [name for name, move in zip(basis.design.names, moves, strict=True) if move > 1e-3 * moves.max()]
     return [name for name in terms if name != "(Intercept)"] or terms

@@ -1,0 +1,18 @@
+import pytest
+from hypothesis import settings
+
+from tests.reference.pairs import dataset
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def data_fixture(source):
+    return pytest.fixture(lambda: dataset(source).copy(), name=source.partition("::")[2].lower())
+
+
+mtcars = data_fixture("datasets::mtcars")
+iris = data_fixture("datasets::iris")
+warpbreaks = data_fixture("datasets::warpbreaks")
+mroz = data_fixture("carData::Mroz")
+penguins = data_fixture("palmerpenguins::penguins")

@@ -1,0 +1,73 @@
+"""How a value is stored never matters, and the kind of frame that goes in comes out."""
+
+import io
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+from salsify import ArgumentError, ColumnError, linear_reg, logistic_reg, model_matrix
+
+NUMBERS = ["int8", "uint16", "float32", "Int64", "Float64", "int32[pyarrow]", "double[pyarrow]", object, "Sparse[int]"]
+TEXTS = [object, "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.large_string()), "category"]
+
+
+@pytest.mark.parametrize(
+    ("column", "dtype"),
+    [("x", t) for t in NUMBERS] + [("g", t) for t in TEXTS] + [("b", t) for t in (object, "boolean", "bool[pyarrow]")],
+)
+def test_storage_changes_nothing(column, dtype):
+    data = pd.DataFrame({"x": [100, 120, 3, 7], "g": ["b", "c", "a", "b"], "b": [True, False, True, True]})
+    formula = "~ I(x * x) + g + b + factor(x)"
+    assert model_matrix(formula, data.astype({column: dtype})).equals(model_matrix(formula, data))
+
+
+def test_decimals_and_python_dates_are_numbers():
+    days = pd.to_datetime(["1970-01-03", None, "2000-01-01"])
+    data = pd.DataFrame({"cost": [Decimal("1.5"), Decimal(2), Decimal(4)], "day": days.date})
+    assert model_matrix("~ 0 + cost + day", data).to_numpy().tolist() == [[1.5, 2], [4, 10957]]
+
+
+def test_a_time_of_day_makes_seconds_and_local_midnight_makes_days():
+    moments = pd.to_datetime(["1970-01-02 00:00", "1970-01-02 00:01"])
+    days = pd.to_datetime(["1970-01-02", "1970-01-05"]).tz_localize("Asia/Tokyo")
+    assert model_matrix("~ 0 + t + d", pd.DataFrame({"t": moments, "d": days})).values.tolist() == [
+        [86400, 1],
+        [86460, 4],
+    ]
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("formula", ["lfp ~ age + wc", "k5 > 0 ~ age + wc", "pmin(k5, 1) ~ age"])
+def test_foreign_frames_come_back_as_they_came(mroz, convert, formula):
+    foreign, expected = convert(mroz), logistic_reg().fit(formula, mroz).augment(mroz)
+    fitted = logistic_reg().fit(formula, foreign)
+    augmented = fitted.augment(foreign)
+    assert type(augmented) is type(fitted.predict(foreign[:0])) is type(foreign)
+    assert augmented.to_pandas()[".pred_class"].tolist() == expected[".pred_class"].tolist()
+    assert_allclose(augmented.to_pandas().iloc[:, 1], expected.iloc[:, 1])
+
+
+def test_integer_column_names_are_matched_as_text():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)))
+    assert linear_reg().fit("`0` ~ .", data).augment(data).columns.tolist() == [".pred", ".resid", 0, 1, 2]
+
+
+def test_mixed_objects_are_refused():
+    with pytest.raises(ColumnError, match=r"'x'.*mixed.*1 and 'n/a'"):
+        model_matrix("~ x", pd.DataFrame({"x": [1, "n/a", 3]}))
+
+
+def test_a_lazy_frame_is_refused(mtcars):
+    with pytest.raises(ArgumentError, match="collect"):
+        linear_reg().fit("mpg ~ wt", pl.from_pandas(mtcars).lazy())
+
+
+@pytest.mark.parametrize(("text", "fix"), [("y;x\n1;2\n", "sep=';'"), ("Sales,,\ny,x,z\n1,2,3\n", "skiprows")])
+def test_a_misread_file_is_diagnosed(text, fix):
+    with pytest.raises(ColumnError, match=fix):
+        linear_reg().fit("y ~ x", pd.read_csv(io.StringIO(text)))
