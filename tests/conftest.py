@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from tests.reference.pairs import dataset
+
+os.environ["MPLBACKEND"] = "agg"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -14,5 +18,6 @@ def data_fixture(source):
 mtcars = data_fixture("datasets::mtcars")
 iris = data_fixture("datasets::iris")
 warpbreaks = data_fixture("datasets::warpbreaks")
+faithful = data_fixture("datasets::faithful")
 mroz = data_fixture("carData::Mroz")
 penguins = data_fixture("palmerpenguins::penguins")

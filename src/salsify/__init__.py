@@ -1,5 +1,7 @@
 """tidymodels for Python: R's numbers, and one answer on every engine."""
 
+from typing import TYPE_CHECKING
+
 from salsify.core.design import Design
 from salsify.core.errors import (
     ArgumentError,
@@ -13,6 +15,7 @@ from salsify.core.errors import (
     SalsifyError,
     SalsifyWarning,
     SeparationWarning,
+    TrainingError,
     UndefinedMetricWarning,
     WorkflowError,
 )
@@ -21,8 +24,11 @@ from salsify.engines.registry import register_engine
 from salsify.formula.model_matrix import model_matrix
 from salsify.glm.problem import Glm, LinearFit
 from salsify.models.fitted import ModelFit
+from salsify.models.networks.specs import mlp, train_nn
 from salsify.models.regression.specs import linear_reg, logistic_reg, multinom_reg, poisson_reg
 from salsify.models.spec import ModelSpec, show_engines
+from salsify.nn.architecture import act_funs, nn_arch
+from salsify.nn.problem import Network, NetworkFit
 from salsify.scoring.classes import accuracy, kap
 from salsify.scoring.kinds import class_metric, numeric_metric, probability_metric
 from salsify.scoring.numeric import mae, rmse, rsq
@@ -31,8 +37,22 @@ from salsify.scoring.sets import metric_set, metrics
 from salsify.workflows.variables import workflow_variables
 from salsify.workflows.workflow import Workflow, WorkflowFit, workflow
 
+if TYPE_CHECKING:
+    from salsify.nn.bayes import BayesLinear
+else:
+
+    def __getattr__(name: str) -> object:
+        """`BayesLinear` is a torch module, so naming it is what imports torch."""
+        if name != "BayesLinear":
+            raise AttributeError(f"module 'salsify' has no attribute {name!r}")
+        from salsify.nn.bayes import BayesLinear
+
+        return BayesLinear
+
+
 __all__ = [
     "ArgumentError",
+    "BayesLinear",
     "ColumnError",
     "ConvergenceWarning",
     "DataError",
@@ -44,15 +64,19 @@ __all__ = [
     "MissingRowsWarning",
     "ModelFit",
     "ModelSpec",
+    "Network",
+    "NetworkFit",
     "NewLevelWarning",
     "SalsifyError",
     "SalsifyWarning",
     "SeparationWarning",
+    "TrainingError",
     "UndefinedMetricWarning",
     "Workflow",
     "WorkflowError",
     "WorkflowFit",
     "accuracy",
+    "act_funs",
     "all_of",
     "any_of",
     "class_metric",
@@ -66,9 +90,11 @@ __all__ = [
     "matches",
     "metric_set",
     "metrics",
+    "mlp",
     "mn_log_loss",
     "model_matrix",
     "multinom_reg",
+    "nn_arch",
     "numeric_metric",
     "poisson_reg",
     "probability_metric",
@@ -78,6 +104,7 @@ __all__ = [
     "rsq",
     "show_engines",
     "starts_with",
+    "train_nn",
     "workflow",
     "workflow_variables",
 ]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
-from salsify import ArgumentError, ColumnError, linear_reg, logistic_reg, model_matrix
+from salsify import ArgumentError, ColumnError, SalsifyWarning, linear_reg, logistic_reg, model_matrix
 
 NUMBERS = ["int8", "uint16", "float32", "Int64", "Float64", "int32[pyarrow]", "double[pyarrow]", object, "Sparse[int]"]
 TEXTS = [object, "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.large_string()), "category"]
@@ -71,3 +71,17 @@ def test_a_lazy_frame_is_refused(mtcars):
 def test_a_misread_file_is_diagnosed(text, fix):
     with pytest.raises(ColumnError, match=fix):
         linear_reg().fit("y ~ x", pd.read_csv(io.StringIO(text)))
+
+
+@pytest.mark.parametrize("spell", ["{:,.2f}".format, lambda x: f"{x:.1f}".replace(".", ","), lambda x: f" {x:.0f}"])
+def test_numbers_read_as_text_do_not_become_a_factor(mtcars, spell):
+    data = mtcars.assign(size=(mtcars["disp"] * 10).map(spell))
+    with pytest.raises(ColumnError, match=r"'size' looks like numbers.*not plain numbers"):
+        linear_reg().fit("mpg ~ size", data)
+    assert len(linear_reg().fit("mpg ~ factor(size)", data).coef()) == data["size"].nunique()
+
+
+def test_levels_spelt_two_ways_warn(warpbreaks):
+    warpbreaks.loc[0, "wool"] = "a "
+    with pytest.warns(SalsifyWarning, match="'A' and 'a '"):
+        linear_reg().fit("breaks ~ wool", warpbreaks)

@@ -9,8 +9,8 @@ from salsify import ArgumentError, Glm, linear_reg, register_engine, show_engine
 def test_importing_listing_and_refusing_load_no_engine():
     program = """
 import sys
-from salsify import *
-show_engines("linear_reg"), print(workflow("y ~ x", logistic_reg(engine="sklearn")))
+from salsify import logistic_reg, show_engines, train_nn, workflow
+show_engines("linear_reg"), train_nn(hidden_neurons=3), print(workflow("y ~ x", logistic_reg(engine="sklearn")))
 assert not {"torch", "sklearn", "statsmodels", "plotnine"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr == ""

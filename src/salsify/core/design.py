@@ -64,6 +64,10 @@ class Design:
         vectors = self._each(("outcome", "weights", "offset"), lambda vector: vector[index])
         return evolve(self, n_rows=n_rows, numeric=numeric, factors=factors, **vectors)
 
+    def packed(self) -> "Design":
+        """The design with its numeric columns in one array, as another library needs them."""
+        return self.rows(slice(None)) if isinstance(self.numeric, tuple) else self
+
     def columns(self, index: Array) -> "Design":
         """The columns that an array of column numbers picks."""
         names = tuple(self.names[column] for column in index)

@@ -39,6 +39,10 @@ class EngineError(SalsifyError):
     """An engine is unknown, or cannot do what was asked."""
 
 
+class TrainingError(SalsifyError):
+    """A network or a gradient descent cannot go on."""
+
+
 class WorkflowError(SalsifyError):
     """A workflow lacks a part, or has it already."""
 

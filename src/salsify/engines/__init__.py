@@ -1,7 +1,23 @@
 """Engines: a Design and a problem in, arrays out. This module registers ours, and imports none of them."""
 
-from salsify.engines.registry import register_engine
+from collections.abc import Mapping
+from typing import Any
+
+from salsify.engines.registry import FEATURES, Supports, register_engine
 from salsify.glm.problem import Glm
+from salsify.nn.problem import Network
+
+
+def _register(name: str, problem: type, supports: Supports, **options: Any) -> None:
+    kind = problem.__name__.lower()
+    module = f"salsify.engines.{name}.{kind}"
+    register_engine(
+        name, problem, fit=f"{module}:fit_{kind}", describe=f"{module}:describe_{kind}", supports=supports, **options
+    )
+
+
+def _is_newton(engine_args: Mapping[str, Any]) -> bool:
+    return engine_args.get("optimizer") is None
 
 
 def _statsmodels_supports(problem: Glm) -> set[str]:
@@ -12,10 +28,8 @@ def _sklearn_supports(problem: Glm) -> set[str]:
     return {"case_weights", "offset"} if problem.family in ("gaussian", "poisson") else {"case_weights"}
 
 
-for _name, _supports in {
-    "torch": {"case_weights", "offset"},
-    "statsmodels": _statsmodels_supports,
-    "sklearn": _sklearn_supports,
-}.items():
-    _module = f"salsify.engines.{_name}.glm"
-    register_engine(_name, Glm, fit=f"{_module}:fit_glm", describe=f"{_module}:describe_glm", supports=_supports)  # type: ignore[arg-type]
+_register("torch", Glm, {"case_weights", "offset"}, scaled=_is_newton)
+_register("statsmodels", Glm, _statsmodels_supports)
+_register("sklearn", Glm, _sklearn_supports)
+_register("torch", Network, FEATURES.keys() - {"offset"})
+_register("sklearn", Network, {"case_weights", "penalty"})

@@ -15,7 +15,19 @@ from salsify.core.printing import call_text
 Deferred: TypeAlias = Callable[..., Any] | str
 Supports: TypeAlias = Collection[str] | Callable[[Any], Collection[str]]
 
-FEATURES = {"case_weights": "case weights", "offset": "an offset", "penalty": "a penalty"}
+FEATURES = {
+    "case_weights": "case weights",
+    "offset": "an offset",
+    "penalty": "a penalty",
+    "lasso": "a lasso penalty",
+    "dropout": "dropout",
+    "architecture": "layers other than linear ones with a bias",
+    "activations": "activations other than one of relu, tanh, sigmoid and linear",
+    "loss": "a loss other than the default",
+    "optimizer": "a rate_schedule, optimizer_args, or an optimizer other than adam or sgd",
+    "validation": "validation or stop_iter",
+    "device": "a device other than the CPU",
+}
 _R_ENGINES = {"lm", "glm", "glmnet", "nnet", "brulee", "keras", "LiblineaR", "stan", "spark", "h2o", "kindling"}
 
 
@@ -26,6 +38,7 @@ class Engine:
     deferred_fit: Deferred
     supports: Supports
     deferred_describe: Deferred | None
+    scaled: Callable[[Mapping[str, Any]], bool] | None
 
     @cached_property
     def fit(self) -> Callable[..., Any]:
@@ -39,9 +52,9 @@ class Engine:
             return None
         return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
 
-    def check_arguments(self, arguments: Mapping[str, Any]) -> None:
+    def check_arguments(self, arguments: Mapping[str, Any], also: Collection[str] = ()) -> None:
         if self.defaults is not None:
-            check_names(arguments, self.defaults, owner=f"The {self.name} engine")
+            check_names(arguments, [*self.defaults, *also], owner=f"The {self.name} engine")
 
     def features(self, problem: object) -> Collection[str]:
         return self.supports(problem) if callable(self.supports) else self.supports
@@ -51,13 +64,12 @@ class Engine:
         if lacking := [FEATURES[feature] for feature in needed if feature not in self.features(problem)]:
             able = [e.name for e in engines_for(self.problem) if set(needed) <= set(e.features(problem))]
             raise EngineError(
-                f"The {self.name} engine cannot fit {model}() with {listing(lacking, quote=False)}.",
+                f"The {self.name} engine cannot fit {model} with {listing(lacking, quote=False)}.",
                 f"Use engine={listing(able, last='or')}." if able else "No registered engine can.",
             )
 
     def describe(self, problem: object, arguments: Mapping[str, Any]) -> str:
         """The call that a fit will make."""
-        self.check_arguments(arguments)
         settled = {**(self.defaults or {}), **arguments}
         if self.deferred_describe is None:
             return call_text(getattr(self.fit, "__name__", "fit"), settled, "design", repr(problem))
@@ -76,7 +88,13 @@ _ENGINES: dict[type, dict[str, Engine]] = {}
 
 @verb
 def register_engine(
-    name: str, problem: type, *, fit: Deferred, supports: Supports = (), describe: Deferred | None = None
+    name: str,
+    problem: type,
+    *,
+    fit: Deferred,
+    supports: Supports = (),
+    describe: Deferred | None = None,
+    scaled: Callable[[Mapping[str, Any]], bool] | None = None,
 ) -> None:
     """Make an engine available to every model that poses `problem`. A name that is taken is replaced.
 
@@ -88,6 +106,7 @@ def register_engine(
         supports: What it can do beyond a plain fit, such as "case_weights" and "offset", or a function of the problem
             that says so. Whatever is not listed is refused before `fit` is called.
         describe: `describe(problem, **engine_args)`, which gives the text of `translate()`.
+        scaled: Says from the engine arguments whether a `Glm`'s columns should be scaled. By default they are.
     """
     if not isinstance(name, str) or not name:
         raise refuse("name", name, "a string")
@@ -97,7 +116,7 @@ def register_engine(
         raise refuse("fit", fit, 'a function, or its "module:function"')
     if not callable(supports) and not set(supports) <= FEATURES.keys():
         raise refuse("supports", sorted(supports), f"a set of {listing(FEATURES, last='or')}")
-    _ENGINES.setdefault(problem, {})[name] = Engine(name, problem, fit, supports, describe)
+    _ENGINES.setdefault(problem, {})[name] = Engine(name, problem, fit, supports, describe, scaled)
 
 
 def engines_for(problem: type) -> list[Engine]:

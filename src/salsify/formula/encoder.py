@@ -56,14 +56,14 @@ class Encoder:
         names = ("(Intercept)",) * terms.intercept + tuple(name for term in parts for name in column_names(term))
         levels = {variable: factor.levels for variable, factor in factors.items()}
         terms = evolve(terms, terms=tuple(kept))
-        columns = dict.fromkeys(name for variable in _used(terms) for name in frame.columns[variable])
+        columns = dict.fromkeys(name for variable in terms.predictors for name in frame.columns[variable])
         outcome_columns = () if terms.outcome is None else frame.columns[terms.outcome]
         return cls(terms, frame.memory, levels, tuple(parts), names, tuple(columns), outcome_columns)
 
     def design(self, values: Mapping[int, Value], n_rows: int) -> Design:
         """The design of every row. Those with a missing variable hold arbitrary numbers."""
         arrays: dict[int, Floats | Ints] = {}
-        for variable in _used(self.terms):
+        for variable in self.terms.predictors:
             if variable in self.levels:
                 arrays[variable] = np.maximum(as_factor(values[variable]).recoded(self.levels[variable]).codes, 0)
             else:
@@ -77,7 +77,7 @@ class Encoder:
         """The design of new rows, and which of them are incomplete, if any are."""
         evaluator = Evaluator(data, self.memory)
         values, missing = {}, []
-        for variable in _used(self.terms):
+        for variable in self.terms.predictors:
             node = self.terms.variables[variable]
             value = evaluator.variable(node)
             if variable in self.levels:
@@ -94,10 +94,6 @@ class Encoder:
         if self.terms.outcome is None or not all(name in data.columns for name in self.outcome_columns):
             return None
         return Evaluator(data, evolve(self.memory, levels={})).variable(self.terms.variables[self.terms.outcome])
-
-
-def _used(terms: Terms) -> list[int]:
-    return sorted({*terms.offsets, *(variable for term in terms.terms for variable in term)})
 
 
 def check_finite(value: Value, name: str, rows: Ints | None = None) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from attrs import frozen
@@ -38,6 +38,15 @@ class Terms:
         variables = tuple(map(Name, [*predictors, *([] if outcome is None else [outcome])]))
         terms = tuple((place,) for place in range(len(predictors)))
         return cls(variables, None if outcome is None else len(predictors), terms)
+
+    @cached_property
+    def predictors(self) -> list[int]:
+        """The variables that a prediction needs."""
+        return sorted({*self.offsets, *(variable for term in self.terms for variable in term)})
+
+    @property
+    def in_use(self) -> list[int]:
+        return self.predictors if self.outcome is None else [self.outcome, *self.predictors]
 
     def label(self, term: tuple[int, ...]) -> str:
         return ":".join(self.variables[variable].text for variable in term)

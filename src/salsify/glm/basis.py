@@ -39,6 +39,9 @@ class Basis:
         unrotated = coef if self.rank.rotation is None else coef @ self.rank.rotation.T
         return self.scaling.columns(self.kept).to_original(unrotated)
 
+    def to_working(self, coef: Floats) -> Floats:
+        return np.asarray(np.linalg.solve(self.to_original(np.eye(len(self.kept))).T, coef.T).T)
+
     def dependencies(self) -> Floats:
         """For each aliased column, a combination of the original columns that was zero in every row."""
         return self.scaling.to_original(self.rank.dependencies)

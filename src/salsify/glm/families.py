@@ -72,6 +72,10 @@ class Binomial:
         loss = positive_part(eta) - y * eta - xp.log(xp.maximum(mean, other))
         return Terms(loss[0], y - mean, lambda *_: (mean * other)[0])
 
+    def agreement(self, y: Array, eta: Array) -> Array:
+        """The share of each row's outcome that its likelier class gets right."""
+        return namespace(eta).where(eta[0] >= 0, y, 1 - y)
+
     def least_loss(self, y: Array) -> Array:
         spread = y * (1 - y)
         return -xlogy(y, y) - xlogy(1 - y, 1 - y) if spread.any() else spread
@@ -106,6 +110,10 @@ class Multinomial:
     """Each class after the first has a linear predictor, its log odds against the first."""
 
     n_predictors: int
+
+    def agreement(self, y: Array, eta: Array) -> Array:
+        xp = namespace(eta)
+        return xp.astype(xp.argmax(xp.concat([0 * eta[:1], eta]), axis=0) == y, eta.dtype)
 
     def _shares(self, eta: Array) -> tuple[Array, Array]:
         xp = namespace(eta)

@@ -162,3 +162,15 @@ def verify(likelihood: Likelihood, coef: Array, converged: bool) -> Solution:
 def _is_informative(likelihood: Likelihood, lower: Array) -> bool:
     pivots = lower.diagonal() ** 2
     return float(pivots.min()) > 1e-9 * max(likelihood.unit, float(pivots.max()))
+
+
+def judge_descent(likelihood: Likelihood, coef: Array) -> Solution:
+    """A descent has arrived when it is within a thousandth of a standard error of the optimum."""
+    point, best = likelihood.at(coef), solve(likelihood)
+    if best.status == "separated":
+        return Solution(coef, point.deviance, point.information * math.nan, "separated", 0)  # type: ignore[operator]
+    gap = (coef - best.coef).reshape(-1)
+    unit = likelihood.unit
+    if isinstance(likelihood.family, Gaussian):
+        unit = (best.deviance + 1e-9 * float(likelihood.outcome @ likelihood.outcome)) / likelihood.design.n_rows
+    return _ended(point, "converged" if gap @ best.information @ gap <= 1e-6 * unit else "not converged", 0)

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from attrs import frozen
 
-from salsify.core.arrays import Array
+from salsify.core.arrays import Array, Floats
 
 Status: TypeAlias = Literal["converged", "separated", "not converged"]
 
@@ -40,6 +40,14 @@ class Solution:
 
 
 @frozen(eq=False)
+class Descent:
+    """The columns of `history()`, and the coefficients after each epoch."""
+
+    history: dict[str, Floats]
+    path: Floats
+
+
+@frozen(eq=False)
 class LinearFit:
     """An engine's answer to a `Glm`.
 
@@ -48,9 +56,11 @@ class LinearFit:
         converged: Whether the library holds that it reached the optimum. This is checked.
         native: The library's own object, for `extract_fit_engine`.
         solution: The deviance and information at `coef`, if the engine has them. They are computed otherwise.
+        descent: The course of a gradient descent, whose coefficients are reported wherever it stopped.
     """
 
     coef: Array
     converged: bool = True
     native: object = None
     solution: Solution | None = None
+    descent: Descent | None = None

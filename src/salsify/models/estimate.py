@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import pandas as pd
+from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.design import Design
@@ -16,6 +17,15 @@ from salsify.models.training import Prepared
 
 Reprepare = Callable[[], Prepared]
 """Reads the training frame again, for the few results that need its rows."""
+
+
+@frozen
+class Request:
+    """A kind of prediction, with the coverage of an interval and the draws to take from a random model."""
+
+    type: str
+    level: float = 0.95
+    draws: int | None = None
 
 
 class Estimate(ABC):
@@ -31,18 +41,26 @@ class Estimate(ABC):
         """The values that `predict` takes for `type`, the default first."""
 
     @abstractmethod
-    def predict(self, design: Design, type: str, level: float, incomplete: Mask | None) -> dict[str, Floats]:
+    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
         """The columns of a prediction of any type but "class". Incomplete rows may hold anything."""
 
     @abstractmethod
     def __str__(self) -> str: ...
 
+    @property
+    def is_random(self) -> bool:
+        """Whether a prediction is made of draws."""
+        return False
+
     def lacks(self, verb: str) -> ArgumentError:
         has = listing((f"{name}()" for name in ("predict", "augment", "metrics", *self.verbs)), quote=False, most=20)
         return ArgumentError(f"{verb}() does not apply to this kind of model.", f"It has {has}.")
 
-    def coef(self) -> "pd.Series[float]":
+    def coef(self, epoch: int | None) -> "pd.Series[float]":
         raise self.lacks("coef")
+
+    def history(self) -> pd.DataFrame:
+        raise self.lacks("history")
 
     def vcov(self) -> pd.DataFrame:
         raise self.lacks("vcov")
@@ -68,6 +86,7 @@ class Model(ABC):
     title: str
     modes: tuple[str, ...]
     problem: type
+    problem_args: tuple[str, ...]
 
     @abstractmethod
     def pose(self, mode: str, args: Mapping[str, Any]) -> Any:

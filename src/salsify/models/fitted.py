@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from salsify.core.arguments import check_choice, check_flag, check_level, verb
+from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, verb
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, ColumnError, did_you_mean, listing
 from salsify.core.factors import Factor
@@ -17,8 +17,9 @@ from salsify.core.frames import Frame, as_pandas, frame_of, like, prepend
 from salsify.core.printing import Printable, Text
 from salsify.formula.encoder import Encoder
 from salsify.formula.values import Value, as_vector
-from salsify.models.estimate import Estimate
+from salsify.models.estimate import Estimate, Request
 from salsify.models.outcomes import Outcome
+from salsify.models.plots import plot_history
 from salsify.models.scores import choose_metrics, most_likely, observations_of
 from salsify.models.training import Prepared, Training
 from salsify.models.xy import as_predictors, is_matrix
@@ -27,7 +28,11 @@ from salsify.scoring.metric import Metric, score_groups
 from salsify.scoring.sets import MetricSet
 
 if TYPE_CHECKING:
+    from plotnine import ggplot
+
     from salsify.models.spec import ModelSpec
+
+MAX_DRAWS = 100_000
 
 
 class Fitted(Printable, ABC):
@@ -48,21 +53,27 @@ class Fitted(Printable, ABC):
         return as_pandas(new_data, argument="new_data", only=needed)
 
     @verb
-    def predict(self, new_data: Frame, type: str | None = None, level: float = 0.95) -> Frame:
+    def predict(self, new_data: Frame, type: str | None = None, level: float = 0.95, draws: int | None = None) -> Frame:
         """Predict each row, in the order and with the index given. A row with a missing predictor gets missing values.
 
         Args:
             new_data: A frame with the predictors, in any order.
-            type: "numeric" or "class", which are the defaults, or "prob", "conf_int", "pred_int", or "raw" for the
-                linear predictor.
+            type: "numeric" or "class", which are the defaults, or "prob", "conf_int", "pred_int", "raw" for the
+                linear predictor, or "draws" for each draw of a Bayesian network.
             level: The coverage of an interval.
+            draws: How many draws of a Bayesian network's weights to use. 200 if not given.
         """
         check_level("level", level)
         model, data = self.extract_fit_parsnip(), self._model_input(new_data, with_outcome=False)
         type = model.check_type(type)
         if level != 0.95 and not type.endswith("_int"):
             raise ArgumentError(f"`level` is for intervals, not for type={type!r}.", 'Add type="conf_int".')
-        columns: Mapping[str, Any] = model.prediction(data, "prob" if type == "class" else type, level)
+        if draws is not None:
+            check_count("draws", draws)
+            check_number("draws", draws, 1, MAX_DRAWS)
+            if not model.estimate.is_random:
+                raise ArgumentError("`draws` is for a Bayesian network, and this model's predictions are not random.")
+        columns: Mapping[str, Any] = model.prediction(data, "prob" if type == "class" else type, level, draws)
         return like(new_data, frame_of(model.classes(columns) if type == "class" else columns, data.index))
 
     @verb
@@ -130,9 +141,19 @@ class Fitted(Printable, ABC):
         return self.extract_fit_parsnip().estimate.glance()
 
     @verb
-    def coef(self) -> "pd.Series[float]":
-        """The coefficients, by term."""
-        return self.extract_fit_parsnip().estimate.coef()
+    def coef(self, epoch: int | None = None) -> "pd.Series[float]":
+        """The coefficients, by term. A regression fitted by gradient descent also has them after each `epoch`."""
+        return self.extract_fit_parsnip().estimate.coef(epoch)
+
+    @verb
+    def history(self) -> pd.DataFrame:
+        """The `loss` after each `epoch`, from 0, with the `accuracy` for classes and their `valid_` twins."""
+        return self.extract_fit_parsnip().estimate.history()
+
+    @verb
+    def autoplot(self) -> "ggplot":
+        """The history of training, as a plotnine plot to show or add to."""
+        return plot_history(self.history())
 
     @verb
     def vcov(self) -> pd.DataFrame:
@@ -179,10 +200,12 @@ class ModelFit(Fitted):
             )
         return type or known[0]
 
-    def prediction(self, data: pd.DataFrame, type: str, level: float = 0.95) -> dict[str, Floats]:
+    def prediction(
+        self, data: pd.DataFrame, type: str, level: float = 0.95, draws: int | None = None
+    ) -> dict[str, Floats]:
         design, incomplete = self.encoder.encode(data)
         with np.errstate(all="ignore"):
-            columns = self.estimate.predict(design, type, level, incomplete)
+            columns = self.estimate.predict(design, Request(type, level, draws), incomplete)
         if incomplete is None:
             return columns
         return {name: np.where(incomplete, np.nan, column) for name, column in columns.items()}
@@ -199,7 +222,7 @@ class ModelFit(Fitted):
         return observed
 
     def prepare_again(self) -> Prepared:
-        problem = self.spec.model.pose(self.spec.mode, self.spec.args)
+        problem = self.spec.pose()
         return self.training.prepare(partial(self.spec.model.read_outcome, problem), quiet=True)
 
     def header(self) -> str:

@@ -51,7 +51,7 @@ def read_numbers(value: Value, name: str, rows: Ints | None, model: str) -> Resp
     if isinstance(value, Factor):
         raise DataError(
             f"{model}() needs a numeric outcome, and {name} holds text or categories, "
-            f"such as {listing(value.levels[:3])}.",
+            f"such as {listing(sorted(value.labels, key=lambda label: label[:1].isdigit())[:3])}.",
             "For classes use a classification model. If these are numbers, convert them with pd.to_numeric().",
         )
     columns = _columns(value, rows)

@@ -34,19 +34,26 @@ class ModelSpec(Printable):
     def __attrs_post_init__(self) -> None:
         check_choice("mode", self.mode, self.model.modes)
         self._engine()
-        self.model.pose(self.mode, self.args)
+        self.pose()
 
     def _engine(self) -> Engine:
         return find_engine(self.engine, self.model.problem, self.model.name)
 
-    def _problem(self) -> Any:
+    def pose(self) -> Any:
+        """The problem. Some engine arguments belong to it, since they change what is estimated."""
+        shared = {name: value for name, value in self.engine_args.items() if name in self.model.problem_args}
+        return self.model.pose(self.mode, {**self.args, **shared})
+
+    def _job(self) -> tuple[Any, Engine, dict[str, Any]]:
+        """The problem, the engine and its own arguments, once they are known to go together."""
         if self.mode == "unknown":
             raise ArgumentError(
                 f"{self.model.name}() has no mode yet.", 'Give it mode="regression" or mode="classification".'
             )
-        problem = self.model.pose(self.mode, self.args)
-        self._engine().require(problem, self.model.needs(problem), self.model.name)
-        return problem
+        problem, engine = self.pose(), self._engine()
+        engine.require(problem, self.model.needs(problem), f"{self.model.name}()")
+        engine.check_arguments(self.engine_args, also=self.model.problem_args)
+        return problem, engine, {n: v for n, v in self.engine_args.items() if n not in self.model.problem_args}
 
     @verb
     def set_engine(self, engine: str, **engine_args: Any) -> Self:
@@ -75,7 +82,8 @@ class ModelSpec(Printable):
     @verb
     def translate(self) -> str:
         """The specification, and the library call that `fit` will make."""
-        return Text(f"{self}\n\nModel fit template:\n{self._engine().describe(self._problem(), self.engine_args)}")
+        problem, engine, engine_args = self._job()
+        return Text(f"{self}\n\nModel fit template:\n{engine.describe(problem, engine_args)}")
 
     @verb
     def fit(self, formula: str, data: Frame, case_weights: str | None = None) -> ModelFit:
@@ -107,14 +115,13 @@ class ModelSpec(Printable):
         return self.train(Training.of_columns(data, outcome, predictors, case_weights))
 
     def train(self, training: Training) -> ModelFit:
-        problem, engine = self._problem(), self._engine()
-        engine.check_arguments(self.engine_args)
+        problem, engine, engine_args = self._job()
         read_outcome = partial(self.model.read_outcome, problem)
         prepared = training.prepare(read_outcome)
         present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
         needed = {feature for feature, array in present.items() if array is not None}
-        engine.require(problem, needed | self.model.needs(problem), self.model.name)
-        estimate, native = self.model.train(problem, prepared, engine, self.engine_args)
+        engine.require(problem, needed | self.model.needs(problem), f"{self.model.name}()")
+        estimate, native = self.model.train(problem, prepared, engine, engine_args)
         return ModelFit(self, prepared.encoder, prepared.outcome, estimate, training, native)
 
     def __str__(self) -> str:

@@ -12,13 +12,14 @@ from salsify.core.design import Design
 from salsify.core.errors import DataError, FormulaError, MissingRowsWarning, SalsifyWarning, counted, listing, warn
 from salsify.core.factors import Factor
 from salsify.core.frames import require_column, require_rows
+from salsify.core.misread import check_text_levels
 from salsify.core.weights import read_weights
 from salsify.formula.encoder import Encoder, check_finite
 from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.nodes import Name
 from salsify.formula.scope import Formula, Scope
 from salsify.formula.terms import Terms, expand
-from salsify.formula.values import Value, as_numbers, missing_rows
+from salsify.formula.values import Text, Value, as_numbers, missing_rows
 from salsify.models.outcomes import Outcome, Response
 
 OutcomeReader: TypeAlias = Callable[[Value, str, Ints | None, bool], Response]
@@ -67,6 +68,9 @@ class Training:
         weights = read_weights(self.data, self.case_weights, caller="fit")
         frame = ModelFrame.evaluate(self.terms, self.data, self.scope)
         complete = self._complete_rows(frame, weights, quiet)
+        for place in () if quiet else self.terms.in_use:
+            if isinstance(node := self.terms.variables[place], Name) and isinstance(text := frame.values[place], Text):
+                check_text_levels(text.labels, node.name)
         encoder = Encoder.learn(frame, complete)
         if not quiet and (self.terms.outcome,) in self.terms.terms:
             warn("The outcome is also on the right of the formula, and is left out there.", SalsifyWarning)
@@ -105,9 +109,8 @@ class Training:
         complete = None if incomplete is None else np.flatnonzero(~incomplete)
         if complete is not None and not len(complete):
             raise _no_complete_rows(missing)
-        used = {self.terms.outcome, *self.terms.offsets, *(variable for term in self.terms.terms for variable in term)}
-        for place in used & doubtful.keys():
-            check_finite(doubtful[place], self.terms.variables[place].text, complete)  # type: ignore[index]
+        for place in doubtful.keys() & self.terms.in_use:
+            check_finite(doubtful[place], self.terms.variables[place].text, complete)
         if complete is not None and not quiet:
             counts = listing((f"{name} ({rows.sum():,})" for name, rows in missing.items()), quote=False, most=12)
             dropped = counted(frame.n_rows - len(complete), "row")

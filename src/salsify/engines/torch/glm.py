@@ -1,4 +1,6 @@
-"""Regression models by Newton's method, on float64 tensors."""
+"""Regression models on float64 tensors: by Newton's method, or with an `optimizer` by gradient descent."""
+
+from typing import Any
 
 import numpy as np
 import torch
@@ -7,33 +9,86 @@ from attrs import evolve
 from salsify.core.arguments import check_count
 from salsify.core.arrays import to_numpy
 from salsify.core.design import Design
+from salsify.core.errors import ArgumentError, listing
 from salsify.core.printing import call_text
+from salsify.engines.torch.descent import descend, regimen_of
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
+from salsify.nn.problem import OPTIMIZERS, Regimen
+from salsify.nn.runtime import choose_device
+
+DEFAULT_MAX_ITER = 100
 
 
-def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100) -> LinearFit:
-    check_count("max_iter", max_iter)
+def fit_glm(
+    design: Design,
+    problem: Glm,
+    *,
+    max_iter: int | None = None,
+    optimizer: str | None = None,
+    epochs: int | None = None,
+    learn_rate: float | None = None,
+    batch_size: int | None = None,
+    momentum: float | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    verbose: bool | None = None,
+) -> LinearFit:
+    regimen = _regimen(
+        max_iter,
+        optimizer,
+        epochs=epochs,
+        learn_rate=learn_rate,
+        batch_size=batch_size,
+        momentum=momentum,
+        seed=seed,
+        verbose=verbose,
+    )
+    place = choose_device(device)
+    # torch shares only memory that it could write to and that runs forwards.
+    tensors = design.packed().converted(
+        lambda array: torch.from_numpy(np.require(array, requirements=["C", "W"])).to(place)
+    )
+    if regimen is not None:
+        coef, descent = descend(tensors, problem, regimen)
+        return LinearFit(to_numpy(coef), native=_linear_layer(coef), descent=descent)
     with torch.inference_mode():
-        found = solve(Likelihood(design.converted(_tensor), family_of(problem)), max_iter=max_iter)
+        found = solve(Likelihood(tensors, family_of(problem)), max_iter=max_iter or DEFAULT_MAX_ITER)
     solution = evolve(found, coef=to_numpy(found.coef), information=to_numpy(found.information))
     return LinearFit(solution.coef, solution.status == "converged", _linear_layer(found.coef), solution)
 
 
-def describe_glm(problem: Glm, **arguments: object) -> str:
-    tensors = "Likelihood(design.converted(torch.from_numpy), " + repr(family_of(problem)) + ")"
-    return call_text("salsify.glm.newton.solve", arguments, tensors)
+def _regimen(max_iter: int | None, optimizer: str | None, **descent: Any) -> Regimen | None:
+    """How to descend, or None for Newton's method. Each refuses the other's arguments."""
+    if optimizer is not None:
+        if max_iter is not None:
+            raise ArgumentError("`max_iter` is for Newton's method, not for an optimizer.", "Use `epochs`.")
+        return regimen_of(optimizer, **descent)
+    if given := [name for name, value in descent.items() if value is not None]:
+        raise ArgumentError(
+            f"The torch engine's default, Newton's method, has no {listing(given, last='or')}.",
+            'Leave that out, or add optimizer="sgd", "adam", "rprop" or "lbfgs".',
+        )
+    if max_iter is not None:
+        check_count("max_iter", max_iter)
+    return None
 
 
-def _tensor(array: np.ndarray) -> torch.Tensor:
-    """torch shares only memory that it could write to and that runs forwards."""
-    return torch.from_numpy(np.require(array, requirements=["C", "W"]))
+def describe_glm(problem: Glm, *, device: str | None, **arguments: Any) -> str:
+    if (regimen := _regimen(**arguments)) is None:
+        likelihood = f"Likelihood(design as torch tensors on {device or 'cpu'}, {family_of(problem)!r})"
+        return call_text(
+            "salsify.glm.newton.solve", {"max_iter": arguments["max_iter"] or DEFAULT_MAX_ITER}, likelihood
+        )
+    options = {"lr": regimen.learn_rate, **regimen.optimizer_args}
+    call = call_text(f"torch.optim.{OPTIMIZERS[str(regimen.optimizer)]}", options, "[coef]")
+    return f"{call}  # from zero, {regimen.epochs} epochs, batches of {regimen.batch_size or 'all'} rows"
 
 
 def _linear_layer(coef: torch.Tensor) -> torch.nn.Linear:
     # On the meta device the layer draws no random starting weights.
     layer = torch.nn.Linear(coef.shape[1], coef.shape[0], bias=False, device="meta")
-    layer.weight = torch.nn.Parameter(coef.clone())
+    layer.weight = torch.nn.Parameter(coef.to("cpu", copy=True))
     return layer

@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import frozen
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats, Mask
 from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, DataError, counted, listing, warn
@@ -14,9 +15,9 @@ from salsify.core.frames import frame_of
 from salsify.glm.basis import Basis
 from salsify.glm.families import class_probabilities, family_of
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.problem import Glm, Status
+from salsify.glm.problem import Descent, Glm, Status
 from salsify.glm.profile import profile_interval
-from salsify.models.estimate import Estimate, Reprepare, class_columns
+from salsify.models.estimate import Estimate, Reprepare, Request, class_columns
 from salsify.models.outcomes import Outcome
 from salsify.models.regression import summary
 from salsify.models.regression.statistics import Statistics
@@ -49,6 +50,7 @@ class GlmEstimate(Estimate):
     dependencies: Floats
     statistics: Statistics
     status: Status
+    descent: Descent | None = None
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
@@ -71,7 +73,8 @@ class GlmEstimate(Estimate):
         errors[self._estimable] = np.sqrt(self.dispersion) * np.hypot.reduce(self.root, axis=0, initial=0.0)
         return errors
 
-    def predict(self, design: Design, type: str, level: float, incomplete: Mask | None) -> dict[str, Floats]:
+    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
+        type, level = request.type, request.level
         self._check_estimable(design, incomplete)
         eta = design.dot(np.nan_to_num(self.coefficients))
         if design.offset is not None:
@@ -127,8 +130,25 @@ class GlmEstimate(Estimate):
             return list(self.terms)
         return [f"{level}:{term}" for level in self.outcome.labels[1:] for term in self.terms]
 
-    def coef(self) -> "pd.Series[float]":
-        return pd.Series(self.coefficients.flatten(), index=pd.Index(self._labels(), name="term"), name="estimate")
+    def coef(self, epoch: int | None) -> "pd.Series[float]":
+        coefficients = self.coefficients.copy()
+        if epoch is not None:
+            path = self._descent("coef(epoch=)").path
+            check_count("epoch", epoch, 0)
+            check_number("epoch", epoch, 0, len(path) - 1)
+            coefficients[self._estimable] = path[epoch].ravel()
+        return pd.Series(coefficients.ravel(), index=pd.Index(self._labels(), name="term"), name="estimate")
+
+    def history(self) -> pd.DataFrame:
+        return pd.DataFrame(self._descent("history()").history)
+
+    def _descent(self, wanted: str) -> Descent:
+        if self.descent is None:
+            raise ArgumentError(
+                f"{wanted} needs a fit that ran in epochs, and this one did not.",
+                'Fit it with set_engine("torch", optimizer="sgd"), or another optimizer.',
+            )
+        return self.descent
 
     def vcov(self) -> pd.DataFrame:
         estimable = self._estimable.ravel()
@@ -163,7 +183,7 @@ class GlmEstimate(Estimate):
     def _intervals(self, level: float, method: str | None, again: Reprepare) -> Floats:
         if self.problem.family == "multinomial" and method == "profile":
             raise ArgumentError("multinom_reg() has no profile intervals.", 'Use conf_method="wald", as R does.')
-        if self.problem.family in ("binomial", "poisson") and method != "wald" and self.status != "not converged":
+        if self.problem.family in ("binomial", "poisson") and method != "wald" and not np.isnan(self.root).any():
             return self._profile(level, again)
         # For a linear model the t interval is the profile interval, and R's confint.default takes the normal.
         is_t = self._is_linear and method != "wald"
@@ -174,7 +194,7 @@ class GlmEstimate(Estimate):
         basis = Basis.of(self._training_design(again), self.problem)
         likelihood = Likelihood(basis.design, family_of(self.problem))
         to_original = basis.to_original(np.eye(len(basis.kept)))
-        best = likelihood.at(np.linalg.solve(to_original.T, self.coefficients[0, basis.kept])[None])
+        best = likelihood.at(basis.to_working(self.coefficients[:, basis.kept]))
         bounds, errors = np.full((len(self.terms), 2), np.nan), self.std_errors()[0]
         for column, direction in zip(basis.kept, to_original.T, strict=True):
             bounds[column] = profile_interval(likelihood, best, direction, errors[column], level)

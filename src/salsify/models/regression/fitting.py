@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from salsify.core.arrays import cholesky, cholesky_solve
+from salsify.core.arrays import Floats, cholesky, cholesky_solve
+from salsify.core.design import Design
 from salsify.core.errors import ConvergenceWarning, DataError, EngineError, SeparationWarning, listing, warn
 from salsify.core.threads import one_blas_thread
 from salsify.engines.registry import Engine
@@ -15,7 +16,7 @@ from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
 from salsify.glm.inference import covariance_root, log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.newton import verify
+from salsify.glm.newton import judge_descent, verify
 from salsify.glm.problem import Glm, LinearFit, Solution
 from salsify.models.regression.estimate import GlmEstimate
 from salsify.models.regression.statistics import Statistics
@@ -33,14 +34,21 @@ def fit_regression(
     if problem.family == "poisson" and not design.outcome.any():  # type: ignore[union-attr]
         raise DataError(f"The outcome {outcome.name} is zero in every row.", "A rate needs at least one event.")
     _check_size(prepared, problem.n_classes - 1)
+    is_scaled = engine.scaled is None or engine.scaled(engine_args)
     with one_blas_thread(design.n_columns):
-        basis = Basis.of(design, problem)
+        # As separate arrays the columns are only borrowed, so scaling leaves them as they are.
+        basis = Basis.of(design if is_scaled else evolve(design, numeric=tuple(design.numeric)), problem)
     likelihood = Likelihood(basis.design, family_of(problem))
-    solution, native = _solve(likelihood, problem, engine, engine_args)
+    fit = _call(engine, basis.design if is_scaled else design.columns(basis.kept), problem, engine_args)
+    solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef), engine)
     with one_blas_thread(solution.coef.size):
         estimate = _estimate(problem, prepared, basis, likelihood, solution)
+        if fit.descent is not None:
+            coefficients = estimate.coefficients.copy()
+            coefficients[:, basis.kept] = fit.descent.path[-1]
+            estimate = evolve(estimate, coefficients=coefficients, descent=fit.descent)
         _report(estimate, engine, basis, likelihood, solution)
-    return estimate, native
+    return estimate, fit.native
 
 
 def _estimate(
@@ -74,39 +82,44 @@ def _check_size(prepared: Prepared, n_predictors: int) -> None:
         )
 
 
-def _solve(
-    likelihood: Likelihood, problem: Glm, engine: Engine, engine_args: Mapping[str, Any]
-) -> tuple[Solution, object]:
-    if not likelihood.design.n_columns:
-        point = likelihood.at(np.zeros(likelihood.shape))
-        return Solution(point.coef, point.deviance, point.information, "converged", 0), None
-    fit = engine.fit(likelihood.design, problem, **engine_args)
-    if not isinstance(fit, LinearFit) or np.size(fit.coef) != math.prod(likelihood.shape):
-        raise EngineError(
-            f"The {engine.name} engine did not return a LinearFit with {math.prod(likelihood.shape)} coefficients."
-        )
-    coef = np.asarray(fit.coef, dtype=np.float64).reshape(likelihood.shape)
-    solution = fit.solution or verify(likelihood, coef, bool(fit.converged))
+def _call(engine: Engine, design: Design, problem: Glm, engine_args: Mapping[str, Any]) -> LinearFit:
+    shape = (problem.n_classes - 1, design.n_columns)
+    fit = engine.fit(design, problem, **engine_args) if design.n_columns else LinearFit(np.zeros(shape))
+    if not isinstance(fit, LinearFit) or np.size(fit.coef) != math.prod(shape):
+        raise EngineError(f"The {engine.name} engine did not return a LinearFit with {math.prod(shape)} coefficients.")
+    return evolve(fit, coef=np.asarray(fit.coef, dtype=np.float64).reshape(shape))
+
+
+def _judge(fit: LinearFit, likelihood: Likelihood, coef: Floats, engine: Engine) -> Solution:
+    if not coef.size:
+        return Solution(coef, likelihood.at(coef).deviance, np.zeros((0, 0)), "converged", 0)
+    if fit.descent is not None:
+        solution = judge_descent(likelihood, coef)
+    else:
+        solution = fit.solution or verify(likelihood, coef, bool(fit.converged))
     if not math.isfinite(solution.deviance):
         raise EngineError(
             f"The {engine.name} engine reached a loss that is not finite.",
             "Check the outcome and the offset for extreme values, or try another engine.",
         )
-    return solution, fit.native
+    return solution
 
 
 def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Likelihood, solution: Solution) -> None:
     if estimate.status == "not converged":
+        fix = (
+            "Raise epochs, change learn_rate, or scale the predictors" if estimate.descent else "Allow more iterations"
+        )
         warn(
             f"The {engine.name} engine did not converge, so the estimates are not at the optimum and have no standard "
-            "errors. Allow it more iterations in set_engine().",
+            f"errors. {fix}.",
             ConvergenceWarning,
         )
     if estimate.status == "separated":
-        terms = _runaway_terms(basis, likelihood, solution)
+        terms = [] if estimate.descent else _runaway_terms(basis, likelihood, solution)
         warn(
             f"There is separation: some rows of {estimate.outcome.name} are predicted perfectly, so the likelihood has "
-            f"no maximum. The estimates and standard errors of {listing(terms, quote=False) or 'some terms'} mean "
+            f"no maximum to converge to. The estimates of {listing(terms, quote=False) or 'some terms'} mean "
             "little. Pool rare levels, or drop the terms that separate.",
             SeparationWarning,
         )

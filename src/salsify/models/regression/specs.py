@@ -26,6 +26,7 @@ class Regression(Model):
     family: str
     link: str
     problem: type = Glm
+    problem_args: tuple[str, ...] = ()
 
     def pose(self, mode: str, args: Mapping[str, Any]) -> Glm:
         penalty, mixture = args["penalty"], args["mixture"]

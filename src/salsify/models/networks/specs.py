@@ -1,0 +1,222 @@
+"""`train_nn` and `mlp`, which both pose a `Network`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from attrs import fields_dict, frozen
+
+from salsify.core.arguments import check_choice, check_count, check_number, is_number, refuse, verb
+from salsify.core.arrays import Ints
+from salsify.core.errors import ArgumentError, counted
+from salsify.engines.registry import Engine
+from salsify.formula.values import Value
+from salsify.models import outcomes
+from salsify.models.estimate import Estimate, Model
+from salsify.models.networks.fitting import fit_network
+from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.training import Prepared
+from salsify.nn.architecture import Activation, Activations, Architecture, act_funs
+from salsify.nn.problem import LOSSES, Network, Regimen
+
+_DEFAULTS: dict[str, Any] = {
+    "arch": Architecture(),
+    "hidden_neurons": (),
+    "activations": "relu",
+    "loss": None,
+    "epochs": 100,
+    "batch_size": 32,
+    "learn_rate": 0.001,
+    "optimizer": "adam",
+    "penalty": 0.0,
+    "mixture": 1.0,
+    "dropout": 0.0,
+    "validation": 0.0,
+}
+_PLAIN_ACTIVATIONS = ("relu", "tanh", "sigmoid", "linear")
+
+
+@frozen
+class NetworkModel(Model):
+    """`defaults` are this spec's own, and `renamed` maps its arguments to those of `train_nn`."""
+
+    name: str
+    title: str
+    defaults: tuple[tuple[str, Any], ...] = ()
+    renamed: tuple[tuple[str, str], ...] = ()
+    problem_args: tuple[str, ...] = ()
+    modes: tuple[str, ...] = ("unknown", "regression", "classification")
+    problem: type = Network
+
+    def pose(self, mode: str, args: Mapping[str, Any]) -> Network:
+        new_names, own_names = dict(self.renamed), {new: own for own, new in self.renamed}
+        given = {new_names.get(name, name): value for name, value in args.items() if value is not None}
+        settings = _DEFAULTS | dict(self.defaults) | given
+        hidden = _sizes(own_names.get("hidden_neurons", "hidden_neurons"), settings["hidden_neurons"])
+        if not isinstance(settings["arch"], Architecture):
+            raise refuse("arch", settings["arch"], "an nn_arch(...)")
+        if settings["loss"] is not None and not callable(settings["loss"]):
+            check_choice(
+                "loss", settings["loss"], LOSSES.get(mode, {name for names in LOSSES.values() for name in names})
+            )
+        check_number("penalty", settings["penalty"], 0)
+        check_number("mixture", settings["mixture"], 0, 1)
+        for name in ("dropout", "validation"):
+            if not (is_number(settings[name]) and 0 <= settings[name] < 1):
+                raise refuse(name, settings[name], "a share from 0 to below 1")
+        return Network(
+            hidden,
+            _activations(settings["activations"], len(hidden)),
+            Regimen(**{name: settings[name] for name in fields_dict(Regimen) if name in settings}),
+            **{name: settings[name] for name in ("arch", "loss", "penalty", "mixture", "dropout", "validation")},
+            n_classes=2 * (mode == "classification"),
+        )
+
+    def needs(self, problem: Network) -> set[str]:
+        regimen, activations = problem.regimen, problem.activations
+        wanted = {
+            "penalty": problem.penalty,
+            "lasso": problem.penalty and problem.mixture,
+            "dropout": problem.dropout,
+            "architecture": problem.arch != Architecture(),
+            "activations": any(each != activations[0] or each not in _PLAIN_ACTIVATIONS for each in activations),
+            "loss": problem.loss not in (None, "mse", "cross_entropy"),
+            "optimizer": regimen.optimizer not in ("adam", "sgd")
+            or regimen.optimizer_args
+            or regimen.rate_schedule != "none",
+            "validation": problem.validation or regimen.stop_iter,
+            "device": regimen.device not in (None, "cpu"),
+        }
+        return {feature for feature, is_wanted in wanted.items() if is_wanted}
+
+    def read_outcome(
+        self, problem: Network, value: Value, name: str, rows: Ints | None, weighted: bool
+    ) -> outcomes.Response:
+        if problem.n_classes:
+            return outcomes.read_classes(value, name, rows, self.name)
+        response = outcomes.read_numbers(value, name, rows, self.name)
+        if problem.predicts_log_rate:
+            outcomes.check_not_negative(response.values, name)
+        return response
+
+    def train(
+        self, problem: Network, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
+    ) -> tuple[Estimate, object]:
+        return fit_network(problem, prepared, engine, engine_args)
+
+
+def _sizes(name: str, given: Any) -> tuple[int, ...]:
+    sizes = tuple(given) if isinstance(given, list | tuple | np.ndarray) else (given,)
+    for size in sizes:
+        check_count(name, size)
+    return tuple(map(int, sizes))
+
+
+def _activations(given: Any, n_layers: int) -> tuple[Activation, ...]:
+    each = (
+        given.each
+        if isinstance(given, Activations)
+        else act_funs(*given if isinstance(given, list | tuple) else [given]).each
+    )
+    if len(each) not in (1, n_layers):
+        raise ArgumentError(
+            f"There are {len(each)} activations for {counted(n_layers, 'hidden layer')}.",
+            "Give one for each, or one for all.",
+        )
+    return each * n_layers if len(each) == 1 else each
+
+
+MODELS["train_nn"] = NetworkModel("train_nn", "Neural Network")
+MODELS["mlp"] = NetworkModel(
+    "mlp",
+    "Multilayer Perceptron",
+    defaults=(("hidden_neurons", 5), ("learn_rate", 0.01), ("mixture", 0.0)),
+    renamed=(("hidden_units", "hidden_neurons"), ("activation", "activations")),
+    problem_args=(
+        *("batch_size", "optimizer", "optimizer_args", "rate_schedule", "mixture"),
+        *("validation", "stop_iter", "device", "verbose"),
+    ),
+)
+
+
+@verb
+def train_nn(
+    mode: str = "unknown",
+    arch: Architecture | None = None,
+    hidden_neurons: int | Sequence[int] | None = None,
+    activations: Activation | Activations | None = None,
+    loss: str | Callable[..., Any] | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learn_rate: float | None = None,
+    optimizer: str | Callable[..., Any] | None = None,
+    optimizer_args: Mapping[str, Any] | None = None,
+    rate_schedule: str | Callable[[int], float] | None = None,
+    penalty: float | None = None,
+    mixture: float | None = None,
+    dropout: float | None = None,
+    validation: float | None = None,
+    stop_iter: int | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    verbose: bool | None = None,
+    engine: str = "torch",
+) -> ModelSpec:
+    """A neural network of any torch layers. Predictors, and a numeric outcome, are standardised inside.
+
+    Args:
+        mode: "regression" or "classification".
+        arch: The layers, from `nn_arch`. Linear ones if not given.
+        hidden_neurons: The size of each hidden layer. There is none if not given.
+        activations: One name for all hidden layers, or `act_funs(...)`. "relu" if not given.
+        loss: "mse", "mae", "huber", "poisson", "cross_entropy" or "elbo"; a torch loss; or a function of
+            `(output, target)` or `(output, target, model)`. The default is "elbo" with a Bayesian layer, and otherwise
+            "mse" or "cross_entropy".
+        epochs: Passes over the rows. 100 if not given.
+        batch_size: Rows in each step. 32 if not given.
+        learn_rate: The optimiser's first rate. 0.001 if not given.
+        optimizer: The lower-case name of one in `torch.optim`, or its class. "adam" if not given.
+        optimizer_args: More arguments for it, such as `{"weight_decay": 0.01}`.
+        rate_schedule: "cosine", "step", "cyclic", "decay_time" or "decay_expo", or a function from the epochs done to
+            a multiple of `learn_rate`.
+        penalty: glmnet's `lambda`, on the weights and not the biases.
+        mixture: glmnet's `alpha`: the share of the penalty that is lasso. 1 if not given.
+        dropout: The share of each hidden layer's units to drop in training.
+        validation: The share of rows to hold out and watch. 0 if not given.
+        stop_iter: Stop after so many epochs with no better loss, and keep the best epoch's weights.
+        seed: Decides the whole fit. It is random if not given.
+        device: Such as "cpu" or "cuda". By default a GPU is used if there is one and the steps are large.
+        verbose: Whether to show a progress bar. By default, only a long run does.
+        engine: "torch", or "sklearn" for a plain perceptron.
+    """
+    args = {name: value for name, value in locals().items() if name not in ("mode", "engine")}
+    return ModelSpec(MODELS["train_nn"], mode, engine, args)
+
+
+@verb
+def mlp(
+    mode: str = "unknown",
+    engine: str = "torch",
+    hidden_units: int | Sequence[int] | None = None,
+    penalty: float | None = None,
+    dropout: float | None = None,
+    epochs: int | None = None,
+    activation: str | None = None,
+    learn_rate: float | None = None,
+    seed: int | None = None,
+) -> ModelSpec:
+    """parsnip's multilayer perceptron. `set_engine` takes `train_nn`'s other training arguments, such as `batch_size`.
+
+    Args:
+        mode: "regression" or "classification".
+        engine: "torch" or "sklearn".
+        hidden_units: The size of the hidden layer, or of each. 5 if not given.
+        penalty: Weight decay: the loss gains `penalty / 2` times the sum of the squared weights.
+        dropout: The share of hidden units to drop in training.
+        epochs: Passes over the rows. 100 if not given.
+        activation: Its name. "relu" if not given.
+        learn_rate: Adam's rate. 0.01 if not given.
+        seed: Decides the whole fit. It is random if not given.
+    """
+    args = {name: value for name, value in locals().items() if name not in ("mode", "engine")}
+    return ModelSpec(MODELS["mlp"], mode, engine, args)

@@ -1,0 +1,80 @@
+"""A linear layer whose weights are independent Gaussians."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from salsify.core.arguments import check_count, check_number, is_number, refuse
+
+# As a share of the weights' spread. Starting nearly certain lets the means find the data before the noise grows.
+FIRST_SIGMA = 0.05
+
+
+class BayesLinear(nn.Module):
+    """A linear layer with a mean-field Gaussian posterior over its weights and a Gaussian prior.
+
+    In training mode it draws each row's output afresh (the local reparameterisation). In evaluation mode it uses the
+    posterior means, or with `draws_weights` set, one draw of the whole weights for all rows of a call.
+
+    Args:
+        in_features: The number of inputs.
+        out_features: The number of outputs.
+        prior_mu: The prior mean of each weight and bias.
+        prior_sigma: Their prior standard deviation.
+        bias: Whether there is a bias.
+    """
+
+    def __init__(
+        self, in_features: int, out_features: int, prior_mu: float = 0.0, prior_sigma: float = 1.0, bias: bool = True
+    ) -> None:
+        check_count("in_features", in_features)
+        check_count("out_features", out_features)
+        check_number("prior_mu", prior_mu)
+        if not (is_number(prior_sigma) and prior_sigma > 0):
+            raise refuse("prior_sigma", prior_sigma, "a positive number")
+        super().__init__()
+        self.in_features, self.out_features = in_features, out_features
+        self.prior_mu, self.prior_sigma = float(prior_mu), float(prior_sigma)
+        self.draws_weights = False
+        self.weight_mu = nn.Parameter(torch.empty(out_features, in_features))
+        self.weight_log_sigma = nn.Parameter(torch.empty(out_features, in_features))
+        self.bias_mu = nn.Parameter(torch.empty(out_features)) if bias else None
+        self.bias_log_sigma = nn.Parameter(torch.empty(out_features)) if bias else None
+        self.reset_parameters()
+
+    def _posteriors(self) -> list[tuple[Tensor, Tensor]]:
+        pairs = [(self.weight_mu, self.weight_log_sigma), (self.bias_mu, self.bias_log_sigma)]
+        return [(mu, log_sigma) for mu, log_sigma in pairs if mu is not None and log_sigma is not None]
+
+    def reset_parameters(self) -> None:
+        # LeCun's scale: the layer starts by passing on the variance of its inputs.
+        spread = self.in_features**-0.5
+        for mu, log_sigma in self._posteriors():
+            nn.init.uniform_(mu, -math.sqrt(3) * spread, math.sqrt(3) * spread)
+            nn.init.constant_(log_sigma, math.log(min(FIRST_SIGMA * spread, self.prior_sigma)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            variance = functional.linear(x * x, *((2 * log_sigma).exp() for _, log_sigma in self._posteriors()))
+            mean = functional.linear(x, self.weight_mu, self.bias_mu)
+            # The root has no slope at zero, which a row of zeros reaches when there is no bias.
+            return torch.addcmul(mean, (variance + 1e-16).sqrt(), torch.randn_like(mean))
+        if self.draws_weights:
+            return functional.linear(x, *(mu + s.exp() * torch.randn_like(mu) for mu, s in self._posteriors()))
+        return functional.linear(x, self.weight_mu, self.bias_mu)
+
+    def kl(self) -> Tensor:
+        """The Kullback-Leibler divergence of the posterior from the prior, summed over weights and biases."""
+        mu, log_sigma = (
+            torch.cat([part.flatten() for part in parts]) for parts in zip(*self._posteriors(), strict=True)
+        )
+        squares = ((2 * log_sigma).exp() + (mu - self.prior_mu).square()).sum() / (2 * self.prior_sigma**2)
+        return squares - log_sigma.sum() + len(mu) * (math.log(self.prior_sigma) - 0.5)
+
+    def extra_repr(self) -> str:
+        return (
+            f"in_features={self.in_features}, out_features={self.out_features}, prior_mu={self.prior_mu:g}, "
+            f"prior_sigma={self.prior_sigma:g}, bias={self.bias_mu is not None}"
+        )

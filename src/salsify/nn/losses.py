@@ -1,0 +1,113 @@
+"""What a network is trained on: a loss by name or of the user's own, case weights, the KL term and the penalty."""
+
+import copy
+import inspect
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from salsify.core.errors import ArgumentError, TrainingError
+from salsify.nn.network import Net
+from salsify.nn.problem import Network
+
+_NAMED: dict[str, Callable[..., Tensor]] = {
+    "cross_entropy": functional.cross_entropy,
+    "mse": functional.mse_loss,
+    "mae": functional.l1_loss,
+    "huber": functional.huber_loss,
+    "poisson": functional.poisson_nll_loss,
+}
+
+
+class GaussianNoise(nn.Module):
+    """The negative log-likelihood of each row, under a noise level that is learnt."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.log_sigma = nn.Parameter(torch.tensor(math.log(0.5)))
+
+    def forward(self, output: Tensor, target: Tensor) -> Tensor:
+        return (output - target).square() * (0.5 * (-2 * self.log_sigma).exp()) + (
+            self.log_sigma + math.log(2 * math.pi) / 2
+        )
+
+
+class Objective(nn.Module):
+    """A network with its loss. Its parameters are all that training changes."""
+
+    def __init__(self, net: Net, problem: Network, n_rows: int, *, weighted: bool) -> None:
+        super().__init__()
+        self.net, self.problem, self.n_rows = net, problem, n_rows
+        plain = "cross_entropy" if problem.n_classes else "mse"
+        loss = problem.loss or ("elbo" if net.bayesian_layers() else plain)
+        self.name = loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
+        self.bayesian_layers = net.bayesian_layers() if loss == "elbo" else []
+        if loss == "elbo" and not self.bayesian_layers:
+            raise ArgumentError('loss="elbo" needs a Bayesian layer.', "Give it arch=nn_arch(layer=BayesLinear).")
+        if loss == "elbo":
+            loss = plain if problem.n_classes else GaussianNoise()
+        self.loss = _prepared(_NAMED[loss] if isinstance(loss, str) else loss, by_row=weighted)
+        self.takes_model = not isinstance(loss, str) and _takes_model(self.loss)
+        self.penalised = net.weights() if problem.penalty else []
+
+    @property
+    def noise(self) -> float | None:
+        return math.exp(self.loss.log_sigma.item()) if isinstance(self.loss, GaussianNoise) else None
+
+    def fit_term(self, output: Tensor, target: Tensor, weights: Tensor | None) -> Tensor:
+        """The mean loss of some rows. Weights have a mean of one over all rows, so a batch's mean is unbiased."""
+        losses = self.loss(output, target, self.net) if self.takes_model else self.loss(output, target)
+        if not isinstance(losses, Tensor) or losses.numel() not in (1, len(target)):
+            found = f"shape {tuple(losses.shape)}" if isinstance(losses, Tensor) else f"a {type(losses).__name__}"
+            raise TrainingError(
+                f"The loss {self.name} returned {found} for {len(target)} rows.",
+                f"Return a tensor of one number, or of one for each row. The output has shape {tuple(output.shape)} "
+                f"and the target {tuple(target.shape)}.",
+            )
+        if weights is None:
+            return losses.mean() if losses.ndim else losses
+        if losses.numel() != len(target):
+            raise ArgumentError(
+                f"The loss {self.name} returns one number for a batch, so it cannot use case weights.",
+                "Return one loss for each row.",
+            )
+        return (losses.flatten() * weights).mean()
+
+    def regularised(self, fit: Tensor) -> Tensor:
+        for layer in self.bayesian_layers:
+            fit = fit + layer.kl() / self.n_rows
+        penalty, mixture = self.problem.penalty, self.problem.mixture
+        for weight in self.penalised:
+            if mixture < 1:
+                fit = fit + penalty * (1 - mixture) / 2 * weight.square().sum()
+            if mixture > 0:
+                fit = fit + penalty * mixture * weight.abs().sum()
+        return fit
+
+
+def _prepared(loss: Any, *, by_row: bool) -> Callable[..., Any]:
+    """The loss, ready to call. With case weights, torch's own are told to give a loss for each row."""
+    if isinstance(loss, type):
+        loss = loss()
+    if isinstance(loss, nn.Module):
+        loss = copy.deepcopy(loss)
+        if by_row and hasattr(loss, "reduction"):
+            loss.reduction = "none"
+    elif by_row and "reduction" in _parameters(loss):
+        loss = partial(loss, reduction="none")
+    return loss  # type: ignore[no-any-return]
+
+
+def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    return {} if inspect.isbuiltin(function) else dict(inspect.signature(function).parameters)
+
+
+def _takes_model(loss: Callable[..., Any]) -> bool:
+    parameters = _parameters(loss.forward if isinstance(loss, nn.Module) else loss).values()
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return len(positional) > 2 and (positional[2].default is inspect.Parameter.empty or positional[2].name == "model")

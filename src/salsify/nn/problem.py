@@ -1,0 +1,132 @@
+"""The problem that `train_nn` and `mlp` pose, and what an engine answers."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeAlias
+
+from attrs import field, frozen
+
+from salsify.core.arguments import check_choice, check_count, check_flag, check_number, is_number, refuse
+from salsify.core.arrays import Floats
+from salsify.core.errors import ArgumentError
+from salsify.core.random import check_seed
+from salsify.nn.architecture import Activation, Architecture
+
+History: TypeAlias = dict[str, Floats]
+
+LOSSES = {"regression": ("mse", "mae", "huber", "poisson", "elbo"), "classification": ("cross_entropy", "elbo")}
+OPTIMIZERS = {
+    name.lower(): name
+    for name in ("Adam", "AdamW", "Adamax", "NAdam", "RAdam", "SGD", "RMSprop", "Adagrad", "Adadelta", "Rprop", "LBFGS")
+}
+MAX_EPOCHS = 10_000_000
+
+# From the epochs done, the epochs in all and the first rate, to the rate. All but cosine are brulee's.
+SCHEDULES: dict[str, Callable[[int, int, float], float]] = {
+    "none": lambda done, total, rate: rate,
+    "decay_time": lambda done, total, rate: rate / (1 + done),
+    "decay_expo": lambda done, total, rate: rate * math.exp(-done),
+    "step": lambda done, total, rate: rate * 0.5 ** (done // 5),
+    "cyclic": lambda done, total, rate: rate + (max(0.1, rate) - rate) * (1 - abs(done % 10 / 5 - 1)),
+    "cosine": lambda done, total, rate: rate * (1 + math.cos(math.pi * done / total)) / 2,
+}
+
+
+@frozen
+class Regimen:
+    """How to descend. With no `batch_size`, each step takes every row."""
+
+    optimizer: str | Callable[..., Any]
+    learn_rate: float
+    epochs: int
+    batch_size: int | None = None
+    optimizer_args: Mapping[str, Any] = field(factory=dict, hash=False)
+    rate_schedule: str | Callable[[int], float] = "none"
+    stop_iter: int | None = None
+    seed: int | None = None
+    device: str | None = None
+    verbose: bool | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if not callable(self.optimizer):
+            check_choice("optimizer", self.optimizer, OPTIMIZERS)
+        if not callable(self.rate_schedule):
+            check_choice("rate_schedule", self.rate_schedule, SCHEDULES)
+        if not (is_number(self.learn_rate) and self.learn_rate > 0):
+            raise refuse("learn_rate", self.learn_rate, "a positive number")
+        if not isinstance(self.optimizer_args, Mapping):
+            raise refuse("optimizer_args", self.optimizer_args, "a dict")
+        if "lr" in self.optimizer_args:
+            raise ArgumentError("`optimizer_args` has 'lr'.", "Give it as learn_rate.")
+        check_count("epochs", self.epochs)
+        check_number("epochs", self.epochs, 1, MAX_EPOCHS)
+        check_seed(self.seed)
+        for name in ("batch_size", "stop_iter"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        if self.verbose is not None:
+            check_flag("verbose", self.verbose)
+
+    def rate(self, epochs_done: int) -> float:
+        if callable(self.rate_schedule):
+            share = self.rate_schedule(epochs_done)
+            check_number("what rate_schedule returns", share, 0)
+            return self.learn_rate * share
+        return SCHEDULES[self.rate_schedule](epochs_done, self.epochs, self.learn_rate)
+
+
+@frozen
+class Network:
+    """A feed-forward stack of layers, to be trained on the mean loss plus glmnet's penalty on its weights.
+
+    Attributes:
+        loss: None is "elbo" for a network with a Bayesian layer, and otherwise "mse" or "cross_entropy".
+        validation: The share of rows that is held out.
+        n_classes: 0 for regression. It is set once the data is known, like `through_origin`.
+        through_origin: Whether a network with no hidden layer also has no intercept.
+    """
+
+    hidden: tuple[int, ...]
+    activations: tuple[Activation, ...]
+    regimen: Regimen
+    arch: Architecture = Architecture()
+    loss: str | Callable[..., Any] | None = None
+    penalty: float = 0.0
+    mixture: float = 1.0
+    dropout: float = 0.0
+    validation: float = 0.0
+    n_classes: int = 0
+    through_origin: bool = False
+
+    @property
+    def predicts_log_rate(self) -> bool:
+        """Whether the loss is Poisson's, so that the outcome is used as it is and the output is its log mean."""
+        name = getattr(self.loss, "__name__", type(self.loss).__name__)
+        return self.loss == "poisson" or name in ("PoissonNLLLoss", "poisson_nll_loss")
+
+
+class Outputs(Protocol):
+    def __call__(self, x: Floats, draws: int) -> Floats:
+        """Draws by rows by outputs: logits, or the standardised outcome. A plain network gives one draw."""
+
+
+@frozen(eq=False)
+class NetworkFit:
+    """An engine's answer to a `Network`.
+
+    Attributes:
+        outputs: Runs the trained network on standardised rows.
+        history: The columns of `history()`.
+        epoch: The epoch whose weights were kept.
+        is_bayesian: Whether its weights are random.
+        noise: The standard deviation of the standardised outcome about the output, if that was learnt.
+    """
+
+    outputs: Outputs
+    history: History
+    epoch: int
+    n_parameters: int
+    loss: str
+    is_bayesian: bool = False
+    noise: float | None = None
+    native: object = None

@@ -1,0 +1,50 @@
+"""Where a network runs, with which random numbers, and how a failure in the user's code is told."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from salsify.core.arguments import refuse
+from salsify.core.errors import SalsifyError, TrainingError
+
+# Multiplications in a step, below which launching its kernels takes a GPU longer than a CPU needs for it all.
+WORTH_A_GPU = 50_000_000
+
+_GLOBAL_GENERATOR = threading.RLock()
+
+
+def choose_device(asked: str | None, work: float = 0) -> torch.device:
+    if asked is None:
+        return torch.device("cuda" if work >= WORTH_A_GPU and torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(asked)
+        torch.ones(1, device=device).cpu()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        reason = str(error).partition("\n")[0][:120]
+        raise refuse("device", str(asked), "a device that torch can use here", f'{reason}. Use device="cpu".') from None
+    return device
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """torch's layers draw from its global generator. Seed that for a while, and leave it as it was found."""
+    device = device or torch.device("cpu")
+    others = [] if device.type == "cpu" else [device]
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(others, device_type=device.type if others else "cuda"):
+        torch.default_generator.manual_seed(seed)
+        for other in others:
+            torch.get_device_module(other).set_rng_state(torch.Generator(other).manual_seed(seed).get_state(), other)
+        yield
+
+
+@contextmanager
+def explained(doing: str, fix: str) -> Iterator[None]:
+    """Layers, transforms and losses can be the user's own, so whatever they raise is told in the user's terms."""
+    try:
+        yield
+    except SalsifyError:
+        raise
+    except Exception as error:
+        raise TrainingError(f"{doing} failed with {type(error).__name__}: {error}", fix) from error
