@@ -78,6 +78,11 @@ def check_number(name: str, value: object, low: float = -math.inf, high: float =
         raise refuse(name, value, f"a number{bounds}")
 
 
+def check_positive(name: str, value: object) -> None:
+    if not (is_number(value) and value > 0):  # type: ignore[operator]
+        raise refuse(name, value, "a positive number")
+
+
 def check_count(name: str, value: object, least: int = 1) -> None:
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
         raise refuse(name, value, f"a whole number of at least {least}")

@@ -1,6 +1,7 @@
 """Factors: integer codes and the levels that they stand for."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -37,15 +38,23 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
-    @property
+    @cached_property
     def missing(self) -> Mask:
         return self.codes < 0
+
+    @property
+    def has_text(self) -> bool:
+        return any(isinstance(level, str) for level in self.levels)
 
     @property
     def labels(self) -> list[str]:
         return [level_text(level) for level in self.levels]
 
     def counts(self) -> Ints:
+        return self._counts
+
+    @cached_property
+    def _counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
     def rows(self, index: Mask | Ints) -> Self:
@@ -62,6 +71,10 @@ class Factor:
         places = {level: place for place, level in enumerate(levels)}
         codes = self.spread((places.get(level, MISSING) for level in self.levels), MISSING)
         return evolve(self, codes=codes.astype(np.intp, copy=False), levels=tuple(levels))
+
+    def led_by(self, levels: Sequence[Level]) -> Self:
+        """The same values, with these levels first and any others that it has after them."""
+        return self.recoded(list(dict.fromkeys([*levels, *self.levels])))
 
     def occurring(self) -> dict[Level, int]:
         """The levels that occur, with their counts."""

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import refuse
+from salsify.core.arrays import Ints
 from salsify.core.columns import Column
 from salsify.core.errors import ArgumentError, ColumnError, DataError, did_you_mean, listing
+from salsify.core.table import Data
 
 Frame: TypeAlias = Any
 """A pandas DataFrame, a Polars DataFrame or an Arrow table."""
@@ -77,7 +79,7 @@ def frame_of(columns: Mapping[str, Any], index: "pd.Index[Any] | None" = None) -
     return pd.DataFrame(dict(columns), index=index, copy=False)
 
 
-def require_column(data: pd.DataFrame, name: str, *, caller: str) -> Column:
+def require_column(data: Data, name: str, *, caller: str) -> Column:
     if not isinstance(name, str):
         raise ArgumentError(f"{caller}() takes a column by its name, not as a {type(name).__name__}.")
     if name not in data.columns:
@@ -87,7 +89,7 @@ def require_column(data: pd.DataFrame, name: str, *, caller: str) -> Column:
     return data[name]
 
 
-def missing_column_fix(name: str, data: pd.DataFrame) -> str:
+def missing_column_fix(name: str, data: Data) -> str:
     """What to do about a column that is not there, judging by the names that are."""
     names = data.columns.tolist()
     for header in names:
@@ -101,9 +103,14 @@ def missing_column_fix(name: str, data: pd.DataFrame) -> str:
     return did_you_mean(name, names) or f"The columns are {listing(names, most=12) or 'none'}."
 
 
-def require_rows(data: pd.DataFrame) -> None:
+def require_rows(data: Data) -> None:
     if not len(data):
         raise DataError("The data has no rows.", "Check the filter or the file that it came from.")
+
+
+def kind_of_frame(data: Frame) -> Frame:
+    """What `like` needs to give back this kind of frame later, without its rows. None is pandas."""
+    return None if isinstance(data, pd.DataFrame) else take_rows(data, np.arange(0))
 
 
 def like(original: Frame, result: pd.DataFrame) -> Frame:
@@ -129,6 +136,13 @@ def _plain(column: Column) -> Column:
         )
         return column.astype(nullable)
     return column
+
+
+def take_rows(data: Frame, rows: Ints) -> Frame:
+    """Some rows of a frame of any kind, by position."""
+    return (
+        data.take(rows) if isinstance(data, pd.DataFrame) else nw.from_native(data, eager_only=True)[rows].to_native()
+    )
 
 
 def prepend(new: pd.DataFrame, original: Frame) -> Frame:

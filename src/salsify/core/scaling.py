@@ -45,9 +45,13 @@ def standardize(design: Design) -> tuple[Design, Scaling]:
         factors = []
         for term in design.factors:
             scale = 1.0 if term.multiplier is None else _root_mean_square(term.multiplier)
-            factors.append(term if term.multiplier is None else evolve(term, multiplier=term.multiplier / scale))
+            term = term if term.multiplier is None else evolve(term, multiplier=term.multiplier / scale)
+            sizes = (
+                np.ones(term.width) if term.contrast is None else np.array([*map(_root_mean_square, term.contrast.T)])
+            )
+            factors.append(term if term.contrast is None else evolve(term, contrast=term.contrast / sizes))
             centers += [0.0] * term.width
-            scales += [scale] * term.width
+            scales += list(scale * sizes)
     scaling = Scaling(np.array(centers), np.array(scales)).columns(design.places)
     if not (finite := np.isfinite(scaling.scale) & (scaling.scale > 1e-300)).all():
         name = design.names[finite.argmin()]

@@ -18,6 +18,11 @@ class ColumnInfo:
 
     kind: Kind
     roles: tuple[str, ...] = ()
+    ordered: bool = False
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        return (self.kind, "ordered" if self.ordered else "unordered") if self.kind == "nominal" else (self.kind,)
 
 
 Schema: TypeAlias = Mapping[str, ColumnInfo]
@@ -60,7 +65,7 @@ class Selector:
         return Selector(f"~{_operand_text(self)}", _combined, (everything(), "-", self))
 
 
-Selection: TypeAlias = "str | Selector | Sequence[Selection]"
+Selection: TypeAlias = str | Selector | Sequence["Selection"]
 
 
 def select(selection: Selection, schema: Schema, *, caller: str) -> list[str]:

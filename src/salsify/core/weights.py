@@ -1,15 +1,15 @@
 """Reading case weights."""
 
 import numpy as np
-import pandas as pd
 
 from salsify.core.arrays import Floats
 from salsify.core.columns import require_numbers
 from salsify.core.errors import DataError, counted
 from salsify.core.frames import require_column
+from salsify.core.table import Data
 
 
-def read_weights(data: pd.DataFrame, name: str | None, *, caller: str) -> Floats | None:
+def read_weights(data: Data, name: str | None, *, caller: str) -> Floats | None:
     """The weights in the named column, if there is one. They may be zero or missing."""
     if name is None:
         return None

@@ -1,6 +1,7 @@
 """From the values of a term's variables to its columns in a Design."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import product
@@ -12,7 +13,9 @@ from salsify.core.arrays import Array, Floats, Ints
 from salsify.core.block import FactorTerm
 from salsify.core.design import Design
 from salsify.core.errors import FormulaError
+from salsify.core.table import Coded
 from salsify.formula.functions.contrasts import Coding
+from salsify.formula.values import as_numbers
 
 MAX_COLUMNS = 100_000
 MAX_NUMBERS = 2_000_000_000
@@ -80,7 +83,12 @@ def assemble(
     factors: list[FactorTerm] = []
     factors_at: list[Ints] = []
     start = len(numeric)
+    indicators: dict[int, list[tuple[int, Coded]]] = defaultdict(list)
     for term in terms:
+        if len(term) == 1 and isinstance(coded := values[term[0].variable], Coded):
+            indicators[id(coded.source)].append((start, coded))
+            start += 1
+            continue
         # The products so far, each with its place in the term; and the compact factors, with their columns' places.
         products: list[tuple[int, Floats | None]] = [(start, None)]
         crossed, places, stride = None, np.zeros(1, dtype=np.intp), 1
@@ -90,7 +98,7 @@ def assemble(
                 crossed = _cross(crossed, _factor_term(value, part.coding))
                 places = (stride * np.arange(len(part.labels))[:, None] + places).ravel()
             else:
-                columns = _single_column(value, part.coding) if part.coding else np.atleast_2d(value)
+                columns = _single_column(value, part.coding) if part.coding else np.atleast_2d(as_numbers(value))
                 products = [
                     (place + stride * step, column if so_far is None else so_far * column)
                     for step, column in enumerate(columns)
@@ -105,9 +113,30 @@ def assemble(
                 numeric.append(multiplier)
                 numeric_at.append(place)
         start += stride
+    for group in indicators.values():
+        if len(group) == 1:
+            numeric.append(group[0][1].values)
+            numeric_at.append(group[0][0])
+        else:
+            factors.append(_gathered([coded for _, coded in group]))
+            factors_at.append(np.array([place for place, _ in group]))
     layout = np.argsort(np.concatenate([np.array(numeric_at, dtype=np.intp), *factors_at]))
     in_order = np.array_equal(layout, np.arange(len(names)))
     return Design(n_rows, names, tuple(numeric), tuple(factors), None if in_order else layout, intercept=intercept)
+
+
+def _gathered(columns: Sequence[Coded]) -> FactorTerm:
+    """A recipe's columns of one factor, as one term again. Plain indicators need no matrix."""
+    codes = np.maximum(columns[0].source.codes, 0)
+    recoding = np.zeros(len(columns[0].by_level), dtype=np.intp)
+    for code, column in enumerate(columns, 1):
+        ones = np.flatnonzero(column.by_level)
+        if np.any(column.by_level[ones] != 1) or recoding[ones].any():
+            contrast = np.column_stack([column.by_level for column in columns])
+            # A level with no finite value is in no row that is used, but would spoil sums over the levels.
+            return FactorTerm(codes, len(columns), np.where(np.isfinite(contrast), contrast, 0))
+        recoding[ones] = code
+    return FactorTerm(recoding[codes], len(columns))
 
 
 def _factor_term(codes: Ints, coding: Coding) -> FactorTerm:

@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Floats, Ints, Mask, all_finite
+from salsify.core.arrays import Array, Ints, Mask
 from salsify.core.design import Design
 from salsify.core.errors import DataError, FormulaError, counted, listing
 from salsify.core.factors import Factor
 from salsify.core.labels import Level
+from salsify.core.table import Coded, Data
 from salsify.formula.assembly import Part, Term, assemble, check_size, column_names
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.functions.contrasts import Coding, contrast_of
 from salsify.formula.memory import Memory, on_known_levels
-from salsify.formula.model_frame import ModelFrame, any_of, has_missing
+from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.nodes import Name
 from salsify.formula.terms import Terms, fully_coded
-from salsify.formula.values import Logical, Matrix, Text, Unusable, Value, as_factor, as_numbers, missing_rows
+from salsify.formula.values import Logical, Matrix, Text, Unusable, Value, as_factor, as_numbers, is_clean, missing_rows
 
 
 @frozen(eq=False)
@@ -62,18 +62,19 @@ class Encoder:
 
     def design(self, values: Mapping[int, Value], n_rows: int) -> Design:
         """The design of every row. Those with a missing variable hold arbitrary numbers."""
-        arrays: dict[int, Floats | Ints] = {}
+        arrays: dict[int, Array] = {}
         for variable in self.terms.predictors:
             if variable in self.levels:
                 arrays[variable] = np.maximum(as_factor(values[variable]).recoded(self.levels[variable]).codes, 0)
             else:
-                arrays[variable] = as_numbers(values[variable])
+                value = values[variable]
+                arrays[variable] = value if isinstance(value, Coded) else as_numbers(value)
         with np.errstate(all="ignore"):
             design = assemble(self.parts, self.names, arrays, n_rows, self.terms.intercept)
-        offsets = [arrays[variable].reshape(-1) for variable in self.terms.offsets]
+        offsets = [as_numbers(arrays[variable]).reshape(-1) for variable in self.terms.offsets]
         return evolve(design, offset=sum(offsets[1:], offsets[0])) if offsets else design
 
-    def encode(self, data: pd.DataFrame) -> tuple[Design, Mask | None]:
+    def encode(self, data: Data) -> tuple[Design, Mask | None]:
         """The design of new rows, and which of them are incomplete, if any are."""
         evaluator = Evaluator(data, self.memory)
         values, missing = {}, []
@@ -82,14 +83,13 @@ class Encoder:
             value = evaluator.variable(node)
             if variable in self.levels:
                 value = on_known_levels(as_factor(value), self.levels[variable], node.text)
-            if isinstance(value, Factor) or not all_finite(as_numbers(value).reshape(-1)):
+            if not is_clean(value):
                 check_finite(value, node.text)
-                if has_missing(value):
-                    missing.append(missing_rows(value))
+                missing.append(missing_rows(value))
             values[variable] = value
         return self.design(values, len(data)), any_of(missing)
 
-    def outcome(self, data: pd.DataFrame) -> Value | None:
+    def outcome(self, data: Data) -> Value | None:
         """The left side on new rows, or None if they lack its columns."""
         if self.terms.outcome is None or not all(name in data.columns for name in self.outcome_columns):
             return None
@@ -98,7 +98,7 @@ class Encoder:
 
 def check_finite(value: Value, name: str, rows: Ints | None = None) -> None:
     """Refuse infinite values, among `rows` if given."""
-    if isinstance(value, Factor):
+    if isinstance(value, Factor) or (isinstance(value, Coded) and not np.isinf(value.by_level).any()):
         return
     infinite = np.asarray(np.isinf(np.atleast_2d(as_numbers(value))).any(axis=0))
     if count := int((infinite if rows is None else infinite[rows]).sum()):

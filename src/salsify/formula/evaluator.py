@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from attrs import evolve
 
 from salsify.core.columns import Column
 from salsify.core.errors import ColumnError, FormulaError, NewLevelWarning, counted, did_you_mean, listing, warn
 from salsify.core.factors import Factor
 from salsify.core.frames import as_column, missing_column_fix
+from salsify.core.table import Coded, Data, Table
 from salsify.formula import operators
 from salsify.formula.functions.contrasts import KINDS
 from salsify.formula.memory import ColumnType, Levels, Memory
@@ -30,13 +30,14 @@ from salsify.formula.values import (
 )
 
 _BUILT_IN = {"pi": math.pi, "T": True, "F": False} | {f"contr.{kind}": kind for kind in KINDS}
+_NUMERIC = ColumnType("numeric")
 _SMOOTHS = {"s", "te", "ti", "t2", "lo"}
 
 
 class Evaluator:
     """Evaluates expressions on one frame. With a scope it trains, and fills the memory. With none it replays it."""
 
-    def __init__(self, data: pd.DataFrame, memory: Memory, scope: Scope | None = None) -> None:
+    def __init__(self, data: Data, memory: Memory, scope: Scope | None = None) -> None:
         self.data = data
         self.memory = memory
         self.training = scope is not None
@@ -132,7 +133,7 @@ class Evaluator:
             return self._column(node, as_column(found, argument=name).rename(name))
         value = self.memory.fixed[node.text] = None if found is None else from_python(found, name)
         if isinstance(value, Matrix) and len(value) == self.n_rows and not self._fixing:
-            self.memory.columns[name] = ColumnType("numeric")
+            self.memory.columns[name] = _NUMERIC
             self.columns_read.append(name)
         return value
 
@@ -147,13 +148,20 @@ class Evaluator:
         name = node.name
         self.columns_read.append(name)
         if name not in self._columns:
-            column = self.data[name] if outside is None else outside
-            if self.training:
-                self.memory.columns[name], value = ColumnType.of(column)
-            else:
-                value = self.memory.columns[name].read(column)
+            value = self._read(name, outside)
             self._columns[name] = self._with_training_levels(node.text, value) if isinstance(value, Factor) else value
         return self._columns[name]
+
+    def _read(self, name: str, outside: Column | None) -> Value:
+        stored = self.data.get(name) if isinstance(self.data, Table) and outside is None else None
+        if isinstance(stored, np.ndarray | Coded) and self.memory.columns.setdefault(name, _NUMERIC) == _NUMERIC:
+            return stored
+        column = self.data[name] if outside is None else outside
+        if not self.training:
+            return self.memory.columns[name].read(column)
+        self.memory.columns[name], value = ColumnType.of(column)
+        # A recipe has made text a factor already, and it is still text to the checks that text gets.
+        return stored if isinstance(stored, Factor) else value
 
     def _listed_call(self, node: Call, function: Function) -> Value | None:
         if function.kind == "constant" and not self._fixing:

@@ -28,7 +28,7 @@ class ColumnType:
         kind = kind_of(column)
         unit = time_unit(column, kind) if kind in ("date", "duration") else None
         value = from_column(column, kind, unit)
-        return cls(kind, unit, isinstance(value, Factor) and _has_text(value)), value
+        return cls(kind, unit, isinstance(value, Factor) and value.has_text), value
 
     def read(self, column: Column) -> Value:
         """The value of a new column, which must be of this type however it is stored."""
@@ -38,11 +38,11 @@ class ColumnType:
         if kind != self.kind and is_empty(column):
             return self._missing(len(column))
         value = from_column(column, kind)
-        if self.kind == "nominal" and (_has_text(factor := as_factor(value)) == self.text or not factor.occurring()):
+        if self.kind == "nominal" and ((factor := as_factor(value)).has_text == self.text or not factor.occurring()):
             return factor
         if self.kind == "logical" and kind == "numeric" and set(as_factor(value).levels) <= {0, 1}:
             return from_column(column, "logical")
-        if self.kind in ("numeric", "logical") and isinstance(value, Factor) and not _has_text(value):
+        if self.kind in ("numeric", "logical") and isinstance(value, Factor) and not value.has_text:
             return from_column(column.astype(float), self.kind)
         wanted = KIND_WORDS[self.kind] if self.kind != "nominal" else "text" if self.text else "numbered categories"
         raise wrong_kind(column, f"{wanted}, as it did in training", fix="Give it the type that it had in training.")
@@ -60,10 +60,6 @@ class ColumnType:
         )
 
 
-def _has_text(factor: Factor) -> bool:
-    return any(isinstance(level, str) for level in factor.levels)
-
-
 @frozen
 class Levels:
     """The levels that an expression had in training."""
@@ -75,7 +71,7 @@ class Levels:
         """The factor on the training levels, followed by any new ones. An ordered factor has no place for those."""
         if self.ordered:
             return evolve(on_known_levels(factor, self.levels, name), ordered=True)
-        return evolve(factor.recoded(list(dict.fromkeys([*self.levels, *factor.levels]))), ordered=False)
+        return evolve(factor.led_by(self.levels), ordered=False)
 
 
 def on_known_levels(factor: Factor, levels: Sequence[Level], name: str) -> Factor:

@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from attrs import frozen
 
-from salsify.core.arrays import Mask, has_nan
-from salsify.core.factors import Factor
+from salsify.core.arrays import Mask
+from salsify.core.table import Data
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.scope import Scope
 from salsify.formula.terms import Terms
-from salsify.formula.values import Value, as_numbers, missing_rows
+from salsify.formula.values import Value, is_clean, missing_rows
 
 
 @frozen(eq=False)
@@ -27,7 +26,7 @@ class ModelFrame:
     memory: Memory
 
     @classmethod
-    def evaluate(cls, terms: Terms, data: pd.DataFrame, scope: Scope) -> Self:
+    def evaluate(cls, terms: Terms, data: Data, scope: Scope) -> Self:
         evaluator = Evaluator(data, Memory(), scope)
         values, columns = [], []
         for node in terms.variables:
@@ -39,11 +38,8 @@ class ModelFrame:
     def missing(self) -> dict[str, Mask]:
         """The missing rows of each variable that has any."""
         pairs = zip(self.terms.variables, self.values, strict=True)
-        return {node.text: missing_rows(value) for node, value in pairs if has_missing(value)}
-
-
-def has_missing(value: Value) -> bool:
-    return bool(value.codes.min(initial=0) < 0) if isinstance(value, Factor) else has_nan(as_numbers(value))
+        masks = {node.text: missing_rows(value) for node, value in pairs if not is_clean(value)}
+        return {text: mask for text, mask in masks.items() if mask.any()}
 
 
 def any_of(masks: Iterable[Mask]) -> Mask | None:

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Floats, Mask
+from salsify.core.arrays import Floats, Mask, all_finite
 from salsify.core.columns import SECONDS_PER_DAY, Column, Kind, kind_of, numbers, time_numbers, time_unit, wrong_kind
 from salsify.core.errors import FormulaError, listing
 from salsify.core.factors import MISSING, Factor, sorted_levels
 from salsify.core.frames import as_column
 from salsify.core.labels import Level, level_text
+from salsify.core.table import Coded
 
 
 class Unusable(FormulaError):
@@ -64,7 +65,7 @@ class Matrix:
         return int(self.values.shape[1])
 
 
-Value: TypeAlias = Floats | Logical | Dates | Factor | Matrix
+Value: TypeAlias = Floats | Coded | Logical | Dates | Factor | Matrix
 
 
 def as_numbers(value: Value) -> Floats:
@@ -76,7 +77,7 @@ def as_numbers(value: Value) -> Floats:
             f"it needs numbers, and found text or a factor, with values such as {listing(value.levels[:3])}",
             "Convert the column with pd.to_numeric(), or use as.numeric() for a factor's codes.",
         )
-    if not isinstance(value, Logical | Dates | Matrix):
+    if not isinstance(value, Coded | Logical | Dates | Matrix):
         raise Unusable("it needs numbers, and found none")
     return value.values
 
@@ -112,8 +113,17 @@ def logical(condition: Mask, missing: Mask) -> Logical:
 def missing_rows(value: Value) -> Mask:
     if isinstance(value, Factor):
         return value.missing
+    if isinstance(value, Coded) and not np.isnan(value.by_level).any():
+        return value.source.missing
     missing: Mask = np.isnan(as_numbers(value))
     return missing if missing.ndim == 1 else missing.any(axis=0)  # type: ignore[return-value]
+
+
+def is_clean(value: Value) -> bool:
+    """Whether no value is missing or infinite. That is the usual case, and one quick pass tells it."""
+    if isinstance(value, Factor):
+        return bool(value.codes.min(initial=0) >= 0)
+    return value.is_finite if isinstance(value, Coded) else all_finite(as_numbers(value))
 
 
 def shaped_like(values: Floats, *sources: Value) -> Value:
@@ -209,7 +219,7 @@ def to_python(value: Value) -> Any:
         return pd.Series(value.spread(value.levels, None))
     if isinstance(value, Logical):
         return pd.Series(value.values).astype("boolean" if np.isnan(value.values).any() else bool)
-    return pd.Series(value.to_pandas() if isinstance(value, Factor | Dates) else value, copy=True)
+    return pd.Series(value.to_pandas() if isinstance(value, Factor | Dates) else as_numbers(value), copy=True)
 
 
 def as_dates(value: Value, unit: int = SECONDS_PER_DAY) -> Dates:

@@ -3,25 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
 from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, verb
-from salsify.core.arrays import Floats
+from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError, ColumnError, did_you_mean, listing
 from salsify.core.factors import Factor
-from salsify.core.frames import Frame, as_pandas, frame_of, like, prepend
+from salsify.core.frames import Frame, as_pandas, frame_of, like, prepend, take_rows
 from salsify.core.printing import Printable, Text
+from salsify.core.table import Data
 from salsify.formula.encoder import Encoder
 from salsify.formula.values import Value, as_vector
 from salsify.models.estimate import Estimate, Request
 from salsify.models.outcomes import Outcome
 from salsify.models.plots import plot_history
 from salsify.models.scores import choose_metrics, most_likely, observations_of
-from salsify.models.training import Prepared, Training
+from salsify.models.training import Prepared, TrainingData
 from salsify.models.xy import as_predictors, is_matrix
 from salsify.scoring.groups import Groups
 from salsify.scoring.metric import Metric, score_groups
@@ -35,6 +36,14 @@ if TYPE_CHECKING:
 MAX_DRAWS = 100_000
 
 
+class ModelInput(NamedTuple):
+    """The columns that a model reads, the rows' labels, and their places in the new data if a recipe dropped some."""
+
+    data: Data
+    labels: "pd.Index[Any]"
+    rows: Ints | None = None
+
+
 class Fitted(Printable, ABC):
     """What a fitted model and a fitted workflow share."""
 
@@ -44,13 +53,19 @@ class Fitted(Printable, ABC):
     def extract_fit_parsnip(self) -> "ModelFit":
         """The fitted model, without a workflow's preprocessing."""
 
-    def _model_input(self, new_data: Frame, *, with_outcome: bool) -> pd.DataFrame:
+    def model_input(self, new_data: Frame, *, with_outcome: bool) -> ModelInput:
         """New data as the model takes it."""
-        encoder = self.extract_fit_parsnip().encoder
+        model = self.extract_fit_parsnip()
         if is_matrix(new_data):
-            return as_predictors(new_data, argument="new_data", names=encoder.predictor_columns)
-        needed = [*encoder.predictor_columns, *(encoder.outcome_columns if with_outcome else ())]
-        return as_pandas(new_data, argument="new_data", only=needed)
+            data = as_predictors(new_data, argument="new_data", names=model.encoder.predictor_columns)
+            return ModelInput(data, data.index)
+        weights = [str(model.training.case_weights)] * (model.outcome.form == "shares")
+        needed = [
+            *model.encoder.predictor_columns,
+            *([*model.encoder.outcome_columns, *weights] if with_outcome else ()),
+        ]
+        data = as_pandas(new_data, argument="new_data", only=needed)
+        return ModelInput(data, data.index)
 
     @verb
     def predict(self, new_data: Frame, type: str | None = None, level: float = 0.95, draws: int | None = None) -> Frame:
@@ -64,7 +79,7 @@ class Fitted(Printable, ABC):
             draws: How many draws of a Bayesian network's weights to use. 200 if not given.
         """
         check_level("level", level)
-        model, data = self.extract_fit_parsnip(), self._model_input(new_data, with_outcome=False)
+        model, (data, labels, _) = self.extract_fit_parsnip(), self.model_input(new_data, with_outcome=False)
         type = model.check_type(type)
         if level != 0.95 and not type.endswith("_int"):
             raise ArgumentError(f"`level` is for intervals, not for type={type!r}.", 'Add type="conf_int".')
@@ -74,7 +89,7 @@ class Fitted(Printable, ABC):
             if not model.estimate.is_random:
                 raise ArgumentError("`draws` is for a Bayesian network, and this model's predictions are not random.")
         columns: Mapping[str, Any] = model.prediction(data, "prob" if type == "class" else type, level, draws)
-        return like(new_data, frame_of(model.classes(columns) if type == "class" else columns, data.index))
+        return like(new_data, frame_of(model.classes(columns) if type == "class" else columns, labels))
 
     @verb
     def augment(self, new_data: Frame) -> Frame:
@@ -82,7 +97,7 @@ class Fitted(Printable, ABC):
 
         `.resid` needs the outcome, and is on the scale of the formula's left side.
         """
-        model, data = self.extract_fit_parsnip(), self._model_input(new_data, with_outcome=True)
+        model, (data, labels, rows) = self.extract_fit_parsnip(), self.model_input(new_data, with_outcome=True)
         columns: dict[str, Any]
         if model.outcome.form != "numbers":
             probabilities = model.prediction(data, "prob")
@@ -91,7 +106,8 @@ class Fitted(Printable, ABC):
             columns = model.prediction(data, "numeric")
             if (observed := model.encoder.outcome(data)) is not None:
                 columns[".resid"] = as_vector(observed) - columns[".pred"]
-        return prepend(frame_of(columns, data.index), data if is_matrix(new_data) else new_data)
+        original = data if is_matrix(new_data) else new_data if rows is None else take_rows(new_data, rows)
+        return prepend(frame_of(columns, labels), original)
 
     @verb
     def metrics(self, new_data: Frame, metrics: MetricSet | Metric | None = None) -> pd.DataFrame:
@@ -104,12 +120,12 @@ class Fitted(Printable, ABC):
         """
         model = self.extract_fit_parsnip()
         chosen = choose_metrics(metrics, model.outcome)
-        data = self._model_input(new_data if model.outcome.form != "shares" else as_pandas(new_data), with_outcome=True)
+        data = self.model_input(new_data, with_outcome=True).data
         predicted = model.prediction(data, "numeric" if model.outcome.form == "numbers" else "prob")
         observations = observations_of(
             model.outcome, model.observed(data), predicted, data, model.training.case_weights
         )
-        return score_groups(chosen, observations, Groups(data), estimator=None, na_rm=True)
+        return score_groups(chosen, observations, Groups(), estimator=None, na_rm=True)
 
     @verb
     def tidy(
@@ -185,7 +201,7 @@ class ModelFit(Fitted):
     encoder: Encoder
     outcome: Outcome
     estimate: Estimate
-    training: Training
+    training: TrainingData
     native: object
 
     def extract_fit_parsnip(self) -> "ModelFit":
@@ -200,9 +216,7 @@ class ModelFit(Fitted):
             )
         return type or known[0]
 
-    def prediction(
-        self, data: pd.DataFrame, type: str, level: float = 0.95, draws: int | None = None
-    ) -> dict[str, Floats]:
+    def prediction(self, data: Data, type: str, level: float = 0.95, draws: int | None = None) -> dict[str, Floats]:
         design, incomplete = self.encoder.encode(data)
         with np.errstate(all="ignore"):
             columns = self.estimate.predict(design, Request(type, level, draws), incomplete)
@@ -214,7 +228,7 @@ class ModelFit(Fitted):
         codes = most_likely(list(probabilities.values()))
         return {".pred_class": Factor(codes, self.outcome.levels, self.outcome.ordered).to_pandas()}
 
-    def observed(self, data: pd.DataFrame) -> Value:
+    def observed(self, data: Data) -> Value:
         observed = self.encoder.outcome(data)
         if observed is None:
             absent = [name for name in self.encoder.outcome_columns if name not in data.columns]

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from salsify.core.arguments import refuse
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError, DataError, listing
 from salsify.core.factors import MISSING
+from salsify.core.table import Data
 from salsify.core.weights import read_weights
 from salsify.formula.values import Value, as_factor, as_numbers, as_vector
 from salsify.models.outcomes import Outcome
@@ -42,7 +42,7 @@ def choose_metrics(metrics: MetricSet | Metric | None, outcome: Outcome) -> Sequ
 
 
 def observations_of(
-    outcome: Outcome, observed: Value, predicted: Mapping[str, Floats], data: pd.DataFrame, case_weights: str | None
+    outcome: Outcome, observed: Value, predicted: Mapping[str, Floats], data: Data, case_weights: str | None
 ) -> Observations:
     """Case weights shape the fit and not its scores, except where they are the trials behind a share."""
     if outcome.form == "numbers":

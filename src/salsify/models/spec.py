@@ -15,7 +15,7 @@ from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
 from salsify.models.estimate import Model
 from salsify.models.fitted import ModelFit
-from salsify.models.training import Training
+from salsify.models.training import TrainingData
 from salsify.models.xy import as_outcome, as_predictors
 
 MODELS: dict[str, Model] = {}
@@ -94,7 +94,7 @@ class ModelSpec(Printable):
             data: A pandas or Polars frame, or an Arrow table.
             case_weights: The column of weights, as R's `weights=`. It is not a predictor under `.`.
         """
-        return self.train(Training.of_formula(Formula.read(formula), as_pandas(data), case_weights))
+        return self.train(TrainingData.of_formula(Formula.read(formula), as_pandas(data), case_weights))
 
     @verb
     def fit_xy(self, x: Frame, y: Any, case_weights: Any = None) -> ModelFit:
@@ -112,9 +112,9 @@ class ModelSpec(Printable):
         outcome = _add_column(data, y, "y", "..y")
         if case_weights is not None and not isinstance(case_weights, str):
             case_weights = _add_column(data, case_weights, "case_weights", "..weights")
-        return self.train(Training.of_columns(data, outcome, predictors, case_weights))
+        return self.train(TrainingData.of_columns(data, outcome, predictors, case_weights))
 
-    def train(self, training: Training) -> ModelFit:
+    def train(self, training: TrainingData) -> ModelFit:
         problem, engine, engine_args = self._job()
         read_outcome = partial(self.model.read_outcome, problem)
         prepared = training.prepare(read_outcome)

@@ -4,22 +4,21 @@ from collections.abc import Callable
 from typing import Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Floats, Ints, Mask, all_finite
+from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.design import Design
 from salsify.core.errors import DataError, FormulaError, MissingRowsWarning, SalsifyWarning, counted, listing, warn
-from salsify.core.factors import Factor
 from salsify.core.frames import require_column, require_rows
 from salsify.core.misread import check_text_levels
+from salsify.core.table import Data, Table
 from salsify.core.weights import read_weights
 from salsify.formula.encoder import Encoder, check_finite
 from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.nodes import Name
 from salsify.formula.scope import Formula, Scope
 from salsify.formula.terms import Terms, expand
-from salsify.formula.values import Text, Value, as_numbers, missing_rows
+from salsify.formula.values import Text, Value, is_clean, missing_rows
 from salsify.models.outcomes import Outcome, Response
 
 OutcomeReader: TypeAlias = Callable[[Value, str, Ints | None, bool], Response]
@@ -38,30 +37,30 @@ class Prepared:
 
 
 @frozen(eq=False)
-class Training:
+class TrainingData:
     """The training frame, and how to read it. `label` is the formula, for printing."""
 
-    data: pd.DataFrame
+    data: Data
     terms: Terms
     label: str
     case_weights: str | None = None
     scope: Scope = Scope()
 
     @classmethod
-    def of_formula(cls, formula: Formula, data: pd.DataFrame, case_weights: str | None) -> Self:
+    def of_formula(cls, formula: Formula, data: Data, case_weights: str | None) -> Self:
         if formula.sides.left is None:
             raise FormulaError(f"The formula {formula} has no outcome.", "Put the outcome before the ~.")
         if case_weights is not None:
             require_column(data, case_weights, caller="fit")
         columns = data.columns.tolist()
         terms = expand(formula.sides, tuple(name for name in columns if name != case_weights))
-        return cls(data.copy(deep=False), terms, str(formula), case_weights, formula.with_callers(columns).scope)
+        return cls(_snapshot(data), terms, str(formula), case_weights, formula.with_callers(columns).scope)
 
     @classmethod
-    def of_columns(cls, data: pd.DataFrame, outcome: str, predictors: list[str], case_weights: str | None) -> Self:
+    def of_columns(cls, data: Data, outcome: str, predictors: list[str], case_weights: str | None) -> Self:
         shown = [Name(name).text for name in predictors[:12]] + ["..."] * (len(predictors) > 12)
         label = f"{Name(outcome).text} ~ {' + '.join(shown) or 1}"
-        return cls(data.copy(deep=False), Terms.of_columns(outcome, predictors), label, case_weights)
+        return cls(_snapshot(data), Terms.of_columns(outcome, predictors), label, case_weights)
 
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
         require_rows(self.data)
@@ -96,12 +95,7 @@ class Training:
         return Prepared(encoder, design, response.outcome, trials, rows, n_incomplete)
 
     def _complete_rows(self, frame: ModelFrame, weights: Floats | None, quiet: bool) -> Ints | None:
-        # One sum tells that a column has neither missing nor infinite values, which is the usual case.
-        doubtful = {
-            place: value
-            for place, value in enumerate(frame.values)
-            if (value.codes.min() < 0 if isinstance(value, Factor) else not all_finite(as_numbers(value)))
-        }
+        doubtful = {place: value for place, value in enumerate(frame.values) if not is_clean(value)}
         missing = {self.terms.variables[place].text: missing_rows(value) for place, value in doubtful.items()}
         missing |= {} if weights is None else {str(self.case_weights): np.isnan(weights)}
         missing = {name: rows for name, rows in missing.items() if rows.any()}
@@ -118,6 +112,11 @@ class Training:
                 f"The fit leaves out {dropped} of {frame.n_rows:,}, for missing values in {counts}.", MissingRowsWarning
             )
         return complete
+
+
+def _snapshot(data: Data) -> Data:
+    """The same memory, safe from columns that the user later adds or replaces."""
+    return data if isinstance(data, Table) else data.copy(deep=False)
 
 
 def _taken(values: Floats, rows: Ints | None) -> Floats:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from salsify.core.arguments import check_count, check_number, is_number, refuse
+from salsify.core.arguments import check_count, check_number, check_positive
 
 # As a share of the weights' spread. Starting nearly certain lets the means find the data before the noise grows.
 FIRST_SIGMA = 0.05
@@ -24,19 +24,28 @@ class BayesLinear(nn.Module):
         prior_mu: The prior mean of each weight and bias.
         prior_sigma: Their prior standard deviation.
         bias: Whether there is a bias.
+        initial_sigma: The posterior standard deviation to start from. By default, a twentieth of the weights' spread.
     """
 
     def __init__(
-        self, in_features: int, out_features: int, prior_mu: float = 0.0, prior_sigma: float = 1.0, bias: bool = True
+        self,
+        in_features: int,
+        out_features: int,
+        prior_mu: float = 0.0,
+        prior_sigma: float = 1.0,
+        bias: bool = True,
+        initial_sigma: float | None = None,
     ) -> None:
         check_count("in_features", in_features)
         check_count("out_features", out_features)
         check_number("prior_mu", prior_mu)
-        if not (is_number(prior_sigma) and prior_sigma > 0):
-            raise refuse("prior_sigma", prior_sigma, "a positive number")
+        check_positive("prior_sigma", prior_sigma)
+        if initial_sigma is not None:
+            check_positive("initial_sigma", initial_sigma)
         super().__init__()
         self.in_features, self.out_features = in_features, out_features
         self.prior_mu, self.prior_sigma = float(prior_mu), float(prior_sigma)
+        self.initial_sigma = initial_sigma or min(FIRST_SIGMA * in_features**-0.5, prior_sigma)
         self.draws_weights = False
         self.weight_mu = nn.Parameter(torch.empty(out_features, in_features))
         self.weight_log_sigma = nn.Parameter(torch.empty(out_features, in_features))
@@ -53,7 +62,7 @@ class BayesLinear(nn.Module):
         spread = self.in_features**-0.5
         for mu, log_sigma in self._posteriors():
             nn.init.uniform_(mu, -math.sqrt(3) * spread, math.sqrt(3) * spread)
-            nn.init.constant_(log_sigma, math.log(min(FIRST_SIGMA * spread, self.prior_sigma)))
+            nn.init.constant_(log_sigma, math.log(self.initial_sigma))
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:

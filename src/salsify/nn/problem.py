@@ -6,7 +6,14 @@ from typing import Any, Protocol, TypeAlias
 
 from attrs import field, frozen
 
-from salsify.core.arguments import check_choice, check_count, check_flag, check_number, is_number, refuse
+from salsify.core.arguments import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    check_positive,
+    refuse,
+)
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
 from salsify.core.random import check_seed
@@ -52,8 +59,7 @@ class Regimen:
             check_choice("optimizer", self.optimizer, OPTIMIZERS)
         if not callable(self.rate_schedule):
             check_choice("rate_schedule", self.rate_schedule, SCHEDULES)
-        if not (is_number(self.learn_rate) and self.learn_rate > 0):
-            raise refuse("learn_rate", self.learn_rate, "a positive number")
+        check_positive("learn_rate", self.learn_rate)
         if not isinstance(self.optimizer_args, Mapping):
             raise refuse("optimizer_args", self.optimizer_args, "a dict")
         if "lr" in self.optimizer_args:

@@ -16,7 +16,7 @@ from salsify.core.frames import as_pandas, frame_of
 class Groups:
     """A frame, each group's rows, and a table of the groups' keys. A plain frame is one group with no keys."""
 
-    data: pd.DataFrame
+    data: pd.DataFrame = pd.DataFrame()
     rows: Sequence[Ints | None] = (None,)
     keys: pd.DataFrame | None = None
 

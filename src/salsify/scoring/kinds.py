@@ -60,6 +60,7 @@ class ClassifierMetric(Metric):
     """With `by_class`, the kernel is for one event against the rest, and more classes are averaged over."""
 
     by_class: bool = False
+    omits_undefined: bool = False
 
     def __call__(
         self,
@@ -96,8 +97,10 @@ class ClassifierMetric(Metric):
         return (*(["binary"] * is_binary), *self.averages(observations))
 
     def average(self, values: Floats, observations: Observations, estimator: str) -> float:
-        """The mean over classes. A class with no value is left out."""
+        """The mean over classes. yardstick leaves a class with no value out of some metrics, and not of others."""
         defined = ~np.isnan(values)
+        if not (defined.all() or self.omits_undefined or estimator == "hand_till"):
+            return np.nan
         sizes = np.bincount(observations.truth, observations.weights, len(values))
         weights = (sizes if estimator == "macro_weighted" else np.ones(len(values)))[defined]
         if weights.any() and not defined.all():
@@ -179,7 +182,7 @@ def numeric_metric(*, direction: Direction, undefined: str = _NO_VALUE) -> Calla
 
 @verb
 def class_metric(
-    *, direction: Direction, by_class: bool = False, undefined: str = _NO_VALUE
+    *, direction: Direction, by_class: bool = False, omits_undefined: bool = False, undefined: str = _NO_VALUE
 ) -> Callable[[Kernel], ClassMetric]:
     """Make a metric of predicted classes, from `kernel(table)` with predictions in rows and the truth in columns.
 
@@ -187,9 +190,12 @@ def class_metric(
         direction: Whether to "minimize" or "maximize" it, or bring it to "zero".
         by_class: Whether it is instead `kernel(counts)` for one event, with `counts.tp`, `.fp`, `.fn` and `.tn`.
             It then gains `event_level` and the macro and micro averages.
+        omits_undefined: Whether a macro average leaves out a class with no value. Otherwise it is missing.
         undefined: When its value is NaN, in words that finish the warning.
     """
-    return lambda kernel: ClassMetric(kernel.__name__, kernel, direction, undefined, by_class=by_class)
+    return lambda kernel: ClassMetric(
+        kernel.__name__, kernel, direction, undefined, by_class=by_class, omits_undefined=omits_undefined
+    )
 
 
 @verb

@@ -1,7 +1,9 @@
 """Metrics for a numeric outcome."""
 
 import numpy as np
+from scipy.special import gammaln
 
+from salsify.core.arguments import check_count, check_flag, check_number, check_positive
 from salsify.core.arrays import Floats
 from salsify.scoring.kinds import numeric_metric
 
@@ -35,3 +37,64 @@ def rsq(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
 def mae(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     """Mean absolute error, in the units of the outcome."""
     return mean(np.abs(estimate - truth), weights)
+
+
+@numeric_metric(direction="maximize", undefined="the truth is constant")
+def rsq_trad(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """One less the residual sum of squares over the total. It is negative for predictions worse than the mean."""
+    return 1 - mean((estimate - truth) ** 2, weights) / mean(_centred(truth, weights) ** 2, weights)
+
+
+@numeric_metric(direction="minimize", undefined="a truth of zero is predicted exactly")
+def mape(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """Mean absolute error as a percentage of the truth. A truth of zero makes it infinite."""
+    return 100 * mean(np.abs((estimate - truth) / truth), weights)
+
+
+@numeric_metric(direction="minimize", undefined="a truth of zero is predicted exactly")
+def smape(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """Mean absolute error as a percentage of the mean size of the truth and the estimate."""
+    return 200 * mean(np.abs(estimate - truth) / (np.abs(truth) + np.abs(estimate)), weights)
+
+
+@numeric_metric(direction="minimize", undefined="the truth has too few rows, or never changes")
+def mase(truth: Floats, estimate: Floats, weights: Floats, *, m: int = 1, mae_train: float | None = None) -> Floats:
+    """Mean absolute error over that of repeating the value `m` rows back, or over `mae_train` if it is given."""
+    check_count("m", m)
+    if mae_train is not None:
+        check_positive("mae_train", mae_train)
+    changes = np.abs(truth[m:] - truth[:-m])
+    return mean(np.abs(estimate - truth), weights) / (mae_train or changes.sum() / len(changes))
+
+
+@numeric_metric(direction="maximize", undefined="there is one row, or the truth and the estimate are one constant")
+def ccc(truth: Floats, estimate: Floats, weights: Floats, *, bias: bool = False) -> Floats:
+    """Lin's concordance: how closely the points follow the line of equality. `bias=True` divides variances by n."""
+    check_flag("bias", bias)
+    total = weights.sum()
+    correction = (1 - 1 / total if bias else 1) / (1 - ((weights / total) ** 2).sum())
+    gap, truth, estimate = mean(estimate - truth, weights), _centred(truth, weights), _centred(estimate, weights)
+    return np.asarray(
+        2 * mean(truth * estimate, weights) / (mean(truth**2 + estimate**2, weights) + gap**2 / correction)
+    )
+
+
+@numeric_metric(direction="minimize")
+def huber_loss(truth: Floats, estimate: Floats, weights: Floats, *, delta: float = 1) -> Floats:
+    """Half the squared error for errors up to `delta`, and growing only in proportion beyond."""
+    check_number("delta", delta, 0)
+    errors = np.abs(estimate - truth)
+    within = np.minimum(errors, delta)
+    return mean(within * (errors - within / 2), weights)
+
+
+@numeric_metric(direction="minimize", undefined="a count or an estimate is negative")
+def poisson_log_loss(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """The mean negative log-likelihood of counts, under Poisson distributions with the estimates as means."""
+    counts = np.trunc(truth)
+    if not (counts.min() >= 0 and estimate.min() >= 0):
+        return np.full(estimate.shape[:-1], np.nan)
+    # Counts repeat, so their log factorials are looked up where that is shorter.
+    is_short = counts.max() < len(counts)
+    factorials = gammaln(np.arange(counts.max() + 1) + 1)[counts.astype(np.intp)] if is_short else gammaln(counts + 1)
+    return mean(estimate - counts * np.log(estimate + (counts == 0)) + factorials, weights)

@@ -26,3 +26,24 @@ def mn_log_loss(truth: Ints, probabilities: Floats, weights: Floats, *, sum: boo
     check_flag("sum", sum)
     given = np.take_along_axis(probabilities, truth[None], axis=0)[0]
     return mean(-np.log(np.clip(given, _EPSILON, 1 - _EPSILON)), weights) * (weights.sum() if sum else 1)
+
+
+@probability_metric(direction="maximize", by_class=True, undefined="the truth has no event")
+def pr_auc(is_event: Mask, score: Floats, weights: Floats) -> float:
+    """The area under the precision-recall curve, by straight lines between its points."""
+    recall, precision = sweep(is_event, score, weights).recall_and_precision()
+    return float(np.trapezoid(precision, recall))
+
+
+@probability_metric(direction="maximize", by_class=True, undefined="the truth has no event")
+def average_precision(is_event: Mask, score: Floats, weights: Floats) -> float:
+    """The mean over the events of the precision at each one's score."""
+    recall, precision = sweep(is_event, score, weights).recall_and_precision()
+    return float((np.diff(recall) * precision[1:]).sum())
+
+
+@probability_metric(direction="minimize")
+def brier_class(truth: Ints, probabilities: Floats, weights: Floats) -> Floats:
+    """Half the mean squared distance between the probabilities and the true class."""
+    errors = probabilities - (truth == np.arange(len(probabilities))[:, None])
+    return mean(np.einsum("ki,ki->i", errors, errors), weights) / 2

@@ -14,6 +14,10 @@ class Sweep(NamedTuple):
     events: Floats
     others: Floats
 
+    def recall_and_precision(self) -> tuple[Floats, Floats]:
+        """From a threshold above every score, where precision is taken to be one."""
+        return np.append(0, self.events / self.events[-1]), np.append(1, self.events / (self.events + self.others))
+
 
 def sweep(is_event: Mask, score: Floats, weights: Floats) -> Sweep:
     if not weights.all():

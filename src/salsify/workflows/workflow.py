@@ -6,17 +6,20 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
-from salsify.core.errors import WorkflowError, warn
-from salsify.core.frames import Frame, as_pandas
+from salsify.core.errors import WorkflowError, listing, warn
+from salsify.core.frames import Frame, as_pandas, kind_of_frame
 from salsify.core.printing import Printable, heading
 from salsify.core.selectors import Selection
+from salsify.core.table import Table
 from salsify.formula.scope import Formula
-from salsify.models.fitted import Fitted, ModelFit
+from salsify.models.fitted import Fitted, ModelFit, ModelInput
 from salsify.models.spec import ModelSpec
-from salsify.models.training import Training
+from salsify.models.training import TrainingData
+from salsify.recipes.prepared import PreparedRecipe, prepare
+from salsify.recipes.recipe import Recipe
 from salsify.workflows.variables import Variables, workflow_variables
 
-Preprocessor = Formula | Variables
+Preprocessor = Formula | Variables | Recipe
 
 
 @frozen(repr=False)
@@ -26,25 +29,49 @@ class Workflow(Printable):
     preprocessor: Preprocessor | None = None
     spec: ModelSpec | None = None
     case_weights: str | None = None
+    model_formula: Formula | None = None
 
     @verb
-    def add_model(self, spec: ModelSpec) -> Self:
-        """Add the model."""
+    def add_model(self, spec: ModelSpec, formula: str | None = None) -> Self:
+        """Add the model. `formula` is the model's own, on the columns that a recipe or the variables give."""
         if not isinstance(spec, ModelSpec):
             raise refuse("spec", spec, "a model that has not been fitted, such as linear_reg()")
         _check_free(self.spec, "model", "model")
-        return evolve(self, spec=spec)
+        return evolve(self, spec=spec, model_formula=None if formula is None else Formula.read(formula).with_callers())
 
     @verb
-    def update_model(self, spec: ModelSpec) -> Self:
-        """Replace the model."""
-        return evolve(self, spec=None).add_model(spec)
+    def update_model(self, spec: ModelSpec, formula: str | None = None) -> Self:
+        """Replace the model, and its formula."""
+        return evolve(self, spec=None).add_model(spec, formula)
 
     @verb
     def remove_model(self) -> Self:
         """Take out the model."""
         _check_present(self.spec is not None, "model")
-        return evolve(self, spec=None)
+        return evolve(self, spec=None, model_formula=None)
+
+    @verb
+    def add_recipe(self, recipe: Recipe) -> Self:
+        """Add a recipe. It is trained on the rows that the workflow is fitted to."""
+        if isinstance(recipe, PreparedRecipe):
+            raise WorkflowError(
+                "The recipe is already trained, so what it learnt would leak into every fit.",
+                "Give the workflow the recipe as it was before prep().",
+            )
+        if not isinstance(recipe, Recipe):
+            raise refuse("recipe", recipe, "a recipe()")
+        return self._with(recipe)
+
+    @verb
+    def update_recipe(self, recipe: Recipe) -> Self:
+        """Replace the recipe."""
+        return self._without(Recipe).add_recipe(recipe)
+
+    @verb
+    def remove_recipe(self) -> Self:
+        """Take out the recipe."""
+        _check_present(isinstance(self.preprocessor, Recipe), "recipe")
+        return self._without(Recipe)
 
     @verb
     def add_formula(self, formula: str) -> Self:
@@ -116,24 +143,58 @@ class Workflow(Printable):
     def fit(self, data: Frame) -> "WorkflowFit":
         """Fit the preprocessor and then the model."""
         spec = self.extract_spec_parsnip()
-        return WorkflowFit(self, spec.train(self._training(as_pandas(data))))
+        training, prepared = self.preprocess(as_pandas(data), kind_of_frame(data))
+        return WorkflowFit(self, spec.train(training), prepared)
 
-    def _training(self, data: pd.DataFrame) -> Training:
-        if self.preprocessor is None:
-            raise WorkflowError("The workflow has no preprocessor.", "Add one with add_formula() or add_variables().")
-        if isinstance(self.preprocessor, Formula):
-            return Training.of_formula(self.preprocessor, data, self.case_weights)
-        return Training.of_columns(data, *self.preprocessor.choose(data, self.case_weights), self.case_weights)
+    def preprocess(self, data: pd.DataFrame, kind: Frame = None) -> tuple[TrainingData, PreparedRecipe | None]:
+        """What the model is fitted to, and the trained recipe if there is one."""
+        preprocessor, weights, prepared = self.preprocessor, self.case_weights, None
+        if preprocessor is None:
+            raise WorkflowError(
+                "The workflow has no preprocessor.", "Use add_formula(), add_recipe() or add_variables()."
+            )
+        if isinstance(preprocessor, Formula):
+            if self.model_formula is not None:
+                raise WorkflowError("The workflow has two formulas.", "Keep either add_formula() or the model's own.")
+            return TrainingData.of_formula(preprocessor, data, weights), None
+        if isinstance(preprocessor, Recipe):
+            prepared = prepare(preprocessor.roles, preprocessor.steps, data, kind, weights)
+            table, outcomes, predictors = (
+                prepared.training,
+                prepared.with_role("outcome"),
+                prepared.with_role("predictor"),
+            )
+        else:
+            table, (outcomes, predictors) = Table.of(data), preprocessor.choose(data, weights)
+        if self.model_formula is not None:
+            unused = table.stored.keys() - {*outcomes, *predictors, weights}
+            return TrainingData.of_formula(self.model_formula, table.without(unused), weights), prepared
+        if len(outcomes) != 1 or not predictors:
+            raise WorkflowError(
+                f"The model needs one outcome and some predictors. The outcomes are {listing(outcomes) or 'none'}, "
+                f"and the predictors {listing(predictors) or 'none'}.",
+                "Check the selection, or the recipe's roles and steps.",
+            )
+        return TrainingData.of_columns(table if prepared else data, outcomes[0], predictors, weights), prepared
 
-    def describe(self, title: str, model: object) -> str:
+    def describe(self, title: str, preprocessor: object, model: object) -> str:
         kind = type(self.preprocessor).__name__ if self.preprocessor else None
         name = f"{self.spec.model.name}()" if self.spec else None
-        parts = {"Preprocessor": self.preprocessor, "Case Weights": self.case_weights, "Model": model}
-        sections = [f"{heading(part)}\n{value}" for part, value in parts.items() if value is not None]
+        parts = {
+            "Preprocessor": preprocessor,
+            "Case Weights": self.case_weights,
+            "Model Formula": self.model_formula,
+            "Model": model,
+        }
+        sections = [
+            str(value) if isinstance(value, Recipe | PreparedRecipe) else f"{heading(part)}\n{value}"
+            for part, value in parts.items()
+            if value is not None
+        ]
         return "\n\n".join([f"{heading(title, '═')}\nPreprocessor: {kind}\nModel: {name}", *sections])
 
     def __str__(self) -> str:
-        return self.describe("Workflow", self.spec)
+        return self.describe("Workflow", self.preprocessor, self.spec)
 
 
 @frozen(eq=False, repr=False)
@@ -142,12 +203,29 @@ class WorkflowFit(Fitted):
 
     workflow: Workflow
     model: ModelFit
+    recipe: PreparedRecipe | None = None
+
+    @verb
+    def extract_recipe(self) -> PreparedRecipe:
+        """The trained recipe."""
+        if self.recipe is None:
+            raise WorkflowError("The workflow has no recipe.", "Its preprocessor is a formula or variables.")
+        return self.recipe
+
+    def model_input(self, new_data: Frame, *, with_outcome: bool) -> ModelInput:
+        if self.recipe is None:
+            return Fitted.model_input(self, new_data, with_outcome=with_outcome)
+        data = as_pandas(new_data, argument="new_data")
+        table = self.recipe.apply(data, scoring=with_outcome)
+        if table.positions.equals(pd.RangeIndex(len(data))):
+            return ModelInput(table, data.index)
+        return ModelInput(table, table.labels(data.index), table.positions.to_numpy())
 
     def extract_fit_parsnip(self) -> ModelFit:
         return self.model
 
     def __str__(self) -> str:
-        return self.workflow.describe("Workflow [trained]", self.model)
+        return self.workflow.describe("Workflow [trained]", self.recipe or self.workflow.preprocessor, self.model)
 
 
 def _check_free(part: object, words: str, verb_ending: str) -> None:
@@ -163,14 +241,19 @@ def _check_present(present: bool, words: str) -> None:
 
 
 @verb
-def workflow(preprocessor: str | Variables | None = None, spec: ModelSpec | None = None) -> Workflow:
+def workflow(preprocessor: str | Recipe | Variables | None = None, spec: ModelSpec | None = None) -> Workflow:
     """Bundle a preprocessor and a model, so that they are fitted and applied together.
 
     Args:
-        preprocessor: An R formula, or `workflow_variables(...)`.
+        preprocessor: An R formula, a recipe, or `workflow_variables(...)`.
         spec: A model, such as `logistic_reg()`.
     """
-    if not isinstance(preprocessor, str | Variables | None):
-        raise refuse("preprocessor", preprocessor, "a formula or workflow_variables()", "The model comes second.")
-    flow = Workflow().add_formula(preprocessor) if isinstance(preprocessor, str) else Workflow(preprocessor)
+    if isinstance(preprocessor, Recipe | PreparedRecipe):
+        flow = Workflow().add_recipe(preprocessor)
+    elif isinstance(preprocessor, str | Variables | None):
+        flow = Workflow().add_formula(preprocessor) if isinstance(preprocessor, str) else Workflow(preprocessor)
+    else:
+        raise refuse(
+            "preprocessor", preprocessor, "a formula, a recipe or workflow_variables()", "The model comes second."
+        )
     return flow if spec is None else flow.add_model(spec)

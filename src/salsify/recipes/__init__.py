@@ -1,0 +1,1 @@
+"""Recipes: preprocessing that is learnt from the training rows, and replayed on any others."""

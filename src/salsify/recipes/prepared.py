@@ -1,0 +1,187 @@
+"""Training a recipe's steps, and replaying them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from salsify.core.arguments import verb
+from salsify.core.columns import Column
+from salsify.core.errors import ColumnError, counted, listing
+from salsify.core.factors import Factor
+from salsify.core.frames import Frame, as_pandas, like, missing_column_fix, require_column, require_rows
+from salsify.core.labels import Level
+from salsify.core.printing import Printable
+from salsify.core.selectors import Schema, Selection, select
+from salsify.core.table import Stored, Table
+from salsify.formula.memory import ColumnType, on_known_levels
+from salsify.formula.values import from_column, to_python
+from salsify.recipes import tables
+from salsify.recipes.step import Step
+from salsify.recipes.trained import TableStep
+from salsify.recipes.training import WEIGHTS, Roles, Training, schema_of
+
+
+@frozen(eq=False)
+class TrainedStep:
+    """`outcomes` are those that it changed in place, which are scored on that scale even if it is skipped."""
+
+    step: Step
+    trained: TableStep
+    outcomes: tuple[str, ...]
+
+    def apply(self, table: Table, *, scoring: bool) -> Table:
+        with self.step.named_in_errors():
+            if not self.step.skip:
+                return self.trained.apply(table)
+            if not (scoring and self.outcomes and all(name in table for name in self.outcomes)):
+                return table
+            changed = self.trained.apply(table)
+            return table.replaced({name: changed.get(name) for name in self.outcomes})
+
+
+@frozen(eq=False)
+class Source:
+    """What a column of the training data was. Predictors and outcomes of text are factors, with these `levels`."""
+
+    type: ColumnType
+    levels: tuple[Level, ...] | None = None
+    ordered: bool = False
+
+    def read(self, column: Column) -> Stored:
+        if self.type.kind in ("other", "empty") or (self.type.kind == "nominal" and self.levels is None):
+            return column
+        if self.type.kind == "numeric" and column.dtype.kind in "fiu":
+            return column
+        value = self.type.read(column)
+        if isinstance(value, Factor):
+            return evolve(value.led_by(self.levels or ()), ordered=self.ordered)
+        is_as_stored = column.dtype.kind in "bMm" or self.type.kind == "duration"
+        return column if is_as_stored else value if isinstance(value, np.ndarray) else to_python(value)
+
+
+@frozen(eq=False, repr=False)
+class PreparedRecipe(Printable):
+    """A trained recipe. `training` is its baked rows, which came with `index` in a frame like `kind`."""
+
+    input_roles: Roles
+    sources: Mapping[str, Source]
+    steps: tuple[TrainedStep, ...]
+    roles: Roles
+    schema: Schema
+    levels: Mapping[str, tuple[Level, ...]]
+    excused: frozenset[str]
+    training: Table
+    index: "pd.Index[int]"
+    kind: Frame
+
+    def with_role(self, role: str) -> list[str]:
+        return [name for name in self.training.stored if role in self.roles.get(name, ())]
+
+    def apply(self, data: pd.DataFrame, *, scoring: bool = False) -> Table:
+        """The steps on new rows. Levels that training lacked are left for a step or the model to claim."""
+        stored = {}
+        for name, source in self.sources.items():
+            if name in data.columns:
+                stored[name] = source.read(data[name])
+            elif name not in self.excused:
+                users = [s.step.name for s in self.steps if name in s.trained.tidy().get("terms", pd.Series()).tolist()]
+                needing = f"{users[0]}()" if users else "The recipe"
+                raise ColumnError(
+                    f"{needing} needs the column {name!r}, which the new data lacks.", missing_column_fix(name, data)
+                )
+        table = Table(stored, pd.RangeIndex(len(data)), self.excused)
+        for step in self.steps:
+            table = step.apply(table, scoring=scoring)
+        return table
+
+    @verb
+    def bake(self, new_data: Frame | None, *terms: Selection) -> Frame:
+        """Apply the steps to new rows, or with None get the training rows as `prep` left them.
+
+        Args:
+            new_data: A frame with the predictors. The outcome, and columns of other roles, may be absent.
+            terms: The columns to return. All if none is given.
+        """
+        if new_data is None:
+            table, index = self.training, self.index
+        else:
+            data = as_pandas(new_data, argument="new_data")
+            table, index = self.apply(data), data.index
+            known = {n: on_known_levels(table.factor(n), levels, n) for n, levels in self.levels.items() if n in table}
+            table = table.replaced(known)
+        if terms:
+            table = evolve(table, stored={n: table.get(n) for n in select(terms, self.schema, caller="bake")})
+        return like(self.kind if new_data is None else new_data, table.to_pandas(table.labels(index)))
+
+    @verb
+    def summary(self) -> pd.DataFrame:
+        """Each baked column's type, roles and source."""
+        return tables.of_columns(self.schema, self.input_roles)
+
+    @verb
+    def tidy(self, number: int | None = None, id: str | None = None, type: str | None = None) -> pd.DataFrame:
+        """The steps, or what one learnt, by its `number`, counted from 1, or its `id`.
+
+        For `step_pca`, `type` is "coef" or "variance".
+        """
+        steps = [each.step for each in self.steps]
+        if number is None and id is None and type is None:
+            return tables.of_steps(steps, trained=True)
+        found = self.steps[tables.find_step(steps, number, id)]
+        return found.trained.tidy(type).assign(id=found.step.id)
+
+    def __str__(self) -> str:
+        lines = []
+        for each in self.steps:
+            terms = dict.fromkeys(each.trained.tidy().get("terms", pd.Series()))
+            lines.append(f"{each.step!r}: {listing(terms, quote=False) or 'no column'}")
+        note = f"Trained on {counted(len(self.index), 'row')}, and makes {counted(len(self.schema), 'column')}"
+        return tables.printout("Recipe [trained]", self.input_roles, lines, note)
+
+
+def prepare(
+    roles: Roles, steps: Sequence[Step], data: pd.DataFrame, kind: Frame, case_weights: str | None = None
+) -> PreparedRecipe:
+    """Train the steps on `data`. The case weights follow the rows through them, and no step can select them."""
+    require_rows(data)
+    input_roles = roles = {**roles, **({} if case_weights is None else {case_weights: (WEIGHTS,)})}
+    table = Table({name: require_column(data, name, caller="prep") for name in roles}, pd.RangeIndex(len(data)))
+    table = _with_factors(table, roles)
+    sources = {name: _source(table, name) for name in roles}
+    trained_steps, excused = [], {name for name, own in roles.items() if "predictor" not in own}
+    for step in steps:
+        with step.named_in_errors():
+            trained = step.train(Training(table, roles, step.name, step.scope))
+            before, table = table, trained.apply(table)
+        outcomes = [name for name, own in roles.items() if "outcome" in own and name in table]
+        same_rows = table.positions.equals(before.positions)
+        changed = tuple(name for name in outcomes if same_rows and table.get(name) is not before.get(name))
+        trained_steps.append(TrainedStep(step, trained, changed))
+        roles = {name: roles.get(trained.origin(name) or name, (step.role,)) for name in table.stored}
+        excused |= {name for name, own in roles.items() if "predictor" not in own}
+        table = _with_factors(table, roles)
+    levels = {name: column.levels for name, column in table.stored.items() if isinstance(column, Factor)}
+    schema = schema_of(table, roles)
+    return PreparedRecipe(
+        input_roles, sources, tuple(trained_steps), roles, schema, levels, frozenset(excused), table, data.index, kind
+    )
+
+
+def _with_factors(table: Table, roles: Roles) -> Table:
+    """Predictors and outcomes of text become factors. Other text, such as an identifier, is left as it is."""
+    texts = [
+        name
+        for name, column in table.stored.items()
+        if isinstance(column, pd.Series)
+        and {"predictor", "outcome"} & set(roles[name])
+        and table.kind(name) == "nominal"
+    ]
+    return table.replaced({name: from_column(table[name], "nominal") for name in texts})  # type: ignore[misc]
+
+
+def _source(table: Table, name: str) -> Source:
+    if isinstance(column := table.get(name), Factor):
+        return Source(ColumnType("nominal", text=column.has_text), column.levels, column.ordered)
+    return Source(ColumnType(table.kind(name), unit=1))

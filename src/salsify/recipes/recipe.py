@@ -1,0 +1,208 @@
+"""The recipe: columns with roles, and steps that have not been trained."""
+
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, Self
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from salsify.core.arguments import refuse, verb
+from salsify.core.errors import ArgumentError, FormulaError, listing
+from salsify.core.frames import Frame, as_pandas, kind_of_frame, require_column
+from salsify.core.printing import Printable
+from salsify.core.selectors import Selection, select
+from salsify.core.table import Table
+from salsify.formula.nodes import Chain, Name, Node, walk
+from salsify.formula.parser import Sides
+from salsify.formula.scope import Formula
+from salsify.formula.terms import expand
+from salsify.recipes import tables
+from salsify.recipes.prepared import PreparedRecipe, prepare
+from salsify.recipes.step import Step
+from salsify.recipes.steps import (
+    bases,
+    binning,
+    columns,
+    components,
+    dates,
+    encoding,
+    expressions,
+    imputation,
+    levels,
+    neighbours,
+    rows,
+    scaling,
+    transforms,
+)
+from salsify.recipes.training import WEIGHTS, Roles, schema_of
+
+P = ParamSpec("P")
+
+
+@frozen(eq=False, repr=False)
+class Recipe(Printable):
+    """Preprocessing that has not been trained. `recipe()` makes one, and each verb returns a new one."""
+
+    template: pd.DataFrame
+    roles: Roles
+    kind: Frame = None
+    steps: tuple[Step, ...] = ()
+
+    step_center = scaling.step_center
+    step_scale = scaling.step_scale
+    step_normalize = scaling.step_normalize
+    step_range = scaling.step_range
+    step_log = transforms.step_log
+    step_sqrt = transforms.step_sqrt
+    step_logit = transforms.step_logit
+    step_inverse = transforms.step_inverse
+    step_BoxCox = transforms.step_BoxCox
+    step_YeoJohnson = transforms.step_YeoJohnson
+    step_poly = bases.step_poly
+    step_ns = bases.step_ns
+    step_bs = bases.step_bs
+    step_interact = expressions.step_interact
+    step_ratio = expressions.step_ratio
+    step_mutate = expressions.step_mutate
+    step_filter = expressions.step_filter
+    step_dummy = encoding.step_dummy
+    step_integer = encoding.step_integer
+    step_lencode_glm = encoding.step_lencode_glm
+    step_other = levels.step_other
+    step_novel = levels.step_novel
+    step_unknown = levels.step_unknown
+    step_relevel = levels.step_relevel
+    step_string2factor = levels.step_string2factor
+    step_num2factor = binning.step_num2factor
+    step_cut = binning.step_cut
+    step_discretize = binning.step_discretize
+    step_impute_mean = imputation.step_impute_mean
+    step_impute_median = imputation.step_impute_median
+    step_impute_mode = imputation.step_impute_mode
+    step_impute_linear = imputation.step_impute_linear
+    step_impute_bag = imputation.step_impute_bag
+    step_impute_knn = neighbours.step_impute_knn
+    step_indicate_na = imputation.step_indicate_na
+    step_rm = columns.step_rm
+    step_rename = columns.step_rename
+    step_zv = columns.step_zv
+    step_nzv = columns.step_nzv
+    step_corr = columns.step_corr
+    step_lincomb = columns.step_lincomb
+    step_pca = components.step_pca
+    step_pls = components.step_pls
+    step_date = dates.step_date
+    step_holiday = dates.step_holiday
+    step_lag = dates.step_lag
+    step_naomit = rows.step_naomit
+    step_downsample = rows.step_downsample
+    step_upsample = rows.step_upsample
+    step_smote = rows.step_smote
+
+    def add_step(self, step: Step) -> Self:
+        step = evolve(step, id=step.id or f"{step.type}_{len(self.steps) + 1}")
+        if any(step.id == other.id for other in self.steps):
+            raise ArgumentError(f"The recipe already has a step with the id {step.id!r}.", "Give each its own.")
+        return evolve(self, steps=(*self.steps, step))
+
+    def pipe(self, function: Callable[Concatenate[Self, P], Self], /, *args: P.args, **kwargs: P.kwargs) -> Self:
+        """`function(recipe, ...)`, to put a step of your own in a chain."""
+        return function(self, *args, **kwargs)
+
+    @verb
+    def update_role(self, *terms: Selection, new_role: str = "predictor", old_role: str | None = None) -> Self:
+        """Replace a role. A column that is neither predictor nor outcome stays in the data and out of the model."""
+
+        def updated(name: str, roles: tuple[str, ...]) -> list[str]:
+            if old_role is None and len(roles) > 1:
+                raise ArgumentError(f"{name!r} has the roles {listing(roles)}.", "Say which to replace with old_role.")
+            if old_role is None:
+                return [new_role]
+            return [new_role if role == old_role else role for role in _holding(name, roles, old_role)]
+
+        return self._with_roles(terms, updated, "update_role")
+
+    @verb
+    def add_role(self, *terms: Selection, new_role: str = "predictor") -> Self:
+        """Give columns one more role."""
+        return self._with_roles(terms, lambda _, roles: [*roles, new_role], "add_role")
+
+    @verb
+    def remove_role(self, *terms: Selection, old_role: str) -> Self:
+        """Take a role from columns."""
+        return self._with_roles(
+            terms, lambda name, roles: [r for r in _holding(name, roles, old_role) if r != old_role], "remove_role"
+        )
+
+    def _with_roles(self, terms: Selection, change: Callable[[str, tuple[str, ...]], list[str]], caller: str) -> Self:
+        if not terms:
+            raise ArgumentError(f"{caller}() selects no column.", "Give it names or selectors.")
+        names = select(terms, schema_of(Table.of(self.template, self.roles), self.roles), caller=caller)
+        changed = {name: tuple(dict.fromkeys(change(name, self.roles[name]))) for name in names}
+        for name, roles in changed.items():
+            if WEIGHTS in roles or not all(isinstance(role, str) for role in roles):
+                raise refuse("new_role", roles[-1], "a role's name", "A workflow's add_case_weights() sets weights.")
+            if {"outcome", "predictor"} <= set(roles):
+                raise ArgumentError(f"{name!r} cannot be both an outcome and a predictor.", "Use update_role().")
+        return evolve(self, roles={**self.roles, **changed})
+
+    @verb
+    def prep(self, training: Frame | None = None) -> PreparedRecipe:
+        """Train the steps in turn, on `training` or else on the data that the recipe was made with."""
+        data = self.template if training is None else as_pandas(training, argument="training")
+        return prepare(self.roles, self.steps, data, self.kind if training is None else kind_of_frame(training))
+
+    @verb
+    def summary(self) -> pd.DataFrame:
+        """Each column's type and roles."""
+        return tables.of_columns(schema_of(Table.of(self.template, self.roles), self.roles), self.roles)
+
+    @verb
+    def tidy(self, number: int | None = None, id: str | None = None) -> pd.DataFrame:
+        """The steps, or the selection of the one with that `number`, counted from 1, or that `id`."""
+        if number is None and id is None:
+            return tables.of_steps(self.steps, trained=False)
+        step = self.steps[tables.find_step(self.steps, number, id)]
+        return pd.DataFrame({"terms": [str(term) for term in step.terms or step.args], "id": step.id})
+
+    def __str__(self) -> str:
+        return tables.printout("Recipe", self.roles, [repr(step) for step in self.steps])
+
+
+def _holding(name: str, roles: tuple[str, ...], role: str) -> tuple[str, ...]:
+    if role not in roles:
+        raise ArgumentError(f"{name!r} does not have the role {role!r}.", f"It has {listing(roles) or 'none'}.")
+    return roles
+
+
+@verb
+def recipe(formula: str | Frame | None = None, data: Frame | None = None) -> Recipe:
+    """Start a recipe.
+
+    Args:
+        formula: The outcomes and the predictors, as in `"y ~ x + z"` or `"y ~ ."`, with no functions or interactions.
+            Without one, every column is kept and `update_role` gives the roles.
+        data: The data, which gives the columns, and which `prep()` trains on unless it is given other rows.
+    """
+    if data is None and not isinstance(formula, str):
+        formula, data = None, formula
+    parsed, template = None if formula is None else Formula.read(formula), as_pandas(data).copy(deep=False)
+    if parsed is None:
+        return Recipe(template, dict.fromkeys(template.columns.tolist(), ()), kind_of_frame(data))
+    outcomes = [] if parsed.sides.left is None else _columns(parsed.sides.left, template, [])
+    predictors = [name for name in _columns(parsed.sides.right, template, outcomes) if name not in outcomes]
+    roles = dict.fromkeys(predictors, ("predictor",)) | dict.fromkeys(outcomes, ("outcome",))
+    return Recipe(template, roles, kind_of_frame(data))
+
+
+def _columns(side: Node, data: pd.DataFrame, others: list[str]) -> list[str]:
+    for part in walk(side):
+        if not isinstance(part, Name) and not (isinstance(part, Chain) and part.operator in ("+", "-")):
+            raise FormulaError(
+                f"A recipe's formula only names columns, and this one has {part.text[:60]}.",
+                "Use a step, such as step_log() or step_interact().",
+            )
+        if isinstance(part, Name) and part.name != ".":
+            require_column(data, part.name, caller="recipe")
+    terms = expand(Sides(None, side), tuple(name for name in data.columns.tolist() if name not in others))
+    return [node.name for (place,) in terms.terms if isinstance(node := terms.variables[place], Name)]

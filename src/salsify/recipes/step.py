@@ -1,0 +1,138 @@
+"""The untrained step, and the decorator that makes a recipe's method of the function that trains it."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypedDict, Unpack
+
+from attrs import field, frozen
+
+from salsify.core.arguments import check_call, check_flag, check_names, refuse
+from salsify.core.errors import ArgumentError, SalsifyError
+from salsify.core.printing import call_text
+from salsify.formula.nodes import Node
+from salsify.formula.scope import Scope
+from salsify.recipes.trained import OnFrames, TableStep, Trained
+from salsify.recipes.training import Training
+
+if TYPE_CHECKING:
+    from salsify.recipes.recipe import Recipe
+
+P = ParamSpec("P")
+Trainer: TypeAlias = Callable[Concatenate[Training, P], Trained]
+Method: TypeAlias = Callable[Concatenate["Recipe", P], "Recipe"]
+Expressions: TypeAlias = Callable[[tuple[Any, ...], Mapping[str, Any]], Iterable[Node]]
+
+
+class StepOptions(TypedDict, total=False):
+    """What every step takes.
+
+    Attributes:
+        skip: Whether to apply it to the training rows alone.
+        id: Its name in `tidy`.
+        role: The role of the columns that it makes. "predictor" if not given.
+    """
+
+    skip: bool
+    id: str
+    role: str
+
+
+@frozen(repr=False)
+class Step:
+    """A step that has not been trained. It holds its method and not its name, so that it can reach a worker."""
+
+    method: Callable[..., Any]
+    terms: tuple[Any, ...]
+    args: Mapping[str, Any] = field(hash=False)
+    skip: bool = False
+    id: str = ""
+    role: str = "predictor"
+    scope: Scope = field(default=Scope(), eq=False)
+
+    @property
+    def name(self) -> str:
+        return self.method.__name__
+
+    @property
+    def type(self) -> str:
+        return self.name.removeprefix("step_")
+
+    def train(self, training: Training) -> TableStep:
+        trained = inspect.unwrap(self.method)(training, *self.terms, **self.args)
+        if not hasattr(trained, "bake"):
+            raise refuse("what a step returns", trained, "an object with a bake(data) method")
+        return trained if isinstance(trained, TableStep) else OnFrames(trained)
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except SalsifyError as error:
+            if error.found.startswith(self.name):
+                raise
+            raise type(error)(f"{self.name}(): {error.found}", error.fix) from error.__cause__
+
+    def __repr__(self) -> str:
+        return call_text(self.name, {**self.args, **({"skip": True} if self.skip else {})}, *map(repr, self.terms))
+
+
+def step(train: Trainer[P]) -> Method[P]:
+    """Make a step of `train(training, *terms, **args)`, which returns an object with `bake(data)` and perhaps `tidy()`.
+
+    The result takes a recipe first: call it as `my_step(rec, "x")` or `rec.pipe(my_step, "x")`.
+    """
+    return step_with()(train)
+
+
+def step_with(*, skip: bool = False, expressions: Expressions | None = None) -> Callable[[Trainer[P]], Method[P]]:
+    """`skip` is the step's default. `expressions` parses its R code, whose variables are kept when it is added."""
+
+    def decorate(train: Trainer[P]) -> Method[P]:
+        signature = _method_signature(train, skip)
+        flags = [name for name, parameter in signature.parameters.items() if isinstance(parameter.default, bool)]
+
+        @wraps(train)
+        def method(recipe: "Recipe", /, *terms: P.args, **args: P.kwargs) -> "Recipe":
+            check_call(train.__name__, signature, (recipe, *terms), args)
+            if (
+                not terms
+                and (selection := signature.parameters.get("terms"))
+                and selection.kind is selection.VAR_POSITIONAL
+            ):
+                raise ArgumentError(f"{train.__name__}() selects no column.", "Give it names or selectors.")
+            for name in args.keys() & flags:
+                check_flag(name, args[name])
+            options: dict[str, Any] = {name: args.pop(name) for name in StepOptions.__annotations__ if name in args}
+            for name in options.keys() - {"skip"}:
+                if not isinstance(options[name], str):
+                    raise refuse(name, options[name], "a string")
+            options.setdefault("skip", skip)
+            scope = Scope().with_callers(expressions(terms, args)) if expressions else Scope()
+            return recipe.add_step(Step(method, terms, args, scope=scope, **options))
+
+        vars(method)["__signature__"] = signature
+        return method
+
+    return decorate
+
+
+def _method_signature(train: Callable[..., Any], skip: bool) -> inspect.Signature:
+    """For help() and for checking calls: the recipe first, and the options spelt out."""
+    parameter = inspect.Parameter
+    _, *own = inspect.signature(train).parameters.values()
+    dots = [p for p in own if p.kind is p.VAR_KEYWORD and p.name != "_" and p.annotation != Unpack[StepOptions]]
+    defaults = {"skip": skip, "id": "", "role": "predictor"}
+    options = [parameter(name, parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()]
+    named = [p for p in own if p.kind is not p.VAR_KEYWORD and p.name not in defaults]
+    return inspect.Signature([parameter("self", parameter.POSITIONAL_ONLY), *named, *options, *dots])
+
+
+def read_options(options: Mapping[str, Any] | None, **defaults: Any) -> dict[str, Any]:
+    """R's `options = list(...)`, as a dict over its defaults."""
+    if not isinstance(options, Mapping | None):
+        raise refuse("options", options, "a dict")
+    given = {name.rstrip(".").replace(".", "_"): value for name, value in (options or {}).items()}
+    check_names(given, defaults, owner="`options`")
+    return defaults | given

@@ -1,0 +1,106 @@
+"""What a step sees when it is trained."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from attrs import frozen
+
+from salsify.core.arrays import Floats, has_nan
+from salsify.core.columns import KIND_WORDS, Kind, is_empty, wrong_kind
+from salsify.core.errors import ArgumentError, listing
+from salsify.core.factors import Factor
+from salsify.core.frames import frame_of
+from salsify.core.misread import check_text_levels
+from salsify.core.selectors import ColumnInfo, Selection, select
+from salsify.core.table import Coded, Table
+from salsify.formula.scope import Scope
+from salsify.formula.values import Text
+
+Roles: TypeAlias = Mapping[str, tuple[str, ...]]
+
+WEIGHTS = "case_weights"
+
+_FIXES: dict[Kind, str] = {
+    "numeric": "Select numeric columns, as all_numeric_predictors() does, or put step_dummy() first.",
+    "nominal": "Select factors, as all_nominal_predictors() does, or convert the column with step_mutate().",
+    "date": "Convert it with pd.to_datetime().",
+}
+
+
+def schema_of(table: Table, roles: Roles) -> dict[str, ColumnInfo]:
+    """What selectors choose from. Case weights are not for steps to change."""
+    return {
+        name: ColumnInfo(table.kind(name), roles.get(name, ()), isinstance(column, Factor) and column.ordered)
+        for name, column in table.stored.items()
+        if WEIGHTS not in roles.get(name, ())
+    }
+
+
+@frozen(eq=False)
+class Training:
+    """The training rows as the earlier steps left them, with each column's roles."""
+
+    table: Table
+    roles: Roles
+    caller: str
+    scope: Scope = Scope()
+
+    @cached_property
+    def schema(self) -> dict[str, ColumnInfo]:
+        return schema_of(self.table, self.roles)
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """Every column, as a frame."""
+        return self.table.to_pandas()
+
+    @property
+    def weights(self) -> Floats | None:
+        """The workflow's case weights, if it has any."""
+        return next((self.table.numbers(name) for name, roles in self.roles.items() if WEIGHTS in roles), None)
+
+    def names(self, terms: Selection, kind: Kind | None = None) -> list[str]:
+        """The selected columns, which must be of a kind if one is given."""
+        names = select(terms, self.schema, caller=self.caller)
+        for name in names:
+            if kind is not None and self.schema[name].kind != kind and not is_empty(self.table[name]):
+                raise wrong_kind(self.table[name], KIND_WORDS[kind], fix=_FIXES[kind])
+        return names
+
+    def one(self, terms: Selection, argument: str, kind: Kind | None = None) -> str:
+        """The one selected column."""
+        if len(names := self.names(terms, kind)) != 1:
+            raise ArgumentError(f"{argument} must be one column, and is {listing(names) or 'none'}.")
+        return names[0]
+
+    def numeric(self, terms: Selection) -> pd.DataFrame:
+        """The selected columns, which must be numeric, as float64."""
+        return frame_of({name: self.table.numbers(name).copy() for name in self.names(terms, "numeric")})
+
+    def nominal(self, terms: Selection) -> pd.DataFrame:
+        """The selected columns, which must be text or categories, as categoricals."""
+        return frame_of({name: factor.to_pandas() for name, factor in self.factors(terms).items()})
+
+    def factors(self, terms: Selection) -> dict[str, Factor]:
+        factors = {name: self.table.factor(name) for name in self.names(terms, "nominal")}
+        for name, factor in factors.items():
+            if isinstance(factor, Text):
+                check_text_levels(factor.labels, name)
+        return factors
+
+    def present(self, terms: Selection) -> dict[str, Floats]:
+        """The values of each selected numeric column that are not missing."""
+        columns = {name: self.table.numbers(name) for name in self.names(terms, "numeric")}
+        return {name: x[~np.isnan(x)] if has_nan(x) else x for name, x in columns.items()}
+
+    def tally(self, name: str) -> tuple[Floats, Floats | None, bool]:
+        """A numeric column's values that are there, their counts unless all are one, and whether any is missing."""
+        if isinstance(column := self.table.get(name), Coded):
+            counts = column.source.counts()
+            there = (counts > 0) & ~np.isnan(column.by_level)
+            return column.by_level[there], counts[there].astype(np.float64), bool(counts[there].sum() < len(column))
+        x = self.table.numbers(name)
+        return (x[~np.isnan(x)], None, True) if has_nan(x) else (x, None, False)

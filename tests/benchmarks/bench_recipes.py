@@ -1,0 +1,85 @@
+"""Recipes and their steps, beside their scikit-learn twins."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+from sklearn import preprocessing as pre
+from sklearn.compose import make_column_transformer
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
+from sklearn.pipeline import make_pipeline
+
+from salsify import all_nominal_predictors, all_numeric_predictors, all_predictors, logistic_reg, recipe, workflow
+from tests.benchmarks.bench_regression import factor_data, numeric_data
+from tests.benchmarks.harness import benchmark, race, timed
+
+
+def with_gaps(data, seed=0):
+    return data.mask(np.random.default_rng(seed).random(data.shape) < 0.05)
+
+
+@benchmark
+def impute_normalize_dummy():
+    numbers, text = with_gaps(numeric_data(1_000_000, 10).drop(columns="y")), factor_data(1_000_000, (20, 8, 3))
+    text = text.drop(columns="y").astype(str)
+    data = pd.concat([numbers, text], axis=1)
+    rec = recipe("~ .", data).step_impute_mean(all_numeric_predictors()).step_normalize(all_numeric_predictors())
+    twin = make_column_transformer(
+        (make_pipeline(SimpleImputer(), pre.StandardScaler()), list(numbers.columns)),
+        (pre.OneHotEncoder(drop="first", sparse_output=False), list(text.columns)),
+    )
+    ours = {"": lambda: rec.step_dummy(all_nominal_predictors()).prep().bake(None)}
+    race("Impute, normalize and dummy, 1,000,000 rows", ours, {"ColumnTransformer": lambda: twin.fit_transform(data)})
+
+
+@benchmark
+def each_step():
+    numeric = numeric_data(200_000, 10)
+    x, y, text = numeric.drop(columns="y"), numeric["y"], factor_data(200_000, (20, 8, 3)).drop(columns="y").astype(str)
+    gappy, positive = with_gaps(x), x.abs() + 0.1
+    twins = [
+        ("center", {}, x, pre.StandardScaler(with_std=False)),
+        ("scale", {}, x, pre.StandardScaler(with_mean=False)),
+        ("normalize", {}, x, pre.StandardScaler()),
+        ("range", {}, x, pre.MinMaxScaler(clip=True)),
+        ("log", {}, positive, pre.FunctionTransformer(np.log, validate=True)),
+        ("BoxCox", {}, positive, pre.PowerTransformer("box-cox", standardize=False)),
+        ("YeoJohnson", {}, x, pre.PowerTransformer(standardize=False)),
+        ("bs", {"deg_free": 6}, x, pre.SplineTransformer(5, knots="quantile", include_bias=False)),
+        ("interact", {"terms": "~ .^2"}, x, pre.PolynomialFeatures(interaction_only=True, include_bias=False)),
+        ("discretize", {}, x, pre.KBinsDiscretizer(4, encode="ordinal", subsample=None)),
+        ("dummy", {}, text, pre.OneHotEncoder(drop="first", sparse_output=False)),
+        ("integer", {}, text, pre.OrdinalEncoder()),
+        ("lencode_glm", {}, text, pre.TargetEncoder(target_type="continuous", smooth=0)),
+        ("impute_mean", {}, gappy, SimpleImputer()),
+        ("impute_median", {}, gappy, SimpleImputer(strategy="median")),
+        ("impute_mode", {}, with_gaps(text), SimpleImputer(strategy="most_frequent")),
+        ("impute_knn", {}, gappy[:10_000], KNNImputer()),
+        ("indicate_na", {"keep_original_cols": False}, gappy, MissingIndicator()),
+        ("zv", {}, x, VarianceThreshold()),
+        ("pca", {"options": {"center": True}}, x, PCA(5)),
+        ("pls", {}, x, PLSRegression(2)),
+    ]
+    print("\nEach step, trained on 200,000 rows (knn on 10,000) and applied to them")
+    for name, args, data, twin in twins:
+        outcome = y[: len(data)]
+        whole, terms = data.assign(y=outcome), [] if name == "interact" else [all_predictors()]
+        rec = getattr(recipe("y ~ .", whole), f"step_{name}")(*terms, **args)
+        ours = timed(lambda rec=rec: rec.prep().bake(None))[0]
+        theirs = timed(lambda twin=twin, data=data, outcome=outcome: twin.fit(data, outcome).transform(data))[0]
+        print(f"  step_{name:<16}{ours * 1000:>9.1f} ms   {type(twin).__name__:<20}{theirs / ours:>7.2f}x", flush=True)
+
+
+@benchmark
+def many_levels():
+    data = factor_data(1_000_000, (2_000,))
+    flow = workflow(recipe("y ~ .", data).step_dummy(all_nominal_predictors()), logistic_reg())
+    seconds = timed(lambda: flow.fit(data), repeats=1)[0]
+    tracemalloc.start()
+    flow.fit(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    print(f"\nDummies of 2,000 levels, 1,000,000 rows, logistic: {seconds:.1f} s, NumPy's peak {peak / 1e6:.0f} MB")
