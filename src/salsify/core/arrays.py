@@ -42,7 +42,7 @@ def has_nan(values: Floats) -> bool:
 
 def all_finite(values: Floats) -> bool:
     with np.errstate(all="ignore"):
-        return math.isfinite(values.sum()) or bool(np.isfinite(values).all())
+        return math.isfinite(np.einsum("i->", values.reshape(-1))) or bool(np.isfinite(values).all())
 
 
 def gather(table: Array, index: Array) -> Array:

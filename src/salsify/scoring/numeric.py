@@ -9,7 +9,9 @@ from salsify.scoring.kinds import numeric_metric
 
 
 def mean(values: Floats, weights: Floats) -> Floats:
-    """The weighted mean along the last axis, with no temporary."""
+    """The weighted mean along the last axis, with no temporary. Absent weights are one number, broadcast."""
+    if weights.strides == (0,):
+        return np.asarray(np.einsum("...i->...", values) / len(weights))
     return np.asarray(np.einsum("...i,i", values, weights) / weights.sum())
 
 
@@ -36,7 +38,7 @@ def rsq(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
 @numeric_metric(direction="minimize")
 def mae(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     """Mean absolute error, in the units of the outcome."""
-    return mean(np.abs(estimate - truth), weights)
+    return mean(abs(estimate - truth), weights)
 
 
 @numeric_metric(direction="maximize", undefined="the truth is constant")
@@ -48,13 +50,13 @@ def rsq_trad(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
 @numeric_metric(direction="minimize", undefined="a truth of zero is predicted exactly")
 def mape(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     """Mean absolute error as a percentage of the truth. A truth of zero makes it infinite."""
-    return 100 * mean(np.abs((estimate - truth) / truth), weights)
+    return 100 * mean(abs((estimate - truth) / truth), weights)
 
 
 @numeric_metric(direction="minimize", undefined="a truth of zero is predicted exactly")
 def smape(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     """Mean absolute error as a percentage of the mean size of the truth and the estimate."""
-    return 200 * mean(np.abs(estimate - truth) / (np.abs(truth) + np.abs(estimate)), weights)
+    return 200 * mean(abs(estimate - truth) / (abs(truth) + abs(estimate)), weights)
 
 
 @numeric_metric(direction="minimize", undefined="the truth has too few rows, or never changes")
@@ -63,8 +65,8 @@ def mase(truth: Floats, estimate: Floats, weights: Floats, *, m: int = 1, mae_tr
     check_count("m", m)
     if mae_train is not None:
         check_positive("mae_train", mae_train)
-    changes = np.abs(truth[m:] - truth[:-m])
-    return mean(np.abs(estimate - truth), weights) / (mae_train or changes.sum() / len(changes))
+    changes = abs(truth[m:] - truth[:-m])
+    return mean(abs(estimate - truth), weights) / (mae_train or changes.sum() / len(changes))
 
 
 @numeric_metric(direction="maximize", undefined="there is one row, or the truth and the estimate are one constant")
@@ -83,7 +85,7 @@ def ccc(truth: Floats, estimate: Floats, weights: Floats, *, bias: bool = False)
 def huber_loss(truth: Floats, estimate: Floats, weights: Floats, *, delta: float = 1) -> Floats:
     """Half the squared error for errors up to `delta`, and growing only in proportion beyond."""
     check_number("delta", delta, 0)
-    errors = np.abs(estimate - truth)
+    errors = abs(estimate - truth)
     within = np.minimum(errors, delta)
     return mean(within * (errors - within / 2), weights)
 
@@ -91,10 +93,11 @@ def huber_loss(truth: Floats, estimate: Floats, weights: Floats, *, delta: float
 @numeric_metric(direction="minimize", undefined="a count or an estimate is negative")
 def poisson_log_loss(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     """The mean negative log-likelihood of counts, under Poisson distributions with the estimates as means."""
-    counts = np.trunc(truth)
-    if not (counts.min() >= 0 and estimate.min() >= 0):
+    if not (truth.min() >= 0 and estimate.min() >= 0 and (largest := truth.max()) < 2**53):
         return np.full(estimate.shape[:-1], np.nan)
+    counts = truth.astype(np.intp)
     # Counts repeat, so their log factorials are looked up where that is shorter.
-    is_short = counts.max() < len(counts)
-    factorials = gammaln(np.arange(counts.max() + 1) + 1)[counts.astype(np.intp)] if is_short else gammaln(counts + 1)
-    return mean(estimate - counts * np.log(estimate + (counts == 0)) + factorials, weights)
+    factorials = gammaln(np.arange(largest + 1) + 1).take(counts) if largest < len(counts) else gammaln(counts + 1)
+    logs = np.log(estimate if estimate.all() else estimate + (counts == 0))
+    logs *= counts
+    return mean(estimate, weights) - mean(logs, weights) + mean(factorials, weights)

@@ -55,7 +55,7 @@ class Observations:
 
     @property
     def case_weights(self) -> Floats:
-        return np.ones(len(self.truth)) if self.weights is None else self.weights
+        return np.broadcast_to(1.0, len(self.truth)) if self.weights is None else self.weights
 
     def confusion(self) -> Floats:
         """The weight of each pair of predicted class, in rows, and true class, in columns."""

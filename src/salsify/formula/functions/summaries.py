@@ -85,7 +85,7 @@ def quantiles(x: Floats, shares: Floats) -> Floats:
     """R's default quantiles, to the last bit: a break that is a hair off would move the rows that equal it."""
     places = 1 + (len(x) - 1) * shares
     below, above = np.floor(places).astype(int) - 1, np.ceil(places).astype(int) - 1
-    ordered = np.partition(x, np.union1d(below, above)) if len(shares) else x
+    ordered = np.sort(x) if len(shares) else x
     low, high, part = ordered[below], ordered[above], places % 1
     return np.asarray(np.where(low == high, low, (1 - part) * low + part * high), dtype=np.float64)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.arguments import check_choice, check_count, check_number
-from salsify.core.arrays import Floats, all_finite
+from salsify.core.arrays import Floats
 from salsify.core.design import Design
 from salsify.core.errors import DataError
 from salsify.core.selectors import Selection
@@ -30,21 +30,22 @@ def projected(table: Table, names: Sequence[str], center: Floats, loadings: Floa
     return zip(numbered(prefix, len(loadings)), scores, strict=True)
 
 
-def _columns(
-    training: Training, names: Sequence[str], *, center: bool, scale: bool
-) -> tuple[list[Floats], Floats, Floats]:
+def _columns(training: Training, names: Sequence[str], *, center: bool, scale: bool) -> tuple[Floats, Floats, Floats]:
     """The columns, centred and scaled if wanted, with their centres and scales."""
-    columns, centers, scales = [], np.zeros(len(names)), np.ones(len(names))
+    columns = np.empty((len(names), len(training.table)))
+    centers, scales = np.zeros(len(names)), np.ones(len(names))
     for place, name in enumerate(names):
-        if not all_finite(x := training.table.numbers(name)):
+        x = training.table.numbers(name)
+        with np.errstate(all="ignore"):
+            mean = np.einsum("i->", x) / len(x)
+        if not np.isfinite(mean):
             raise DataError(f"{name!r} has missing or infinite values.", "Impute them first.")
-        if center:
-            centers[place] = x[0] + (x - x[0]).mean()
-            x = x - centers[place]
-        if scale:
-            scales[place] = np.sqrt(x @ x / max(len(x) - 1, 1)) or 1
-            x = x / scales[place]
-        columns.append(x)
+        centers[place] = mean * center
+        x = np.subtract(x, centers[place], out=columns[place])
+        # The spread of a constant column is rounding error, which is not to be blown up.
+        if scale and (spread := np.sqrt(np.einsum("i,i", x, x) / max(len(x) - 1, 1))) > 1e-10 * abs(mean):
+            scales[place] = spread
+            x /= spread
     return columns, centers, scales
 
 
@@ -101,10 +102,10 @@ def step_pca(
     columns, center, scale = _columns(training, names, **read_options(options, center=False, scale=False))
     n_rows = len(training.table)
     if n_rows * len(names) <= LARGEST_SVD or n_rows < 2 * len(names):
-        _u, lengths, axes = np.linalg.svd(np.array(columns).T, full_matrices=False)
+        _u, lengths, axes = np.linalg.svd(columns.T, full_matrices=False)
         squares = lengths**2
     else:
-        values, vectors = np.linalg.eigh(Design(n_rows, tuple(names), tuple(columns)).gram())
+        values, vectors = np.linalg.eigh(columns @ columns.T)
         squares, axes = np.maximum(values[::-1], 0), vectors.T[::-1]
         axes = axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
     if threshold is not None:
@@ -141,9 +142,8 @@ def step_pls(
         return Removed([])
     scaled = read_options(options, scale=True)["scale"]
     columns, center, scale = _columns(training, names, center=True, scale=scaled)
-    design = Design(len(training.table), tuple(names), tuple(columns))
     y = _outcomes(training, all_outcomes() if outcome is None else outcome, scaled)
-    rotations = _partial_least_squares(design.gram(), design.t_dot(y), min(num_comp, len(names)))
+    rotations = _partial_least_squares(columns @ columns.T, y @ columns.T, min(num_comp, len(names)))
     parameters = {"names": names, "center": center, "loadings": rotations / scale, "prefix": prefix}
     return Combined(
         projected, parameters, [] if keep_original_cols else names, _loadings_table(names, rotations, prefix)
@@ -157,7 +157,7 @@ def _outcomes(training: Training, outcome: Selection, scale: bool) -> Floats:
         factor = training.table.factor(name).without_unused()
         indicators = {f"{name} {k}": factor.spread(row, np.nan) for k, row in enumerate(np.eye(len(factor.levels)))}
         training, names = Training(training.table.replaced(indicators), {}, training.caller), list(indicators)
-    return np.array(_columns(training, names, center=True, scale=scale)[0])
+    return _columns(training, names, center=True, scale=scale)[0]
 
 
 def _partial_least_squares(gram: Floats, cross: Floats, count: int) -> Floats:

@@ -16,17 +16,20 @@ from salsify.recipes.training import Training
 
 def standardised(x: Floats, mean: float = 0.0, sd: float = 1.0) -> Floats:
     result = x - mean
-    result /= sd
+    if sd != 1:
+        result /= sd
     return result
 
 
-def _moments(training: Training, name: str, na_rm: bool) -> tuple[float, float]:
+def _moments(training: Training, name: str, na_rm: bool, with_sd: bool) -> tuple[float, float]:
     """The mean and the standard deviation, which is exactly zero for a constant."""
     x, counts, has_missing = training.tally(name)
     if not len(x) or (has_missing and not na_rm):
         return math.nan, math.nan
     n_rows = len(x) if counts is None else counts.sum()
     with np.errstate(all="ignore"):
+        if not with_sd:
+            return float(np.average(x, weights=counts)), 1.0
         deviations = x - x[0]
         shift = np.average(deviations, weights=counts)
         deviations -= shift
@@ -35,7 +38,7 @@ def _moments(training: Training, name: str, na_rm: bool) -> tuple[float, float]:
 
 
 def _learn(training: Training, terms: Selection, na_rm: bool, *, scales: bool) -> dict[str, tuple[float, float]]:
-    moments = {name: _moments(training, name, na_rm) for name in training.names(terms, "numeric")}
+    moments = {name: _moments(training, name, na_rm, scales) for name in training.names(terms, "numeric")}
     if unusable := [name for name, (mean, _) in moments.items() if not math.isfinite(mean)]:
         warn(
             f"{training.caller}(): {listing(unusable)} has infinite or missing values, so all its results are missing."
