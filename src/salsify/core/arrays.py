@@ -31,6 +31,11 @@ def zeros(shape: int | tuple[int, ...], like: Array) -> Array:
     return np.zeros(shape, like.dtype) if isinstance(like, np.ndarray) else like.new_zeros(shape)
 
 
+def like_array(values: Floats, like: Array) -> Array:
+    """The values in the library of `like`, on its device."""
+    return values if isinstance(like, np.ndarray) else like.new_tensor(values)
+
+
 def to_numpy(array: Array) -> Floats:
     return array if isinstance(array, np.ndarray) else np.asarray(array.cpu())
 

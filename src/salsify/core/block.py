@@ -74,12 +74,13 @@ class Block:
     """Some rows of a model matrix X. Arrays hold rows along their last axis, so a column is contiguous.
 
     The stored columns are the numeric ones and then each factor term's. `layout` gives, for each column of X, its place
-    among them, and is None where the two agree.
+    among them, and is None where the two agree. `scale` multiplies each column of X.
     """
 
     numeric: Array
     factors: tuple[FactorTerm, ...] = ()
     layout: Array | None = None
+    scale: Array | None = None
 
     @property
     def n_stored(self) -> int:
@@ -93,6 +94,7 @@ class Block:
 
     def dot(self, coef: Array) -> Array:
         """`X b` for each row `b` of `coef`."""
+        coef = coef if self.scale is None else coef * self.scale
         if self.layout is not None:
             stored = zeros((len(coef), self.n_stored), coef)
             stored[:, self.layout] = coef
@@ -104,17 +106,25 @@ class Block:
             total += term.dot(coef[:, span])
         return total
 
+    def _entrywise(self, function: Callable[[Array], Array]) -> "Block":
+        """X with a function, for which `f(ab) = f(a) f(b)`, applied to each entry."""
+        factors = tuple(evolve(term.converted(function), codes=term.codes) for term in self.factors)
+        return Block(function(self.numeric), factors, self.layout, None if self.scale is None else function(self.scale))
+
+    def squared(self) -> "Block":
+        return self._entrywise(lambda values: values * values)
+
     def magnitude(self, coef: Array) -> Array:
         """`|X| |b|`, the scale of the rounding error in `X b`."""
-        factors = tuple(term.converted(abs) for term in self.factors)
-        return Block(abs(self.numeric), factors, self.layout).dot(abs(coef)[None])[0]
+        return self._entrywise(abs).dot(abs(coef)[None])[0]
 
     def t_dot(self, values: Array) -> Array:
         """`X' v` for each row `v` of `values`."""
         stored = values @ self.numeric.T
         if self.factors:
             stored = namespace(stored).concat([stored, *(term.t_dot(values) for term in self.factors)], axis=1)
-        return stored if self.layout is None else stored[:, self.layout]
+        sums = stored if self.layout is None else stored[:, self.layout]
+        return sums if self.scale is None else sums * self.scale
 
     def gram(self, weights: Array | None = None) -> Array:
         """`X' W X`."""
@@ -130,14 +140,16 @@ class Block:
                 _set_both(stored, numeric, span, term.t_dot(weighted))
             for (first, rows), (second, columns) in combinations(self._spans(), 2):
                 _set_both(stored, rows, columns, first.cross(second, weights))
-        return stored if self.layout is None else stored[self.layout][:, self.layout]
+        gram = stored if self.layout is None else stored[self.layout][:, self.layout]
+        return gram if self.scale is None else gram * self.scale * self.scale[:, None]
 
     def dense(self) -> Array:
         """`X'`, with every column spelt out."""
         stored = self.numeric
         if self.factors:
             stored = namespace(stored).concat([stored, *(term.dense(stored) for term in self.factors)])
-        return stored if self.layout is None else stored[self.layout]
+        columns = stored if self.layout is None else stored[self.layout]
+        return columns if self.scale is None else columns * self.scale[:, None]
 
 
 def _set_both(symmetric: Array, rows: slice, columns: slice, values: Array) -> None:

@@ -27,6 +27,7 @@ class Design:
         factors: The factor terms.
         layout: For each column of X, its place among the numeric columns followed by the factors' columns.
             None where they are in that order already.
+        scale: What each column is multiplied by, or None. It lets indicators be standardised and stay as codes.
         rotation: A matrix that multiplies the columns, block by block, where they are too collinear to use as they are.
         intercept: Whether the first column is the intercept.
         outcome: Numbers, the share of the second level for two classes, or codes from 0 for more.
@@ -39,6 +40,7 @@ class Design:
     numeric: Array | Sequence[Array]
     factors: tuple[FactorTerm, ...] = ()
     layout: Array | None = None
+    scale: Array | None = None
     rotation: Array | None = None
     intercept: bool = False
     outcome: Array | None = None
@@ -78,7 +80,7 @@ class Design:
         """The same design in another array library, or on another device."""
         numeric = tuple(map(convert, self.numeric)) if isinstance(self.numeric, tuple) else convert(self.numeric)
         factors = tuple(term.converted(convert) for term in self.factors)
-        others = self._each(("layout", "rotation", "outcome", "weights", "offset"), convert)
+        others = self._each(("layout", "scale", "rotation", "outcome", "weights", "offset"), convert)
         return evolve(self, numeric=numeric, factors=factors, **others)
 
     def _each(self, fields: Sequence[str], change: Callable[[Array], Array]) -> dict[str, Any]:
@@ -92,7 +94,7 @@ class Design:
         step = max(max(BLOCK_SIZE, 2 * tables) // width // 64 * 64, 1024)
         for start in range(0, max(self.n_rows, 1), step):
             rows = slice(start, min(start + step, self.n_rows))
-            block = Block(self._packed(rows), tuple(term.rows(rows) for term in self.factors), self.layout)
+            block = Block(self._packed(rows), tuple(term.rows(rows) for term in self.factors), self.layout, self.scale)
             yield rows, block if self.rotation is None else Block(block.dot(self.rotation.T))
 
     def _packed(self, rows: slice) -> Array:
@@ -116,6 +118,10 @@ class Design:
     def gram(self, weights: Array | None = None) -> Array:
         """`X' W X`."""
         return sum(block.gram(None if weights is None else weights[rows]) for rows, block in self.blocks())
+
+    def column_squares(self, weights: Floats) -> Floats:
+        """The diagonal of `X' W X`."""
+        return np.asarray(sum(block.squared().t_dot(weights[None, rows])[0] for rows, block in self.blocks()))
 
     def squared_lengths(self, coef: Floats, weights: Floats | None = None) -> Floats:
         """The weighted sum of squares of `X b`, for each row `b` of `coef`."""
@@ -141,7 +147,11 @@ class Design:
                 f"{MAX_DENSE_CELLS:,} numbers.",
                 "Use fewer levels or rows. A regression on the torch engine needs no dense matrix.",
             )
-        if isinstance(self.numeric, np.ndarray) and not self.factors and self.layout is None and self.rotation is None:
+        if (
+            isinstance(self.numeric, np.ndarray)
+            and not self.factors
+            and self.layout is self.scale is self.rotation is None
+        ):
             return self.numeric.T
         columns = np.empty((self.n_columns, self.n_rows))
         for rows, block in self.blocks(self.n_columns):
@@ -151,7 +161,7 @@ class Design:
     def compact(self) -> "Floats | scipy.sparse.csr_array[np.float64]":
         """X as a sparse matrix where indicators make it mostly zeros, and otherwise dense."""
         filled = len(self.numeric) + sum(1 if term.contrast is None else term.width for term in self.factors)
-        if self.rotation is not None or 8 * filled > self.n_columns:
+        if self.rotation is not None or self.scale is not None or 8 * filled > self.n_columns:
             return self.dense()
         parts = [scipy.sparse.csr_array(self._packed(slice(0, self.n_rows)).T), *map(_sparse, self.factors)]
         stored = scipy.sparse.csr_array(scipy.sparse.hstack(parts, format="csr"))

@@ -67,6 +67,10 @@ class ConvergenceWarning(SalsifyWarning):
     """The engine stopped short of the optimum."""
 
 
+class IncompleteWarning(SalsifyWarning):
+    """A run was interrupted, and its results are those of the part that finished."""
+
+
 class UndefinedMetricWarning(SalsifyWarning):
     """A metric has no value on these rows."""
 

@@ -22,3 +22,8 @@ def level_text(level: Level) -> str:
     if isinstance(level, bool):
         return "TRUE" if level else "FALSE"
     return number_text(level) if isinstance(level, float) else str(level)
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    """`PC01` to `PC12`: padded, so that they sort."""
+    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]

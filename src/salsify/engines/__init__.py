@@ -7,6 +7,8 @@ from salsify.engines.registry import FEATURES, Supports, register_engine
 from salsify.glm.problem import Glm
 from salsify.nn.problem import Network
 
+_EVERYTHING = {"case_weights", "offset", "penalty", "lasso"}
+
 
 def _register(name: str, problem: type, supports: Supports, **options: Any) -> None:
     kind = problem.__name__.lower()
@@ -21,14 +23,14 @@ def _is_newton(engine_args: Mapping[str, Any]) -> bool:
 
 
 def _statsmodels_supports(problem: Glm) -> set[str]:
-    return set() if problem.family == "multinomial" else {"case_weights", "offset"}
+    return set() if problem.family == "multinomial" else _EVERYTHING
 
 
 def _sklearn_supports(problem: Glm) -> set[str]:
-    return {"case_weights", "offset"} if problem.family in ("gaussian", "poisson") else {"case_weights"}
+    return _EVERYTHING - {"gaussian": set(), "poisson": {"lasso"}}.get(problem.family, {"offset"})
 
 
-_register("torch", Glm, {"case_weights", "offset"}, scaled=_is_newton)
+_register("torch", Glm, _EVERYTHING, scaled=_is_newton, fit_many="salsify.engines.torch.glm:fit_path")
 _register("statsmodels", Glm, _statsmodels_supports)
 _register("sklearn", Glm, _sklearn_supports)
 _register("torch", Network, FEATURES.keys() - {"offset"})

@@ -2,7 +2,7 @@
 
 import inspect
 import pkgutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -39,6 +39,7 @@ class Engine:
     supports: Supports
     deferred_describe: Deferred | None
     scaled: Callable[[Mapping[str, Any]], bool] | None
+    deferred_fit_many: Deferred | None
 
     @cached_property
     def fit(self) -> Callable[..., Any]:
@@ -51,6 +52,11 @@ class Engine:
         if any(p.kind is p.VAR_KEYWORD for p in parameters):
             return None
         return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+
+    def fit_all(self, design: object, problems: Sequence[object], arguments: Mapping[str, Any]) -> list[Any]:
+        if self.deferred_fit_many is not None and len(problems) > 1:
+            return list(_load(self.deferred_fit_many)(design, problems, **arguments))
+        return [self.fit(design, problem, **arguments) for problem in problems]
 
     def check_arguments(self, arguments: Mapping[str, Any], also: Collection[str] = ()) -> None:
         if self.defaults is not None:
@@ -92,6 +98,7 @@ def register_engine(
     problem: type,
     *,
     fit: Deferred,
+    fit_many: Deferred | None = None,
     supports: Supports = (),
     describe: Deferred | None = None,
     scaled: Callable[[Mapping[str, Any]], bool] | None = None,
@@ -103,6 +110,8 @@ def register_engine(
         problem: The class of problem that it solves, such as `Glm`.
         fit: `fit(design, problem, **engine_args)`, or its `"module:function"` to import on first use.
             Its keyword-only parameters are what `set_engine` accepts.
+        fit_many: `fit_many(design, problems, **engine_args)`, which returns a list, for an engine that can share work
+            between problems on one design.
         supports: What it can do beyond a plain fit, such as "case_weights" and "offset", or a function of the problem
             that says so. Whatever is not listed is refused before `fit` is called.
         describe: `describe(problem, **engine_args)`, which gives the text of `translate()`.
@@ -116,7 +125,7 @@ def register_engine(
         raise refuse("fit", fit, 'a function, or its "module:function"')
     if not callable(supports) and not set(supports) <= FEATURES.keys():
         raise refuse("supports", sorted(supports), f"a set of {listing(FEATURES, last='or')}")
-    _ENGINES.setdefault(problem, {})[name] = Engine(name, problem, fit, supports, describe, scaled)
+    _ENGINES.setdefault(problem, {})[name] = Engine(name, problem, fit, supports, describe, scaled, fit_many)
 
 
 def engines_for(problem: type) -> list[Engine]:

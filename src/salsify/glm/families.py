@@ -111,6 +111,8 @@ class Multinomial:
 
     n_predictors: int
 
+    first_class = 1
+
     def agreement(self, y: Array, eta: Array) -> Array:
         xp = namespace(eta)
         return xp.astype(xp.argmax(xp.concat([0 * eta[:1], eta]), axis=0) == y, eta.dtype)
@@ -132,7 +134,9 @@ class Multinomial:
     def terms(self, y: Array, eta: Array) -> Terms:
         xp = namespace(eta)
         mean, log_total = self._shares(eta)
-        observed = xp.astype(y == xp.arange(1, len(eta) + 1, device=eta.device)[:, None], eta.dtype)
+        observed = xp.astype(
+            y == xp.arange(self.first_class, self.first_class + len(eta), device=eta.device)[:, None], eta.dtype
+        )
         loss = log_total - xp.sum(observed * eta, axis=0)
         return Terms(loss, observed - mean, lambda k, j: mean[k] * ((k == j) * 1.0 - mean[j]))
 
@@ -143,11 +147,27 @@ class Multinomial:
         return zeros((self.n_predictors, len(y)), y)
 
 
+@frozen
+class SymmetricMultinomial(Multinomial):
+    """Every class has a linear predictor, so that a penalty treats them all alike."""
+
+    first_class = 0
+
+    def _shares(self, eta: Array) -> tuple[Array, Array]:
+        xp = namespace(eta)
+        top = xp.max(eta, axis=0)
+        odds = xp.exp(eta - top)
+        total = xp.sum(odds, axis=0)
+        return odds / total, top + xp.log(total)
+
+
 _ONE_PREDICTOR: dict[str, Family] = {"gaussian": Gaussian(), "binomial": Binomial(), "poisson": Poisson()}
 
 
 def family_of(problem: Glm) -> Family:
-    return Multinomial(problem.n_classes - 1) if problem.family == "multinomial" else _ONE_PREDICTOR[problem.family]
+    if problem.family != "multinomial":
+        return _ONE_PREDICTOR[problem.family]
+    return SymmetricMultinomial(problem.n_classes) if problem.penalty else Multinomial(problem.n_classes - 1)
 
 
 def class_probabilities(eta: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ def null_deviance(likelihood: Likelihood, intercept: bool) -> float:
     """The deviance with only the intercept, if the model has one, and the offset."""
     design, family = likelihood.design, likelihood.family
     ones = np.broadcast_to(1.0, (1, design.n_rows))
-    constant = evolve(design, names=("(Intercept)",), numeric=ones, factors=(), layout=None, rotation=None)
+    constant = evolve(design, names=("(Intercept)",), numeric=ones, factors=(), layout=None, scale=None, rotation=None)
     null = Likelihood(constant, family)
     if intercept and (design.offset is not None or isinstance(family, Multinomial)):
         return solve(null).deviance

@@ -43,6 +43,10 @@ class Likelihood:
         """A deviance that is small whatever the scale of the weights."""
         return 1.0 if self.design.weights is None else min(float(self.design.weights.mean()), 1.0)
 
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.design.n_rows if self.design.weights is None else self.design.weights.sum())
+
     def rounding(self, deviance: float) -> float:
         """A bound on the rounding error in a deviance."""
         return 1e-12 * (deviance + abs(self.least_loss) + self.unit)

@@ -19,6 +19,7 @@ class Glm:
         penalty: glmnet's `lambda`.
         mixture: glmnet's `alpha`.
         n_classes: The number of classes of a multinomial outcome, once the data is known.
+        outcome_scale: The spread of a Gaussian outcome, by which glmnet divides the ridge, once the data is known.
     """
 
     family: str
@@ -26,6 +27,16 @@ class Glm:
     penalty: float = 0.0
     mixture: float = 1.0
     n_classes: int = 2
+    outcome_scale: float = 1.0
+
+    @property
+    def l1(self) -> float:
+        """The objective is the mean negative log-likelihood plus `l1 |b| + l2 b² / 2` for all but the intercept."""
+        return self.penalty * self.mixture
+
+    @property
+    def l2(self) -> float:
+        return self.penalty * (1 - self.mixture) / self.outcome_scale
 
 
 @frozen(eq=False)
@@ -52,7 +63,8 @@ class LinearFit:
     """An engine's answer to a `Glm`.
 
     Attributes:
-        coef: A coefficient for each column of the design. A multinomial fit has a row for each class after the first.
+        coef: A coefficient for each column of the design. A multinomial fit has a row for each class after the first,
+            or with a penalty for every class.
         converged: Whether the library holds that it reached the optimum. This is checked.
         native: The library's own object, for `extract_fit_engine`.
         solution: The deviance and information at `coef`, if the engine has them. They are computed otherwise.

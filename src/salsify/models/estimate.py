@@ -1,19 +1,22 @@
-"""What a kind of model supplies, so that specs and fitted models can be written once."""
+"""What a model learnt, as the verbs of a fitted model see it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 from attrs import frozen
 
-from salsify.core.arrays import Floats, Ints, Mask
+from salsify.core.arguments import check_choice
+from salsify.core.arrays import Floats, Mask
 from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, listing
-from salsify.engines.registry import Engine
-from salsify.formula.values import Value
-from salsify.models.outcomes import Outcome, Response
+from salsify.models.outcomes import Outcome
+from salsify.models.plots import plot_history
 from salsify.models.training import Prepared
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
 
 Reprepare = Callable[[], Prepared]
 """Reads the training frame again, for the few results that need its rows."""
@@ -62,6 +65,10 @@ class Estimate(ABC):
     def history(self) -> pd.DataFrame:
         raise self.lacks("history")
 
+    def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
+        check_choice("type", type or "history", ("history",))
+        return plot_history(self.history())
+
     def vcov(self) -> pd.DataFrame:
         raise self.lacks("vcov")
 
@@ -75,35 +82,6 @@ class Estimate(ABC):
 
     def summary(self, again: Reprepare) -> str:
         return str(self)
-
-
-class Model(ABC):
-    """A kind of model, such as linear regression: the problem that it poses, and how that is fitted."""
-
-    __slots__ = ()
-
-    name: str
-    title: str
-    modes: tuple[str, ...]
-    problem: type
-    problem_args: tuple[str, ...]
-
-    @abstractmethod
-    def pose(self, mode: str, args: Mapping[str, Any]) -> Any:
-        """The problem that these arguments stand for. It refuses bad ones."""
-
-    def needs(self, problem: Any) -> set[str]:
-        """The engine features that the problem calls for, whatever the data."""
-        return set()
-
-    @abstractmethod
-    def read_outcome(self, problem: Any, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response: ...
-
-    @abstractmethod
-    def train(
-        self, problem: Any, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
-    ) -> tuple[Estimate, object]:
-        """What was learnt, and the library's own object."""
 
 
 def class_columns(outcome: Outcome, rows: Floats, prefix: str = ".pred_") -> dict[str, Floats]:

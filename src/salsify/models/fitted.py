@@ -2,35 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from attrs import frozen
 
 from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, verb
-from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import ArgumentError, ColumnError, did_you_mean, listing
-from salsify.core.factors import Factor
+from salsify.core.arrays import Ints
+from salsify.core.errors import ArgumentError
 from salsify.core.frames import Frame, as_pandas, frame_of, like, prepend, take_rows
 from salsify.core.printing import Printable, Text
 from salsify.core.table import Data
-from salsify.formula.encoder import Encoder
-from salsify.formula.values import Value, as_vector
-from salsify.models.estimate import Estimate, Request
-from salsify.models.outcomes import Outcome
-from salsify.models.plots import plot_history
-from salsify.models.scores import choose_metrics, most_likely, observations_of
-from salsify.models.training import Prepared, TrainingData
+from salsify.formula.values import as_vector
+from salsify.models.scores import as_metrics, observations_of
 from salsify.models.xy import as_predictors, is_matrix
 from salsify.scoring.groups import Groups
 from salsify.scoring.metric import Metric, score_groups
-from salsify.scoring.sets import MetricSet
+from salsify.scoring.sets import FOR_NUMBERS, FOR_PROBABILITIES, MetricSet
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
+    from salsify.models.model_fit import ModelFit
     from salsify.models.spec import ModelSpec
 
 MAX_DRAWS = 100_000
@@ -119,9 +111,12 @@ class Fitted(Printable, ABC):
                 mn_log_loss and roc_auc.
         """
         model = self.extract_fit_parsnip()
-        chosen = choose_metrics(metrics, model.outcome)
+        numeric = model.outcome.form == "numbers"
+        chosen = as_metrics(
+            (FOR_NUMBERS if numeric else FOR_PROBABILITIES) if metrics is None else metrics, numeric=numeric
+        )
         data = self.model_input(new_data, with_outcome=True).data
-        predicted = model.prediction(data, "numeric" if model.outcome.form == "numbers" else "prob")
+        predicted = model.prediction(data, "numeric" if numeric else "prob")
         observations = observations_of(
             model.outcome, model.observed(data), predicted, data, model.training.case_weights
         )
@@ -167,9 +162,10 @@ class Fitted(Printable, ABC):
         return self.extract_fit_parsnip().estimate.history()
 
     @verb
-    def autoplot(self) -> "ggplot":
-        """The history of training, as a plotnine plot to show or add to."""
-        return plot_history(self.history())
+    def autoplot(self, type: str | None = None) -> "ggplot":
+        """A plotnine plot to show or add to: the history of training, or a penalised fit's path."""
+        model = self.extract_fit_parsnip()
+        return model.estimate.autoplot(type, model.prepare_again)
 
     @verb
     def vcov(self) -> pd.DataFrame:
@@ -191,59 +187,3 @@ class Fitted(Printable, ABC):
     def extract_spec_parsnip(self) -> "ModelSpec":
         """The specification that was fitted."""
         return self.extract_fit_parsnip().spec
-
-
-@frozen(eq=False, repr=False)
-class ModelFit(Fitted):
-    """A fitted model. All but `training` and `native` is small, plain data."""
-
-    spec: "ModelSpec"
-    encoder: Encoder
-    outcome: Outcome
-    estimate: Estimate
-    training: TrainingData
-    native: object
-
-    def extract_fit_parsnip(self) -> "ModelFit":
-        return self
-
-    def check_type(self, type: str | None) -> str:
-        known = self.estimate.prediction_types
-        if type is not None and type not in known:
-            raise ArgumentError(
-                f"{self.spec.model.name}() has no prediction of type={type!r}.",
-                f"{did_you_mean(type, known)} It has {listing(known)}.".lstrip(),
-            )
-        return type or known[0]
-
-    def prediction(self, data: Data, type: str, level: float = 0.95, draws: int | None = None) -> dict[str, Floats]:
-        design, incomplete = self.encoder.encode(data)
-        with np.errstate(all="ignore"):
-            columns = self.estimate.predict(design, Request(type, level, draws), incomplete)
-        if incomplete is None:
-            return columns
-        return {name: np.where(incomplete, np.nan, column) for name, column in columns.items()}
-
-    def classes(self, probabilities: Mapping[str, Floats]) -> dict[str, Any]:
-        codes = most_likely(list(probabilities.values()))
-        return {".pred_class": Factor(codes, self.outcome.levels, self.outcome.ordered).to_pandas()}
-
-    def observed(self, data: Data) -> Value:
-        observed = self.encoder.outcome(data)
-        if observed is None:
-            absent = [name for name in self.encoder.outcome_columns if name not in data.columns]
-            raise ColumnError(f"metrics() needs the outcome's column {listing(absent)}, which is not in the new data.")
-        return observed
-
-    def prepare_again(self) -> Prepared:
-        problem = self.spec.pose()
-        return self.training.prepare(partial(self.spec.model.read_outcome, problem), quiet=True)
-
-    def header(self) -> str:
-        lines = [f"{self.spec.model.title}, engine {self.spec.engine}", f"Formula: {self.training.label}"]
-        if self.training.case_weights is not None:
-            lines.append(f"Weights: {self.training.case_weights}")
-        return "\n".join(lines)
-
-    def __str__(self) -> str:
-        return f"{self.header()}\n\n{self.estimate}"

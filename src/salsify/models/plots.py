@@ -1,13 +1,19 @@
 """Plots of a fitted model."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from salsify.core.arrays import Floats
 from salsify.core.plots import colours, labels, themed, thinned
 
 if TYPE_CHECKING:
     from plotnine import ggplot
+
+MOST_NAMED = 7
+MOST_DRAWN = 200
 
 
 def plot_history(history: pd.DataFrame) -> "ggplot":
@@ -25,3 +31,24 @@ def plot_history(history: pd.DataFrame) -> "ggplot":
         + labs(x="epoch", y="", color="")
     )
     return themed(plot) + theme(legend_position="top" if "valid_loss" in history else "none")
+
+
+def plot_path(
+    penalties: Floats, path: Floats, terms: Sequence[str], classes: Sequence[str], penalty: float
+) -> "ggplot":
+    """`path` is penalties by classes by terms. The terms that grow largest are named, and the rest are grey."""
+    import plotnine as p9
+
+    sizes = np.abs(path).max(axis=(0, 1))
+    named = [place for place in np.argsort(-sizes, kind="stable")[:MOST_NAMED] if sizes[place]]
+    step, group, term = np.indices(path.shape).reshape(3, -1)
+    points = pd.DataFrame(
+        {"x": penalties[step], "y": path.ravel(), "line": term, "panel": labels(np.take(classes, group))}
+    )
+    others = points[~points["line"].isin(named) & np.isin(term, np.argsort(-sizes)[:MOST_DRAWN])]
+    front = pd.concat([points[points["line"] == place] for place in named or [0]])
+    plot = p9.ggplot(front.assign(term=labels(np.take(terms, front["line"]))), p9.aes("x", "y", group="line"))
+    plot += [p9.geom_line(data=others, color="#CCCCCC")] * bool(len(others))
+    plot += [p9.geom_line(p9.aes(color="term"), size=0.8), colours(len(named)), p9.scale_x_log10()]
+    plot += [p9.geom_vline(xintercept=penalty, linetype="dashed"), *[p9.facet_wrap("panel")] * (len(classes) > 1)]
+    return themed(plot + p9.labs(x="penalty", y="coefficient, for one standard deviation"), width=8)

@@ -6,7 +6,7 @@ import numpy as np
 
 from salsify.core.arguments import refuse
 from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import ArgumentError, DataError, listing
+from salsify.core.errors import ArgumentError, DataError, NewLevelWarning, listing, warn
 from salsify.core.factors import MISSING
 from salsify.core.table import Data
 from salsify.core.weights import read_weights
@@ -14,7 +14,7 @@ from salsify.formula.values import Value, as_factor, as_numbers, as_vector
 from salsify.models.outcomes import Outcome
 from salsify.scoring.metric import Metric
 from salsify.scoring.observations import Observations
-from salsify.scoring.sets import FOR_NUMBERS, FOR_PROBABILITIES, MetricSet
+from salsify.scoring.sets import MetricSet
 
 
 def most_likely(probabilities: Sequence[Floats]) -> Ints:
@@ -25,18 +25,16 @@ def most_likely(probabilities: Sequence[Floats]) -> Ints:
     return codes
 
 
-def choose_metrics(metrics: MetricSet | Metric | None, outcome: Outcome) -> Sequence[Metric]:
-    is_numeric = outcome.form == "numbers"
-    if metrics is None:
-        return (FOR_NUMBERS if is_numeric else FOR_PROBABILITIES).metrics
+def as_metrics(metrics: MetricSet | Metric, *, numeric: bool) -> tuple[Metric, ...]:
+    """The user's metrics, which must suit what the model predicts."""
     if not isinstance(metrics, MetricSet | Metric):
         raise refuse("metrics", metrics, "a metric or a metric_set()")
     chosen = metrics if isinstance(metrics, MetricSet) else MetricSet((metrics,))
-    if chosen.is_numeric != is_numeric:
+    if chosen.is_numeric != numeric:
         raise ArgumentError(
-            f"The model predicts {'numbers' if is_numeric else 'classes'}, which "
+            f"The model predicts {'numbers' if numeric else 'classes'}, which "
             f"{listing(metric.name for metric in chosen.metrics)} cannot score.",
-            f"Use metrics such as {'rmse' if is_numeric else 'accuracy'}.",
+            f"Use metrics such as {'rmse' if numeric else 'accuracy'}.",
         )
     return chosen.metrics
 
@@ -47,17 +45,22 @@ def observations_of(
     """Case weights shape the fit and not its scores, except where they are the trials behind a share."""
     if outcome.form == "numbers":
         return Observations(as_vector(observed), predicted[".pred"])
-    probabilities, weights = np.stack(list(predicted.values())), None
+    probabilities, weights, levels = np.stack(list(predicted.values())), None, outcome.levels
     if outcome.form == "classes":
         classes = as_factor(observed)
-        levels = (*outcome.levels, *(level for level in classes.occurring() if level not in outcome.levels))
-        if len(levels) > len(outcome.levels):
-            raise DataError(
-                f"The outcome {outcome.name} has {listing(levels[len(outcome.levels) :])} in the new data, and the "
-                f"model knows only {listing(outcome.levels)}.",
-                "Leave those rows out, or fit to data that has every class.",
+        unknown = [level for level in classes.occurring() if level not in levels]
+        found = (
+            f"The outcome {outcome.name} has {listing(unknown)} in the new data, and the model knows {listing(levels)}."
+        )
+        if len(unknown) == len(classes.occurring()) > 1:
+            raise DataError(found, "Give the outcome the values that it had in training.")
+        if unknown:
+            warn(f"{found} Those rows count as wrongly predicted.", NewLevelWarning)
+            levels, probabilities = (
+                (*levels, *unknown),
+                np.vstack([probabilities, *[0 * probabilities[0]] * len(unknown)]),
             )
-        truth = classes.recoded(outcome.levels).codes
+        truth = classes.recoded(levels).codes
     else:
         # Each row stands for its successes and its failures.
         counts = np.atleast_2d(as_numbers(observed))
@@ -65,4 +68,4 @@ def observations_of(
             counts = np.concatenate([counts, 1 - counts]) * read_weights(data, case_weights, caller="metrics")  # type: ignore[operator]
         truth, probabilities, weights = np.repeat([1, 0], len(data)), np.tile(probabilities, 2), counts.ravel()
     estimate = most_likely(list(probabilities))
-    return Observations(truth, estimate, probabilities, weights, outcome.levels, outcome.event, outcome.event)
+    return Observations(truth, estimate, probabilities, weights, levels, outcome.event, outcome.event)

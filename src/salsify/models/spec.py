@@ -1,6 +1,6 @@
 """The model specification: what to estimate, and who computes it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -13,8 +13,11 @@ from salsify.core.frames import Frame, as_pandas
 from salsify.core.printing import Printable, Text
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
-from salsify.models.estimate import Model
-from salsify.models.fitted import ModelFit
+from salsify.hyperparameters.catalogue import ranges_of_marks
+from salsify.hyperparameters.marks import Mark, check_no_marks, filled, marks
+from salsify.hyperparameters.parameters import ParameterSet
+from salsify.models.model import Model
+from salsify.models.model_fit import ModelFit
 from salsify.models.training import TrainingData
 from salsify.models.xy import as_outcome, as_predictors
 
@@ -30,27 +33,46 @@ class ModelSpec(Printable):
     engine: str
     args: Mapping[str, Any] = field(hash=False)
     engine_args: Mapping[str, Any] = field(factory=dict, hash=False)
+    # The engine itself and not only its name, so that a user's own reaches a worker.
+    backend: Engine = field(eq=False)
+
+    @backend.default
+    def _find_engine(self) -> Engine:
+        return find_engine(self.engine, self.model.problem, self.model.name)
 
     def __attrs_post_init__(self) -> None:
         check_choice("mode", self.mode, self.model.modes)
-        self._engine()
-        self.pose()
+        if not self.marks():
+            self.pose()
 
-    def _engine(self) -> Engine:
-        return find_engine(self.engine, self.model.problem, self.model.name)
+    def marks(self) -> list[Mark]:
+        return marks({**self.args, **self.engine_args}, self.model.name)
+
+    def filled(self, values: Mapping[str, Any]) -> Self:
+        return evolve(self, args=filled(self.args, values), engine_args=filled(self.engine_args, values))
+
+    @verb
+    def extract_parameter_set_dials(self) -> ParameterSet:
+        """The usual range of each argument marked with `tune()`."""
+        return ranges_of_marks(self.marks())
+
+    def settled_mode(self) -> str:
+        if self.mode == "unknown":
+            raise ArgumentError(
+                f"{self.model.name}() has no mode yet.", 'Give it mode="regression" or mode="classification".'
+            )
+        return self.mode
 
     def pose(self) -> Any:
         """The problem. Some engine arguments belong to it, since they change what is estimated."""
         shared = {name: value for name, value in self.engine_args.items() if name in self.model.problem_args}
         return self.model.pose(self.mode, {**self.args, **shared})
 
-    def _job(self) -> tuple[Any, Engine, dict[str, Any]]:
+    def job(self) -> tuple[Any, Engine, dict[str, Any]]:
         """The problem, the engine and its own arguments, once they are known to go together."""
-        if self.mode == "unknown":
-            raise ArgumentError(
-                f"{self.model.name}() has no mode yet.", 'Give it mode="regression" or mode="classification".'
-            )
-        problem, engine = self.pose(), self._engine()
+        self.settled_mode()
+        check_no_marks([mark.id for mark in self.marks()], f"{self.model.name}()")
+        problem, engine = self.pose(), self.backend
         engine.require(problem, self.model.needs(problem), f"{self.model.name}()")
         engine.check_arguments(self.engine_args, also=self.model.problem_args)
         return problem, engine, {n: v for n, v in self.engine_args.items() if n not in self.model.problem_args}
@@ -63,7 +85,7 @@ class ModelSpec(Printable):
                 f"{listing(main)} belongs to {self.model.name}(), not to its engine.",
                 f"Pass it to {self.model.name}() or to set_args().",
             )
-        return evolve(self, engine=engine, engine_args=engine_args)
+        return type(self)(self.model, self.mode, engine, self.args, engine_args)
 
     @verb
     def set_mode(self, mode: str) -> Self:
@@ -82,7 +104,7 @@ class ModelSpec(Printable):
     @verb
     def translate(self) -> str:
         """The specification, and the library call that `fit` will make."""
-        problem, engine, engine_args = self._job()
+        problem, engine, engine_args = self.job()
         return Text(f"{self}\n\nModel fit template:\n{engine.describe(problem, engine_args)}")
 
     @verb
@@ -115,14 +137,7 @@ class ModelSpec(Printable):
         return self.train(TrainingData.of_columns(data, outcome, predictors, case_weights))
 
     def train(self, training: TrainingData) -> ModelFit:
-        problem, engine, engine_args = self._job()
-        read_outcome = partial(self.model.read_outcome, problem)
-        prepared = training.prepare(read_outcome)
-        present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
-        needed = {feature for feature, array in present.items() if array is not None}
-        engine.require(problem, needed | self.model.needs(problem), f"{self.model.name}()")
-        estimate, native = self.model.train(problem, prepared, engine, engine_args)
-        return ModelFit(self, prepared.encoder, prepared.outcome, estimate, training, native)
+        return train_together([self], training)[0]
 
     def __str__(self) -> str:
         sections = [f"{self.model.title} Model Specification ({self.mode})"]
@@ -130,6 +145,21 @@ class ModelSpec(Printable):
             if lines := [f"  {name} = {value!r}" for name, value in arguments.items() if value is not None]:
                 sections.append("\n".join([f"{title}:", *lines]))
         return "\n\n".join([*sections, f"Computational engine: {self.engine}"])
+
+
+def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[ModelFit]:
+    """Fit specifications that differ only in their main arguments. The data is prepared once."""
+    problems, (_, engine, engine_args), model = [spec.job()[0] for spec in specs], specs[0].job(), specs[0].model
+    prepared = training.prepare(partial(model.read_outcome, problems[0]))
+    present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
+    for problem in problems:
+        needed = {feature for feature, array in present.items() if array is not None} | model.needs(problem)
+        engine.require(problem, needed, f"{model.name}()")
+    trained = model.train(problems, prepared, engine, engine_args)
+    return [
+        ModelFit(spec, prepared.encoder, prepared.outcome, estimate, training, native)
+        for spec, (estimate, native) in zip(specs, trained, strict=True)
+    ]
 
 
 def _add_column(data: pd.DataFrame, values: Any, argument: str, unnamed: str) -> str:

@@ -32,6 +32,8 @@ class _Bare(str):
 
 @frozen(repr=False)
 class Architecture:
+    may_hold_marks = True
+
     layer: Callable[..., Any] | None = None
     out_layer: Callable[..., Any] | None = None
     layer_args: Mapping[str, Any] | None = field(default=None, hash=False)

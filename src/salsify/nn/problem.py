@@ -16,7 +16,7 @@ from salsify.core.arguments import (
 )
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
-from salsify.core.random import check_seed
+from salsify.core.random import Seed, check_seed
 from salsify.nn.architecture import Activation, Architecture
 
 History: TypeAlias = dict[str, Floats]
@@ -50,7 +50,7 @@ class Regimen:
     optimizer_args: Mapping[str, Any] = field(factory=dict, hash=False)
     rate_schedule: str | Callable[[int], float] = "none"
     stop_iter: int | None = None
-    seed: int | None = None
+    seed: Seed = None
     device: str | None = None
     verbose: bool | None = None
 

@@ -1,7 +1,7 @@
 """The recipe: columns with roles, and steps that have not been trained."""
 
-from collections.abc import Callable
-from typing import Concatenate, ParamSpec, Self
+from collections.abc import Callable, Mapping
+from typing import Any, Concatenate, ParamSpec, Self
 
 import pandas as pd
 from attrs import evolve, frozen
@@ -16,6 +16,9 @@ from salsify.formula.nodes import Chain, Name, Node, walk
 from salsify.formula.parser import Sides
 from salsify.formula.scope import Formula
 from salsify.formula.terms import expand
+from salsify.hyperparameters.catalogue import ranges_of_marks
+from salsify.hyperparameters.marks import Mark, filled
+from salsify.hyperparameters.parameters import ParameterSet
 from salsify.recipes import tables
 from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.step import Step
@@ -104,6 +107,17 @@ class Recipe(Printable):
         if any(step.id == other.id for other in self.steps):
             raise ArgumentError(f"The recipe already has a step with the id {step.id!r}.", "Give each its own.")
         return evolve(self, steps=(*self.steps, step))
+
+    def marks(self) -> list[Mark]:
+        return [mark for step in self.steps for mark in step.marks()]
+
+    def filled(self, values: Mapping[str, Any]) -> Self:
+        return evolve(self, steps=tuple(evolve(step, args=filled(step.args, values)) for step in self.steps))
+
+    @verb
+    def extract_parameter_set_dials(self) -> ParameterSet:
+        """The usual range of each argument marked with `tune()`."""
+        return ranges_of_marks(self.marks())
 
     def pipe(self, function: Callable[Concatenate[Self, P], Self], /, *args: P.args, **kwargs: P.kwargs) -> Self:
         """`function(recipe, ...)`, to put a step of your own in a chain."""

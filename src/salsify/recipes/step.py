@@ -13,6 +13,7 @@ from salsify.core.errors import ArgumentError, SalsifyError
 from salsify.core.printing import call_text
 from salsify.formula.nodes import Node
 from salsify.formula.scope import Scope
+from salsify.hyperparameters.marks import Mark, Tune, check_no_marks, marks
 from salsify.recipes.trained import OnFrames, TableStep, Trained
 from salsify.recipes.training import Training
 
@@ -59,7 +60,11 @@ class Step:
     def type(self) -> str:
         return self.name.removeprefix("step_")
 
+    def marks(self) -> list[Mark]:
+        return marks(self.args, self.name)
+
     def train(self, training: Training) -> TableStep:
+        check_no_marks([mark.id for mark in self.marks()], f"{self.name}()")
         trained = inspect.unwrap(self.method)(training, *self.terms, **self.args)
         if not hasattr(trained, "bake"):
             raise refuse("what a step returns", trained, "an object with a bake(data) method")
@@ -103,7 +108,8 @@ def step_with(*, skip: bool = False, expressions: Expressions | None = None) -> 
             ):
                 raise ArgumentError(f"{train.__name__}() selects no column.", "Give it names or selectors.")
             for name in args.keys() & flags:
-                check_flag(name, args[name])
+                if not isinstance(args[name], Tune):
+                    check_flag(name, args[name])
             options: dict[str, Any] = {name: args.pop(name) for name in StepOptions.__annotations__ if name in args}
             for name in options.keys() - {"skip"}:
                 if not isinstance(options[name], str):

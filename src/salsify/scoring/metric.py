@@ -2,6 +2,8 @@
 
 import inspect
 import math
+import pkgutil
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -40,6 +42,13 @@ class Metric(ABC):
     def __attrs_post_init__(self) -> None:
         # For help(), notebooks and pandas' pipe.
         vars(self).update(__doc__=self.kernel.__doc__, __name__=self.name)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """One of ours is pickled by name: its kernel cannot be, since the metric took the kernel's name."""
+        module = self.kernel.__module__
+        if module.startswith("salsify.") and getattr(sys.modules[module], self.name, None) is self:
+            return pkgutil.resolve_name, (f"{module}:{self.name}",)
+        return object.__reduce_ex__(self, protocol)
 
     def __repr__(self) -> str:
         return f"<{self.kind} metric {self.name}: {self.direction}>"
@@ -126,9 +135,15 @@ def _require(given: bool, caller: str, what: str) -> None:
         raise ArgumentError(f"{caller}() needs {what}.")
 
 
+def in_report_order(metrics: Sequence[Metric]) -> list[Metric]:
+    """As in yardstick, those of classes come before those of probabilities."""
+    return sorted(metrics, key=lambda metric: metric.kind == "probability")
+
+
 def score_groups(
     metrics: Sequence[Metric], observations: Observations, groups: Groups, *, estimator: str | None, na_rm: bool
 ) -> pd.DataFrame:
+    metrics = in_report_order(metrics)
     # In a set, an estimator goes to the metrics that have it.
     strict = not any(estimator in metric.estimators(observations) for metric in metrics)
     estimators = [metric.estimator(observations, estimator, strict=strict) for metric in metrics]

@@ -73,7 +73,7 @@ def metric_set(*metrics: Metric) -> MetricSet:
             f"with those for classes, {listing(others)}.",
             "Make a set of each.",
         )
-    return MetricSet(tuple(sorted(metrics, key=lambda metric: metric.kind == "probability")))
+    return MetricSet(metrics)
 
 
 FOR_NUMBERS = metric_set(rmse, rsq, mae)

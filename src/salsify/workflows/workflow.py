@@ -1,6 +1,7 @@
 """A workflow, before and after fitting."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import pandas as pd
 from attrs import evolve, frozen
@@ -12,7 +13,10 @@ from salsify.core.printing import Printable, heading
 from salsify.core.selectors import Selection
 from salsify.core.table import Table
 from salsify.formula.scope import Formula
-from salsify.models.fitted import Fitted, ModelFit, ModelInput
+from salsify.hyperparameters.catalogue import ranges_of_marks
+from salsify.hyperparameters.parameters import ParameterSet
+from salsify.models.fitted import Fitted, ModelInput
+from salsify.models.model_fit import ModelFit
 from salsify.models.spec import ModelSpec
 from salsify.models.training import TrainingData
 from salsify.recipes.prepared import PreparedRecipe, prepare
@@ -138,6 +142,16 @@ class Workflow(Printable):
         if self.spec is None:
             raise WorkflowError("The workflow has no model.", "Add one with add_model().")
         return self.spec
+
+    @verb
+    def extract_parameter_set_dials(self) -> ParameterSet:
+        """The usual range of each argument marked with `tune()`, the model's first."""
+        parts = [part for part in (self.spec, self.preprocessor) if isinstance(part, ModelSpec | Recipe)]
+        return ranges_of_marks([mark for part in parts for mark in part.marks()])
+
+    def filled(self, values: Mapping[str, Any]) -> Self:
+        recipe = self.preprocessor.filled(values) if isinstance(self.preprocessor, Recipe) else self.preprocessor
+        return evolve(self, preprocessor=recipe, spec=self.spec and self.spec.filled(values))
 
     @verb
     def fit(self, data: Frame) -> "WorkflowFit":

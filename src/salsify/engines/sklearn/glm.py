@@ -3,27 +3,47 @@
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats
 from salsify.core.design import Design
-from salsify.core.printing import call_text
+from salsify.core.printing import Text, call_text
 from salsify.engines.quiet import quietly
+from salsify.engines.sklearn import penalized
 from salsify.glm.problem import Glm, LinearFit
 
 
 def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1e-12) -> LinearFit:
     check_count("max_iter", max_iter)
     check_number("tol", tol, 0)
-    estimator, options = _estimator(problem, max_iter, tol)
+    total_weight = design.n_rows if design.weights is None else design.weights.sum()
     design, y, weights = _without_offset_or_shares(design, problem)
     with quietly(), config_context(assume_finite=True):
+        if problem.penalty:
+            return _fit_penalized(design, y, weights, problem, total_weight, max_iter, tol)
+        estimator, options = _estimator(problem, max_iter, tol)
         model = estimator(**options).fit(design.compact(), y, sample_weight=weights)
     coef = np.atleast_2d(model.coef_)
     # It has a row for every class, where we have the others against the first.
     return LinearFit(coef[1:] - coef[0] if len(coef) > 1 else coef, native=model)
+
+
+def _fit_penalized(
+    design: Design, y: Floats, weights: Floats | None, problem: Glm, total_weight: float, max_iter: int, tol: float
+) -> LinearFit:
+    # A Poisson offset has gone into the weights, which it divides the loss by.
+    new_weight = len(y) if weights is None else weights.sum()
+    rescaled = evolve(problem, penalty=problem.penalty * total_weight / new_weight)
+    coef, model = penalized.fit(
+        *penalized.estimator(rescaled, new_weight, max_iter, tol), design.dense(), y, weights, design.intercept
+    )
+    coef = coef[:, : design.n_columns]
+    return LinearFit(
+        np.vstack([-coef, coef]) / 2 if problem.family == "multinomial" and len(coef) == 1 else coef, native=model
+    )
 
 
 def _estimator(problem: Glm, max_iter: int, tol: float) -> tuple[type, dict[str, Any]]:
@@ -53,4 +73,8 @@ def _without_offset_or_shares(design: Design, problem: Glm) -> tuple[Design, Flo
 
 def describe_glm(problem: Glm, *, max_iter: int, tol: float) -> str:
     estimator, options = _estimator(problem, max_iter, tol)
+    if problem.penalty:
+        estimator, options = penalized.estimator(problem, 1, max_iter, tol)
+        options |= {"C": Text(f"{options['C']:g} / n")} if "C" in options else {}
+        options |= {"alpha": Text(f"{options['alpha']:g} * n")} if estimator is Ridge else {}
     return call_text(f"sklearn.linear_model.{estimator.__name__}", options) + ".fit(X, y, sample_weight=weights)"

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from statsmodels.discrete.discrete_model import MNLogit
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
@@ -12,6 +13,7 @@ from salsify.core.arguments import check_count, check_number
 from salsify.core.design import Design
 from salsify.core.printing import call_text
 from salsify.engines.quiet import quietly
+from salsify.engines.statsmodels import penalized
 from salsify.glm.problem import Glm, LinearFit
 
 FAMILIES = {"binomial": families.Binomial, "poisson": families.Poisson}
@@ -22,6 +24,12 @@ def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e
     check_number("tol", tol, 0)
     options = _options(problem, maxiter, tol)
     with quietly():
+        if problem.penalty:
+            # It divides the log-likelihood by the number of rows, not by their weight.
+            design = (
+                design if design.weights is None else evolve(design, weights=design.weights / design.weights.mean())
+            )
+            return penalized.fit_regularized(_model(design, problem), design, problem, maxiter, tol)
         model = _model(design, problem)
         model.data.xnames = list(design.names)
         try:
@@ -56,4 +64,8 @@ def describe_glm(problem: Glm, *, maxiter: int, tol: float) -> str:
     model = {"gaussian": "WLS(y - offset, X, weights)", "multinomial": "MNLogit(y, X)"}.get(
         problem.family, f"GLM(y, X, families.{problem.family.title()}(), offset=offset, var_weights=weights)"
     )
+    if problem.penalty:
+        return f"statsmodels.api.{model}." + call_text(
+            "fit_regularized", penalized.options(problem, maxiter, tol), "alpha=alpha"
+        )
     return f"statsmodels.api.{model}." + call_text("fit", _options(problem, maxiter, tol))

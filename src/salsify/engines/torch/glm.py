@@ -1,5 +1,6 @@
 """Regression models on float64 tensors: by Newton's method, or with an `optimizer` by gradient descent."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from salsify.core.arrays import to_numpy
 from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, listing
 from salsify.core.printing import call_text
+from salsify.core.threads import one_blas_thread
 from salsify.engines.torch.descent import descend, regimen_of
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
+from salsify.glm.path import solve_path
 from salsify.glm.problem import Glm, LinearFit
 from salsify.nn.problem import OPTIMIZERS, Regimen
 from salsify.nn.runtime import choose_device
@@ -46,11 +49,9 @@ def fit_glm(
         seed=seed,
         verbose=verbose,
     )
-    place = choose_device(device)
-    # torch shares only memory that it could write to and that runs forwards.
-    tensors = design.packed().converted(
-        lambda array: torch.from_numpy(np.require(array, requirements=["C", "W"])).to(place)
-    )
+    if problem.penalty:
+        return fit_path(design, [problem], max_iter=max_iter, optimizer=optimizer, device=device)[0]
+    tensors = _tensors(design, device)
     if regimen is not None:
         coef, descent = descend(tensors, problem, regimen)
         return LinearFit(to_numpy(coef), native=_linear_layer(coef), descent=descent)
@@ -58,6 +59,34 @@ def fit_glm(
         found = solve(Likelihood(tensors, family_of(problem)), max_iter=max_iter or DEFAULT_MAX_ITER)
     solution = evolve(found, coef=to_numpy(found.coef), information=to_numpy(found.information))
     return LinearFit(solution.coef, solution.status == "converged", _linear_layer(found.coef), solution)
+
+
+def fit_path(
+    design: Design,
+    problems: Sequence[Glm],
+    *,
+    max_iter: int | None = None,
+    optimizer: str | None = None,
+    device: str | None = None,
+    **descent: Any,
+) -> list[LinearFit]:
+    """Penalised problems, each started from the solution of the one before."""
+    if _regimen(max_iter, optimizer, **descent) is not None:
+        raise ArgumentError("An `optimizer` cannot reach the optimum of a penalised fit.", "Leave it out.")
+    with torch.inference_mode(), one_blas_thread(design.n_columns):
+        likelihood = Likelihood(_tensors(design, device), family_of(problems[0]))
+        solutions = solve_path(likelihood, problems, max_iter=max_iter or DEFAULT_MAX_ITER)
+    return [
+        LinearFit(each.coef, native=_linear_layer(torch.from_numpy(each.coef)), solution=each) for each in solutions
+    ]
+
+
+def _tensors(design: Design, device: str | None) -> Design:
+    place = choose_device(device)
+    # torch shares only memory that it could write to and that runs forwards.
+    return design.packed().converted(
+        lambda array: torch.from_numpy(np.require(array, requirements=["C", "W"])).to(place)
+    )
 
 
 def _regimen(max_iter: int | None, optimizer: str | None, **descent: Any) -> Regimen | None:
@@ -80,7 +109,9 @@ def describe_glm(problem: Glm, *, device: str | None, **arguments: Any) -> str:
     if (regimen := _regimen(**arguments)) is None:
         likelihood = f"Likelihood(design as torch tensors on {device or 'cpu'}, {family_of(problem)!r})"
         return call_text(
-            "salsify.glm.newton.solve", {"max_iter": arguments["max_iter"] or DEFAULT_MAX_ITER}, likelihood
+            "salsify.glm." + ("path.solve_path" if problem.penalty else "newton.solve"),
+            {"max_iter": arguments["max_iter"] or DEFAULT_MAX_ITER},
+            likelihood,
         )
     options = {"lr": regimen.learn_rate, **regimen.optimizer_args}
     call = call_text(f"torch.optim.{OPTIMIZERS[str(regimen.optimizer)]}", options, "[coef]")

@@ -9,10 +9,11 @@ from attrs import fields_dict, frozen
 from salsify.core.arguments import check_choice, check_count, check_number, is_number, refuse, verb
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError, counted
+from salsify.core.random import Seed
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.models import outcomes
-from salsify.models.estimate import Estimate, Model
+from salsify.models.model import Model, Trained
 from salsify.models.networks.fitting import fit_network
 from salsify.models.spec import MODELS, ModelSpec
 from salsify.models.training import Prepared
@@ -100,9 +101,9 @@ class NetworkModel(Model):
         return response
 
     def train(
-        self, problem: Network, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
-    ) -> tuple[Estimate, object]:
-        return fit_network(problem, prepared, engine, engine_args)
+        self, problems: Sequence[Network], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
+    ) -> list[Trained]:
+        return [fit_network(problem, prepared, engine, engine_args) for problem in problems]
 
 
 def _sizes(name: str, given: Any) -> tuple[int, ...]:
@@ -157,7 +158,7 @@ def train_nn(
     dropout: float | None = None,
     validation: float | None = None,
     stop_iter: int | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     device: str | None = None,
     verbose: bool | None = None,
     engine: str = "torch",
@@ -203,7 +204,7 @@ def mlp(
     epochs: int | None = None,
     activation: str | None = None,
     learn_rate: float | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
 ) -> ModelSpec:
     """parsnip's multilayer perceptron. `set_engine` takes `train_nn`'s other training arguments, such as `batch_size`.
 

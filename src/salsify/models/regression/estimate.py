@@ -15,11 +15,11 @@ from salsify.core.frames import frame_of
 from salsify.glm.basis import Basis
 from salsify.glm.families import class_probabilities, family_of
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.problem import Descent, Glm, Status
+from salsify.glm.problem import Descent
 from salsify.glm.profile import profile_interval
-from salsify.models.estimate import Estimate, Reprepare, Request, class_columns
-from salsify.models.outcomes import Outcome
+from salsify.models.estimate import Reprepare, Request
 from salsify.models.regression import summary
+from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.statistics import Statistics
 
 _TYPES = {
@@ -31,25 +31,19 @@ _TYPES = {
 
 
 @frozen(eq=False, repr=False)
-class GlmEstimate(Estimate):
-    """Everything is on the scale of the original columns.
+class GlmEstimate(LinearEstimate):
+    """An aliased term has a coefficient of NaN.
 
     Attributes:
-        coefficients: A row for each linear predictor, with NaN for aliased terms.
         root: `root' root` times the dispersion is the covariance of the coefficients that are not aliased.
         dependencies: For each aliased term, a combination of the columns that was zero in every training row.
     """
 
     verbs = ("tidy", "glance", "coef", "vcov", "summary")
 
-    problem: Glm
-    outcome: Outcome
-    terms: tuple[str, ...]
-    coefficients: Floats
     root: Floats
     dependencies: Floats
     statistics: Statistics
-    status: Status
     descent: Descent | None = None
 
     @property
@@ -76,17 +70,9 @@ class GlmEstimate(Estimate):
     def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
         type, level = request.type, request.level
         self._check_estimable(design, incomplete)
-        eta = design.dot(np.nan_to_num(self.coefficients))
-        if design.offset is not None:
-            eta += design.offset
-        if type == "raw":
-            names = [f".pred_link_{label}" for label in self.outcome.labels[1:]] if len(eta) > 1 else [".pred_link"]
-            return dict(zip(names, eta, strict=True))
-        if type == "prob":
-            return class_columns(self.outcome, class_probabilities(eta))
-        mean = family_of(self.problem).mean
-        if type == "numeric":
-            return {".pred": mean(eta)[0]}
+        eta, mean = self.linear_predictor(design), family_of(self.problem).mean
+        if not type.endswith("_int"):
+            return self.point_prediction(eta, type)
         variance = self.dispersion * (self._unscaled_variance(design) + (type == "pred_int"))
         # parsnip takes the t distribution for every family.
         margin = stdtrit(self.statistics.df_residual, (1 + level) / 2) * np.sqrt(variance)
@@ -125,11 +111,6 @@ class GlmEstimate(Estimate):
                 f"the aliased {listing(aliased, quote=False)}. As in R, aliased terms count as zero."
             )
 
-    def _labels(self) -> list[str]:
-        if self.problem.family != "multinomial" or len(self.coefficients) == 1:
-            return list(self.terms)
-        return [f"{level}:{term}" for level in self.outcome.labels[1:] for term in self.terms]
-
     def coef(self, epoch: int | None) -> "pd.Series[float]":
         coefficients = self.coefficients.copy()
         if epoch is not None:
@@ -137,7 +118,7 @@ class GlmEstimate(Estimate):
             check_count("epoch", epoch, 0)
             check_number("epoch", epoch, 0, len(path) - 1)
             coefficients[self._estimable] = path[epoch].ravel()
-        return pd.Series(coefficients.ravel(), index=pd.Index(self._labels(), name="term"), name="estimate")
+        return pd.Series(coefficients.ravel(), index=pd.Index(self.labels(), name="term"), name="estimate")
 
     def history(self) -> pd.DataFrame:
         return pd.DataFrame(self._descent("history()").history)
@@ -154,7 +135,7 @@ class GlmEstimate(Estimate):
         estimable = self._estimable.ravel()
         covariance = np.full((len(estimable), len(estimable)), np.nan)
         covariance[np.ix_(estimable, estimable)] = self.dispersion * (self.root.T @ self.root)
-        return pd.DataFrame(covariance, index=self._labels(), columns=self._labels())
+        return pd.DataFrame(covariance, index=self.labels(), columns=self.labels())
 
     def glance(self) -> pd.DataFrame:
         statistics = self.statistics

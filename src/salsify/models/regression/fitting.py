@@ -1,7 +1,7 @@
 """Fitting a `Glm` on any engine: everything before and after the library's own work."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,15 @@ from attrs import evolve
 
 from salsify.core.arrays import Floats, cholesky, cholesky_solve
 from salsify.core.design import Design
-from salsify.core.errors import ConvergenceWarning, DataError, EngineError, SeparationWarning, listing, warn
+from salsify.core.errors import (
+    ArgumentError,
+    ConvergenceWarning,
+    DataError,
+    EngineError,
+    SeparationWarning,
+    listing,
+    warn,
+)
 from salsify.core.threads import one_blas_thread
 from salsify.engines.registry import Engine
 from salsify.glm.basis import Basis
@@ -18,6 +26,7 @@ from salsify.glm.inference import covariance_root, log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import judge_descent, verify
 from salsify.glm.problem import Glm, LinearFit, Solution
+from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
 from salsify.models.regression.statistics import Statistics
 from salsify.models.training import Prepared
@@ -25,21 +34,27 @@ from salsify.models.training import Prepared
 MAX_COEFFICIENTS = 20_000
 
 
-def fit_regression(
-    problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
-) -> tuple[GlmEstimate, object]:
+def with_data(problem: Glm, prepared: Prepared) -> Glm:
+    """The problem with its number of classes, once the data is known to suit it."""
     design, outcome = prepared.design, prepared.outcome
     if problem.family == "multinomial":
+        if design.offset is not None:
+            raise ArgumentError("multinom_reg() takes no offset, since it has several linear predictors.")
         problem = evolve(problem, n_classes=len(outcome.levels))
     if problem.family == "poisson" and not design.outcome.any():  # type: ignore[union-attr]
         raise DataError(f"The outcome {outcome.name} is zero in every row.", "A rate needs at least one event.")
-    _check_size(prepared, problem.n_classes - 1)
+    _check_size(prepared, family_of(problem).n_predictors)
+    return problem
+
+
+def fit_regression(problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]) -> Trained:
+    design = prepared.design
     is_scaled = engine.scaled is None or engine.scaled(engine_args)
     with one_blas_thread(design.n_columns):
         # As separate arrays the columns are only borrowed, so scaling leaves them as they are.
         basis = Basis.of(design if is_scaled else evolve(design, numeric=tuple(design.numeric)), problem)
     likelihood = Likelihood(basis.design, family_of(problem))
-    fit = _call(engine, basis.design if is_scaled else design.columns(basis.kept), problem, engine_args)
+    (fit,) = call_engine(engine, basis.design if is_scaled else design.columns(basis.kept), [problem], engine_args)
     solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef), engine)
     with one_blas_thread(solution.coef.size):
         estimate = _estimate(problem, prepared, basis, likelihood, solution)
@@ -67,7 +82,7 @@ def _estimate(
         intercept=design.intercept,
     )
     root, dependencies = covariance_root(solution, basis), basis.dependencies()
-    return GlmEstimate(problem, prepared.outcome, design.names, coef, root, dependencies, statistics, solution.status)
+    return GlmEstimate(problem, prepared.outcome, design.names, coef, solution.status, root, dependencies, statistics)
 
 
 def _check_size(prepared: Prepared, n_predictors: int) -> None:
@@ -82,12 +97,19 @@ def _check_size(prepared: Prepared, n_predictors: int) -> None:
         )
 
 
-def _call(engine: Engine, design: Design, problem: Glm, engine_args: Mapping[str, Any]) -> LinearFit:
-    shape = (problem.n_classes - 1, design.n_columns)
-    fit = engine.fit(design, problem, **engine_args) if design.n_columns else LinearFit(np.zeros(shape))
-    if not isinstance(fit, LinearFit) or np.size(fit.coef) != math.prod(shape):
+def call_engine(
+    engine: Engine, design: Design, problems: Sequence[Glm], engine_args: Mapping[str, Any]
+) -> list[LinearFit]:
+    """The engine's answers, with coefficients in the shape that the rest expects."""
+    shape = (family_of(problems[0]).n_predictors, design.n_columns)
+    fits = (
+        engine.fit_all(design, problems, engine_args)
+        if design.n_columns
+        else [LinearFit(np.zeros(shape))] * len(problems)
+    )
+    if not all(isinstance(fit, LinearFit) and np.size(fit.coef) == math.prod(shape) for fit in fits):
         raise EngineError(f"The {engine.name} engine did not return a LinearFit with {math.prod(shape)} coefficients.")
-    return evolve(fit, coef=np.asarray(fit.coef, dtype=np.float64).reshape(shape))
+    return [evolve(fit, coef=np.asarray(fit.coef, dtype=np.float64).reshape(shape)) for fit in fits]
 
 
 def _judge(fit: LinearFit, likelihood: Likelihood, coef: Floats, engine: Engine) -> Solution:

@@ -1,19 +1,19 @@
 """The four regression specifications, which all pose a `Glm`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arguments import check_number, verb
 from salsify.core.arrays import Ints
-from salsify.core.errors import ArgumentError
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.glm.problem import Glm
 from salsify.models import outcomes
-from salsify.models.estimate import Estimate, Model
-from salsify.models.regression.fitting import fit_regression
+from salsify.models.model import Model, Trained
+from salsify.models.regression.fitting import fit_regression, with_data
+from salsify.models.regression.penalized import fit_penalized
 from salsify.models.spec import MODELS, ModelSpec
 from salsify.models.training import Prepared
 
@@ -37,7 +37,7 @@ class Regression(Model):
         return Glm(self.family, self.link, penalty or 0.0, 1.0 if mixture is None else mixture)
 
     def needs(self, problem: Glm) -> set[str]:
-        return {"penalty"} if problem.penalty else set()
+        return {"penalty", *["lasso"] * bool(problem.mixture)} if problem.penalty else set()
 
     def read_outcome(
         self, problem: Glm, value: Value, name: str, rows: Ints | None, weighted: bool
@@ -52,11 +52,19 @@ class Regression(Model):
         return response
 
     def train(
-        self, problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
-    ) -> tuple[Estimate, object]:
-        if self.family == "multinomial" and prepared.design.offset is not None:
-            raise ArgumentError("multinom_reg() takes no offset, since it has several linear predictors.")
-        return fit_regression(problem, prepared, engine, engine_args)
+        self, problems: Sequence[Glm], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
+    ) -> list[Trained]:
+        problems = [with_data(problem, prepared) for problem in problems]
+        if len(problems) > 1:
+            # As separate arrays the columns are only borrowed, so each fit's scaling leaves them as they are.
+            prepared = evolve(prepared, design=evolve(prepared.design, numeric=tuple(prepared.design.numeric)))
+        trained = {
+            place: fit_regression(p, prepared, engine, engine_args) for place, p in enumerate(problems) if not p.penalty
+        }
+        for is_lasso in (True, False):
+            if path := {place: p for place, p in enumerate(problems) if p.penalty and (p.mixture == 1) == is_lasso}:
+                trained |= zip(path, fit_penalized(list(path.values()), prepared, engine, engine_args), strict=True)
+        return [trained[place] for place in range(len(problems))]
 
 
 for _model in (
@@ -77,7 +85,7 @@ def linear_reg(
     Args:
         mode: Always "regression".
         engine: "torch", "statsmodels" or "sklearn".
-        penalty: glmnet's `lambda`. There is none unless it is given, and an engine that lacks it says so.
+        penalty: glmnet's `lambda`. There is none unless it is given.
         mixture: glmnet's `alpha`: the share of the penalty that is lasso. 1 if not given.
     """
     return ModelSpec(MODELS["linear_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})

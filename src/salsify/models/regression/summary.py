@@ -17,25 +17,30 @@ MOST_TERMS_IN_BRIEF = 30
 
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _LEGEND = "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
-_NOTES = {
+NOTES = {
     "separated": "There is separation, so the likelihood has no maximum and some estimates mean little.",
     "not converged": "The fit did not converge, so these estimates are not at the optimum.",
 }
 
 
+def coefficient_table(coefficients: Floats, terms: Sequence[str], classes: Sequence[str]) -> str:
+    shown = coefficients[:, :MOST_TERMS_IN_BRIEF]
+    table = text_table(
+        ["", *(classes if len(shown) > 1 else ["Estimate"])], list(zip(terms, *map(_aligned, shown), strict=False))
+    )
+    hidden = len(terms) - shown.shape[1]
+    return f"{table}\n... and {counted(hidden, 'more term')}: see tidy()" if hidden else table
+
+
 def in_brief(
     coefficients: Floats, terms: Sequence[str], problem: Glm, outcome: Outcome, statistics: Statistics, status: Status
 ) -> str:
-    shown = coefficients[:, :MOST_TERMS_IN_BRIEF]
-    header = ["", *(outcome.labels[1:] if len(shown) > 1 else ["Estimate"])]
-    table = text_table(header, list(zip(terms, *map(_aligned, shown), strict=False)))
-    hidden = len(terms) - shown.shape[1]
     if problem.family == "gaussian":
         fit = _residual_error(statistics)
     else:
         fit = f"Residual deviance: {statistics.deviance:.6g}, from {statistics.null_deviance:.6g} with no predictors"
-    more = f"... and {counted(hidden, 'more term')}: see tidy()" if hidden else ""
-    return _paragraphs([_heading(outcome, 0), table, more], [fit, *_notes(statistics, status)])
+    table = coefficient_table(coefficients, terms, outcome.labels[1:])
+    return _paragraphs([_heading(outcome, 0), table], [fit, *_notes(statistics, status)])
 
 
 def of_linear(
@@ -103,7 +108,7 @@ def _residual_error(statistics: Statistics) -> str:
 
 def _notes(statistics: Statistics, status: Status) -> list[str]:
     dropped = f"  ({counted(statistics.n_incomplete, 'observation')} deleted due to missingness)"
-    return [dropped if statistics.n_incomplete else "", _NOTES.get(status, "")]
+    return [dropped if statistics.n_incomplete else "", NOTES.get(status, "")]
 
 
 def _aligned(values: Floats, digits: int = 4) -> list[str]:

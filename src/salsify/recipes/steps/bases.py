@@ -7,12 +7,12 @@ import numpy as np
 
 from salsify.core.arguments import check_count
 from salsify.core.errors import DataError
+from salsify.core.labels import numbered
 from salsify.core.selectors import Selection
 from salsify.core.table import Table
 from salsify.formula.functions import bases
 from salsify.formula.registry import Learnt
 from salsify.formula.values import Unusable, as_numbers, from_python
-from salsify.recipes.names import numbered
 from salsify.recipes.step import StepOptions, read_options, step
 from salsify.recipes.trained import Derived, NewColumns, report
 from salsify.recipes.training import Training

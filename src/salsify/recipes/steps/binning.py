@@ -10,12 +10,12 @@ import pandas as pd
 from salsify.core.arguments import check_count, is_number, refuse
 from salsify.core.errors import DataError, listing, warn
 from salsify.core.factors import MISSING, Factor
+from salsify.core.labels import numbered
 from salsify.core.selectors import Selection
 from salsify.core.table import Table
 from salsify.formula.functions.factors import Cut, interval_labels
 from salsify.formula.functions.summaries import quantiles
 from salsify.formula.values import as_factor
-from salsify.recipes.names import numbered
 from salsify.recipes.step import StepOptions, read_options, step
 from salsify.recipes.trained import Replaced, report
 from salsify.recipes.training import Training

@@ -10,14 +10,14 @@ from scipy.special import logit, xlogy
 from salsify.core.arrays import Floats
 from salsify.core.errors import DataError, listing
 from salsify.core.factors import Factor
-from salsify.core.labels import Level
+from salsify.core.labels import Level, numbered
 from salsify.core.selectors import Selection
 from salsify.core.table import Coded, Table
 from salsify.formula.functions.contrasts import MAX_POLYNOMIAL_LEVELS
 from salsify.formula.library import contrast_matrix
 from salsify.formula.memory import on_known_levels
 from salsify.glm.newton import STALLED
-from salsify.recipes.names import numbered, syntactic
+from salsify.recipes.names import syntactic
 from salsify.recipes.selectors import all_outcomes
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.steps.imputation import trimmed_mean

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import field, frozen
 
 from salsify.core import selectors as by_name
 from salsify.core.arguments import refuse
@@ -46,7 +46,7 @@ class Expression:
     """R code with what it learnt in training, or a function of the frame."""
 
     code: Code
-    memory: Memory
+    memory: Memory = field(factory=Memory)
     inputs: tuple[str, ...] = ()
 
     def __call__(self, table: Table, scope: Scope | None = None) -> Stored:
@@ -93,7 +93,7 @@ def _per_row(values: Any, n_rows: int, text: str) -> "pd.Series[Any]":
     return column
 
 
-def _parsed(terms: tuple[Any, ...], args: Mapping[str, Any]) -> Iterator[Node]:
+def parsed_code(terms: tuple[Any, ...], args: Mapping[str, Any]) -> Iterator[Node]:
     for code in (*terms, *args.values()):
         if isinstance(code, str):
             yield parse_expression(code)
@@ -116,7 +116,7 @@ class Mutated(TableStep):
         return tidy_frame(report(((name, each.text) for name, each in self.expressions.items()), "value"), type)
 
 
-@step_with(expressions=_parsed)
+@step_with(expressions=parsed_code)
 def step_mutate(training: Training, /, **columns: Code) -> Mutated:
     """Add or replace columns, each from an expression that sees those before it.
 
@@ -141,14 +141,14 @@ def filtered(table: Table, conditions: Sequence[Expression], scope: Scope | None
     return table.rows(np.flatnonzero(keep))
 
 
-@step_with(skip=True, expressions=_parsed)
+@step_with(skip=True, expressions=parsed_code)
 def step_filter(training: Training, *terms: Code, **_: Unpack[StepOptions]) -> Resampled:
     """Keep the rows for which every condition is true. By default only training rows are filtered.
 
     Args:
         terms: R code such as `"cyl > 4 & wt < 4"`, or functions of the frame.
     """
-    conditions = [Expression(code, Memory()) for code in terms]
+    conditions = [Expression(code) for code in terms]
     filtered(training.table, conditions, training.scope)
     return Resampled(filtered, {"conditions": conditions}, [condition.text for condition in conditions])
 

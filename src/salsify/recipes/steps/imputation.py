@@ -11,7 +11,7 @@ from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError, counted, listing, warn
 from salsify.core.factors import MISSING, Factor
 from salsify.core.labels import Level
-from salsify.core.random import settled_seed
+from salsify.core.random import Seed, settled_seed
 from salsify.core.selectors import Selection
 from salsify.core.table import Stored, Table
 from salsify.formula.encoder import Encoder
@@ -189,7 +189,7 @@ def step_impute_bag(
     *terms: Selection,
     impute_with: Selection | None = None,
     trees: int = 25,
-    seed_val: int | None = None,
+    seed_val: Seed = None,
     **_: Unpack[StepOptions],
 ) -> Replaced:
     """Fill missing values from bagged trees on other columns, which may themselves have missing values.

@@ -8,7 +8,7 @@ import numpy as np
 from salsify.core.arguments import check_count, check_number, check_positive
 from salsify.core.arrays import Ints, all_finite
 from salsify.core.errors import DataError
-from salsify.core.random import settled_seed
+from salsify.core.random import Seed, settled_seed
 from salsify.core.selectors import Selection
 from salsify.core.table import Table
 from salsify.recipes.selectors import all_predictors
@@ -59,7 +59,7 @@ def downsampled(table: Table, name: str, ratio: float, seed: int) -> Table:
 
 @step_with(skip=True)
 def step_downsample(
-    training: Training, *terms: Selection, under_ratio: float = 1, seed: int | None = None, **_: Unpack[StepOptions]
+    training: Training, *terms: Selection, under_ratio: float = 1, seed: Seed = None, **_: Unpack[StepOptions]
 ) -> Resampled:
     """Drop rows of the larger classes at random.
 
@@ -85,7 +85,7 @@ def upsampled(table: Table, name: str, ratio: float, seed: int) -> Table:
 
 @step_with(skip=True)
 def step_upsample(
-    training: Training, *terms: Selection, over_ratio: float = 1, seed: int | None = None, **_: Unpack[StepOptions]
+    training: Training, *terms: Selection, over_ratio: float = 1, seed: Seed = None, **_: Unpack[StepOptions]
 ) -> Resampled:
     """Repeat rows of the smaller classes at random, after the original rows.
 
@@ -126,7 +126,7 @@ def step_smote(
     *terms: Selection,
     over_ratio: float = 1,
     neighbors: int = 5,
-    seed: int | None = None,
+    seed: Seed = None,
     **_: Unpack[StepOptions],
 ) -> Resampled:
     """Add rows to the smaller classes, each on the line between a row and one of its nearest in that class.

@@ -1,0 +1,29 @@
+"""Penalised regressions with statsmodels' `fit_regularized`."""
+
+from typing import Any
+
+import numpy as np
+
+from salsify.core.design import Design
+from salsify.glm.problem import Glm, LinearFit
+
+MAX_RESTARTS = 50
+
+
+def options(problem: Glm, maxiter: int, tol: float) -> dict[str, Any]:
+    # With no lasso part at all, a GLM goes to a quasi-Newton solver that stops far too soon.
+    share = max(problem.l1 / (problem.l1 + problem.l2), 0 if problem.family == "gaussian" else 1e-12)
+    return {"L1_wt": share} | ({"maxiter": maxiter, "cnvrg_tol": tol / 100, "zero_tol": 1e-15} if share else {})
+
+
+def fit_regularized(model: Any, design: Design, problem: Glm, maxiter: int, tol: float) -> LinearFit:
+    alpha = np.full(design.n_columns, problem.l1 + problem.l2)
+    alpha[: int(design.intercept)] = 0
+    coef = np.zeros(design.n_columns)
+    # Once a coefficient is zero it is never looked at again, so the fit is restarted from its own answer.
+    for _ in range(MAX_RESTARTS):
+        result = model.fit_regularized(alpha=alpha, start_params=coef, **options(problem, maxiter, tol))
+        before, coef = coef, np.asarray(result.params)
+        if not np.abs(coef - before).max() > tol * np.abs(coef).max():
+            break
+    return LinearFit(coef, native=result)

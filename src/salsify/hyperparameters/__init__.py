@@ -1,0 +1,1 @@
+"""`tune()`, the ranges of tuning parameters, and grids of them."""

@@ -1,0 +1,115 @@
+"""dials' parameters, and which of them each argument is."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from attrs import evolve
+
+from salsify.core.arguments import check_choice, refuse, verb
+from salsify.core.errors import ArgumentError
+from salsify.hyperparameters.marks import Mark
+from salsify.hyperparameters.parameters import Parameter, ParameterSet
+
+_BASES = {"log10": 10, "log2": 2}
+_USUAL: dict[str, Parameter] = {}
+
+
+class Numeric(Protocol):
+    def __call__(self, range: Sequence[float | None] | None = None, trans: str | None = ...) -> Parameter: ...
+
+
+class Choice(Protocol):
+    def __call__(self, values: Sequence[Any] | None = None) -> Parameter: ...
+
+
+def _numeric(
+    name: str, label: str, low: float, high: float | None, scale: str | None = None, *, whole: bool = False
+) -> Numeric:
+    usual = _USUAL[name] = Parameter(name, label, (low, high), _BASES.get(scale or ""), whole)
+
+    def make(range: Sequence[float | None] | None = None, trans: str | None = scale) -> Parameter:
+        if trans is not None:
+            check_choice("trans", trans, _BASES)
+        if trans != scale and range is None:
+            raise refuse("range", range, "given, on the new scale")
+        return evolve(usual, base=_BASES.get(trans or "")).within(range)
+
+    make.__name__ = make.__qualname__ = name
+    make.__doc__ = f'{usual}. With a `trans` of "log10" or "log2", `range` is of exponents; with None, of values.'
+    return verb(make)
+
+
+def _choice(name: str, label: str, *usual_values: Any) -> Choice:
+    usual = _USUAL[name] = Parameter(name, label, values=usual_values)
+
+    def make(values: Sequence[Any] | None = None) -> Parameter:
+        if values is not None and (not isinstance(values, list | tuple) or not values):
+            raise refuse("values", values, "a list")
+        return usual if values is None else evolve(usual, values=tuple(values))
+
+    make.__name__ = make.__qualname__ = name
+    make.__doc__ = f"{usual}."
+    return verb(make)
+
+
+penalty = _numeric("penalty", "Amount of Regularization", -10, 0, "log10")
+mixture = _numeric("mixture", "Proportion of Lasso Penalty", 0, 1)
+
+hidden_units = _numeric("hidden_units", "# Hidden Units", 1, 10, whole=True)
+epochs = _numeric("epochs", "# Epochs", 10, 1000, whole=True)
+dropout = _numeric("dropout", "Dropout Rate", 0, 1)
+learn_rate = _numeric("learn_rate", "Learning Rate", -10, -1, "log10")
+batch_size = _numeric("batch_size", "Batch Size", 2, 7, "log2", whole=True)
+momentum = _numeric("momentum", "Gradient Descent Momentum", 0, 1)
+stop_iter = _numeric("stop_iter", "# Iterations Before Stopping", 3, 20, whole=True)
+activation = _choice("activation", "Activation Function", "relu", "tanh", "elu", "gelu", "sigmoid", "softplus")
+optimizer = _choice("optimizer", "Optimizer", "adam", "sgd")
+rate_schedule = _choice("rate_schedule", "Learning Rate Scheduler", "none", "cosine", "step", "cyclic", "decay_time")
+
+deg_free = _numeric("deg_free", "Degrees of Freedom", 1, 5, whole=True)
+spline_degree = _numeric("spline_degree", "Spline Degrees of Freedom", 1, 10, whole=True)
+degree = _numeric("degree", "Polynomial Degree", 1, 3)
+degree_int = _numeric("degree_int", "Polynomial Degree", 1, 3, whole=True)
+num_comp = _numeric("num_comp", "# Components", 1, None, whole=True)
+threshold = _numeric("threshold", "Threshold", 0, 1)
+neighbors = _numeric("neighbors", "# Nearest Neighbors", 1, 10, whole=True)
+num_breaks = _numeric("num_breaks", "Number of Cut Points", 2, 10, whole=True)
+min_unique = _numeric("min_unique", "Unique Value Threshold", 5, 15, whole=True)
+freq_cut = _numeric("freq_cut", "Frequency Distribution Ratio", 5, 25)
+unique_cut = _numeric("unique_cut", "% Unique Values", 0, 100)
+over_ratio = _numeric("over_ratio", "Over-Sampling Ratio", 0.8, 1.2)
+under_ratio = _numeric("under_ratio", "Under-Sampling Ratio", 0.8, 1.2)
+trim_amount = _numeric("trim_amount", "Amount of Trimming", 0, 0.5)
+
+trees = _numeric("trees", "# Trees", 1, 2000, whole=True)
+mtry = _numeric("mtry", "# Randomly Selected Predictors", 1, None, whole=True)
+
+# Where an argument is not simply the parameter of its own name. An owner of "" is any model or step.
+_SPECIAL: dict[tuple[str, str], Parameter] = {
+    ("", "hidden_neurons"): hidden_units(),
+    ("", "activations"): activation(),
+    ("", "weight_decay"): penalty(),
+    ("", "dropout"): dropout([0, 0.9]),
+    ("", "learn_rate"): learn_rate([-3, -0.5]),
+    ("", "mixture"): mixture([0.05, 1]),
+    ("", "deg_free"): spline_degree([1, 15]),
+    ("", "num_comp"): num_comp([1, 4]),
+    ("", "trim"): trim_amount(),
+    ("mlp", "activation"): activation(["relu", "tanh", "sigmoid"]),
+    ("step_poly", "degree"): degree_int(),
+    ("step_bs", "degree"): degree_int([1, 2]),
+    ("step_other", "threshold"): threshold([0, 0.1]),
+    ("step_impute_bag", "trees"): trees([5, 25]),
+}
+
+
+def ranges_of_marks(marks: Sequence[Mark]) -> ParameterSet:
+    """The usual range of each marked argument, where it has one."""
+    ranges = {
+        id: _SPECIAL.get((owner, name)) or _SPECIAL.get(("", name)) or _USUAL.get(name) for id, owner, name in marks
+    }
+    if len(ranges) < len(marks):
+        repeated = Counter(mark.id for mark in marks).most_common(1)[0][0]
+        raise ArgumentError(f"More than one tune() has the id {repeated!r}.", 'Give each its own, as in tune("north").')
+    return ParameterSet(ranges)

@@ -1,0 +1,132 @@
+"""Fitting penalised regressions, many penalties at once, and what they learn."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from attrs import evolve, frozen
+
+from salsify.core.arguments import check_choice
+from salsify.core.arrays import Floats, Mask
+from salsify.core.design import Design
+from salsify.core.errors import ArgumentError, ConvergenceWarning, EngineError, warn
+from salsify.core.frames import frame_of
+from salsify.core.threads import one_blas_thread
+from salsify.engines.registry import Engine
+from salsify.glm.families import family_of
+from salsify.glm.inference import null_deviance
+from salsify.glm.likelihood import Likelihood
+from salsify.glm.path import largest_penalty, solve_path, verify_penalized
+from salsify.glm.problem import Glm
+from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
+from salsify.models.estimate import Reprepare, Request
+from salsify.models.model import Trained
+from salsify.models.plots import plot_path
+from salsify.models.regression import summary
+from salsify.models.regression.fitting import call_engine
+from salsify.models.regression.linear import LinearEstimate
+from salsify.models.training import Prepared
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+POINTS_ON_A_PATH = 60
+
+
+@frozen(eq=False, repr=False)
+class PenalizedEstimate(LinearEstimate):
+    """As in glmnet, a multinomial fit has coefficients for every class, the first too."""
+
+    verbs = ("tidy", "glance", "coef", "summary", "autoplot")
+
+    deviance: float
+    null_deviance: float
+    n_rows: int
+
+    @property
+    def prediction_types(self) -> tuple[str, ...]:
+        return ("class", "prob", "raw") if self.outcome.levels else ("numeric", "raw")
+
+    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
+        return self.point_prediction(self.linear_predictor(design), request.type)
+
+    def coef(self, epoch: int | None) -> "pd.Series[float]":
+        if epoch is not None:
+            raise self.lacks("coef(epoch=)")
+        return pd.Series(self.coefficients.flatten(), index=pd.Index(self.labels(), name="term"), name="estimate")
+
+    def tidy(
+        self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare
+    ) -> pd.DataFrame:
+        if conf_level is not None:
+            raise ArgumentError("A penalised fit has no standard errors or intervals.", "Bootstrap it with int_pctl().")
+        estimates = np.exp(self.coefficients) if exponentiate else self.coefficients
+        classes = {"class": np.repeat(self.classes, len(self.terms))} if len(estimates) > 1 else {}
+        columns = {"term": list(self.terms) * len(estimates), "estimate": estimates.flatten()}
+        return frame_of(classes | columns | {"penalty": np.full(estimates.size, self.problem.penalty)})
+
+    def glance(self) -> pd.DataFrame:
+        slopes = self.coefficients[:, int(self.terms[:1] == ("(Intercept)",)) :]
+        explained = 1 - self.deviance / self.null_deviance if self.null_deviance else math.nan
+        row = {"nulldev": self.null_deviance, "deviance": self.deviance, "dev.ratio": explained}
+        return pd.DataFrame([row | {"df": int(slopes.any(axis=0).sum()), "nobs": self.n_rows}])
+
+    def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
+        check_choice("type", type or "path", ("path",))
+        design, problem = again().design, self.problem
+        basis = StandardBasis.of(design, lasso=problem.mixture == 1)
+        likelihood = Likelihood(basis.design, family_of(problem))
+        top = max(largest_penalty(likelihood, problem.mixture), 2 * problem.penalty)
+        floor = top * (1e-4 if design.n_rows > design.n_columns else 1e-2)
+        penalties = np.geomspace(top, min(floor, problem.penalty / 2), POINTS_ON_A_PATH)
+        solutions = solve_path(likelihood, [evolve(problem, penalty=penalty) for penalty in penalties])
+        path = np.array([_identified(solution.coef, problem, design) for solution in solutions])[
+            :, :, int(design.intercept) :
+        ]
+        classes = self.classes if len(self.coefficients) > 1 else [""]
+        return plot_path(penalties, path, basis.design.names[int(design.intercept) :], classes, problem.penalty)
+
+    def __str__(self) -> str:
+        row, problem = self.glance().iloc[0], self.problem
+        table = summary.coefficient_table(self.coefficients, self.terms, self.classes)
+        return (
+            f"Penalty {problem.penalty:g}, mixture {problem.mixture:g}\n\n{table}\n\n"
+            f"Predictors in use: {row['df']:.0f}. Deviance explained: {row['dev.ratio']:.1%}"
+            + ("" if self.status == "converged" else f"\n{summary.NOTES[self.status]}")
+        )
+
+
+def _identified(coef: Floats, problem: Glm, design: Design) -> Floats:
+    return centred_classes(coef, problem, design.intercept) if len(coef) > 1 else coef
+
+
+def fit_penalized(
+    problems: Sequence[Glm], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
+) -> list[Trained]:
+    """The problems share their family, and are all lassos or none."""
+    design = prepared.design
+    with one_blas_thread(design.n_columns):
+        scale = with_outcome_scale(problems[0], design).outcome_scale
+        problems = [evolve(problem, outcome_scale=scale) for problem in problems]
+        basis = StandardBasis.of(design, lasso=problems[0].mixture == 1)
+        likelihood = Likelihood(basis.design, family_of(problems[0]))
+        null = null_deviance(Likelihood(basis.design, family_of(evolve(problems[0], penalty=0))), design.intercept)
+    trained: list[Trained] = []
+    for problem, fit in zip(problems, call_engine(engine, basis.design, problems, engine_args), strict=True):
+        solution = fit.solution or verify_penalized(likelihood, problem, fit.coef)
+        if not math.isfinite(solution.deviance):
+            raise EngineError(f"The {engine.name} engine reached a loss that is not finite.", 'Use engine="torch".')
+        if solution.status != "converged":
+            warn(
+                f"The {engine.name} engine did not converge at penalty={problem.penalty:g}, so the estimates are not at "
+                "the optimum. Allow more iterations, raise the penalty, or use another engine.",
+                ConvergenceWarning,
+            )
+        coef = basis.to_original(_identified(solution.coef, problem, design), design.n_columns)
+        if len(coef) > 1 and design.intercept:
+            coef[:, 0] -= coef[:, 0].mean()
+        known = (problem, prepared.outcome, design.names, coef, solution.status, solution.deviance, null, design.n_rows)
+        trained.append((PenalizedEstimate(*known), fit.native))
+    return trained

@@ -1,0 +1,1 @@
+"""Splits and resamples, on the rows that R picks."""

@@ -1,0 +1,1 @@
+"""Running a workflow many times: resampling, tuning, workflow sets and bootstrap intervals."""

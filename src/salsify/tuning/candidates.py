@@ -1,0 +1,93 @@
+"""A workflow's tuning parameters, and the candidates to try for them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from salsify.core.arguments import check_count, refuse
+from salsify.core.errors import ArgumentError, did_you_mean, listing
+from salsify.core.frames import Frame, as_pandas
+from salsify.core.labels import numbered
+from salsify.hyperparameters.grids import check_candidates, distinct, grid_space_filling
+from salsify.hyperparameters.parameters import ParameterSet, parameter_set
+from salsify.recipes.recipe import Recipe
+from salsify.resampling.splits import Resamples
+from salsify.tuning.tasks import Task
+from salsify.workflows.workflow import Workflow
+
+Grid: TypeAlias = int | Frame
+
+
+def recipe_ids(flow: Workflow) -> list[str]:
+    return list(flow.preprocessor.extract_parameter_set_dials()) if isinstance(flow.preprocessor, Recipe) else []
+
+
+def ranges_of(flow: Workflow, param_info: ParameterSet | None) -> ParameterSet:
+    own = flow.extract_parameter_set_dials()
+    return own if param_info is None else own.update(**{id: p for id, p in parameter_set(param_info).items() if p})
+
+
+def finalized(ranges: ParameterSet, flow: Workflow, resamples: Resamples) -> ParameterSet:
+    """Ranges that depend on the number of predictors get it from the first analysis set."""
+    is_unknown = any(each is not None and each.values is None and each.range[1] is None for each in ranges.values())
+    if not is_unknown or recipe_ids(flow):
+        return ranges
+    training = flow.preprocess(as_pandas(resamples[0].analysis()))[0]
+    return ranges.finalize(pd.DataFrame(columns=range(len(training.terms.terms))))
+
+
+def candidates_of(grid: Grid, ranges: ParameterSet, flow: Workflow, resamples: Resamples) -> pd.DataFrame:
+    """The distinct candidates in tune's order, by the recipe's parameters and then the model's, with `.config`."""
+    if not ranges:
+        table = pd.DataFrame(index=[0])
+    elif isinstance(grid, int | np.integer):
+        check_count("grid", grid)
+        table = grid_space_filling(finalized(ranges, flow, resamples), size=int(grid))
+    else:
+        table = _given(grid, list(ranges))
+    of_recipe = recipe_ids(flow)
+    of_model = [id for id in ranges if id not in of_recipe]
+    (recipes, pre), (models, mod) = _settings(table, of_recipe, "pre"), _settings(table, of_model, "mod")
+    configs = [f"{first}_{second}_post0" for first, second in zip(pre, mod, strict=True)]
+    return table.assign(**{".config": configs}).iloc[np.lexsort((models, recipes))].reset_index(drop=True)
+
+
+def _given(grid: Frame, ids: list[str]) -> pd.DataFrame:
+    if isinstance(grid, Mapping):
+        raise refuse("grid", grid, "a number or a frame", "Make a frame with a row for each candidate.")
+    table = as_pandas(grid, argument="grid").drop(columns=".config", errors="ignore")
+    for name in table.columns.difference(ids):
+        fix = did_you_mean(name, ids) or f"Those marked are {listing(ids)}."
+        raise ArgumentError(f"The grid has a column {name!r}, which is not marked with tune().", fix)
+    if lacking := [id for id in ids if id not in table.columns]:
+        raise ArgumentError(f"The grid has no column for {listing(lacking)}.", "Add it, or give the argument a value.")
+    if not len(table) or table.isna().any(axis=None):
+        raise ArgumentError("The grid has no rows, or has missing values.")
+    check_candidates(len(table))
+    return distinct(table[ids])
+
+
+def _settings(table: pd.DataFrame, ids: Sequence[str], prefix: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's rank among the distinct settings of some parameters, and its name."""
+    if not ids:
+        return np.zeros(len(table)), [f"{prefix}0"] * len(table)
+    keys = [table[id] if table[id].dtype.kind in "biuf" else table[id].map(repr) for id in ids]
+    ranks = table.groupby(keys).ngroup().to_numpy()
+    return ranks, np.array(numbered(prefix, ranks.max() + 1))[ranks].tolist()
+
+
+def values_of(row: Mapping[Any, Any]) -> dict[str, Any]:
+    """A candidate as arguments. A frame can turn 3 into 3.0, which a count would refuse."""
+    plain = {str(id): value.item() if isinstance(value, np.generic) else value for id, value in row.items()}
+    return {id: int(v) if isinstance(v, float) and v.is_integer() and abs(v) < 2**53 else v for id, v in plain.items()}
+
+
+def tasks_of(candidates: pd.DataFrame, flow: Workflow, resamples: Resamples, splits: Iterable[int]) -> list[Task]:
+    """A task for each split and each setting of the recipe. Candidates are numbered by their index."""
+    settings: dict[str, dict[int, dict[str, Any]]] = {}
+    ids = recipe_ids(flow)
+    for number, row in zip(candidates.index, candidates.to_dict("records"), strict=True):
+        settings.setdefault(repr([row[id] for id in ids]), {})[number] = values_of(row)
+    return [Task(split, resamples[split], shared) for split in splits for shared in settings.values()]
