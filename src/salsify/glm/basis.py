@@ -26,7 +26,7 @@ class Basis:
     @classmethod
     def of(cls, design: Design, problem: Glm) -> "Basis":
         scaled, scaling = standardize(design)
-        rank = _rank(scaled, scaling, ALIASED_IN_LM if problem.family == "gaussian" else ALIASED_IN_GLM)
+        rank = _rank(scaled, scaling, ALIASED_IN_LM if problem.is_least_squares else ALIASED_IN_GLM)
         independent = scaled if len(rank.kept) == scaled.n_columns else scaled.columns(rank.kept)
         return cls(evolve(independent, rotation=rank.rotation), scaling, rank)
 

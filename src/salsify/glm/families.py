@@ -1,5 +1,6 @@
 """The families' mathematics. `eta` has a row for each linear predictor and a column for each row of the data."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -7,11 +8,16 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, expit, namespace, positive_part, xlogy, zeros
+from salsify.glm.distributions import DISTRIBUTIONS, Counts, Distribution, NegativeBinomial, Shares
+from salsify.glm.links import LINKS, Link, Mean, Power
 from salsify.glm.problem import Glm
 
 
 class Terms(NamedTuple):
-    """Row by row: the negative log-likelihood, `y - mean`, and the second derivative in two linear predictors."""
+    """Row by row: the negative log-likelihood, minus its slope, and its second derivative in two linear predictors.
+
+    Under a canonical link the `residual` is `y - mean`.
+    """
 
     loss: Array
     residual: Array
@@ -161,17 +167,78 @@ class SymmetricMultinomial(Multinomial):
         return odds / total, top + xp.log(total)
 
 
+@frozen
+class Linked:
+    """Any distribution with any link. The curvature is the expected one, unless `observed`.
+
+    The three families above are special cases of it, written out because most fits use them and they cost far less.
+    """
+
+    distribution: Distribution
+    function: Link
+    observed: bool = False
+
+    n_predictors = 1
+
+    @property
+    def has_units(self) -> bool:
+        return isinstance(self.function, Power)
+
+    @property
+    def is_discrete(self) -> bool:
+        return isinstance(self.distribution, Shares | Counts)
+
+    def mean(self, eta: Array) -> Array:
+        return self.function.inverse(eta).value
+
+    def link(self, mean: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return self.function(mean)
+
+    def terms(self, y: Array, eta: Array) -> Terms:
+        mean = self.function.inverse(eta)
+        variance, variance_slope = self.distribution.variance(mean)
+        deviation, ratio = self.distribution.deviation(y, mean), mean.slope / variance
+        is_allowed = self.distribution.allows(mean)
+        if self.function == LINKS["sqrt"]:
+            is_allowed = is_allowed & (eta > 0)
+
+        def curvature(*_: int) -> Array:
+            if not self.observed:
+                return (mean.slope * ratio)[0]
+            return (mean.slope * ratio - deviation * (mean.bend / variance - ratio**2 * variance_slope))[0]
+
+        loss = namespace(eta).where(is_allowed, self.distribution.loss(y, mean), math.inf)
+        return Terms(loss[0], deviation * ratio, curvature)
+
+    def agreement(self, y: Array, eta: Array) -> Array:
+        return namespace(eta).where(self.mean(eta)[0] >= 0.5, y, 1 - y)
+
+    def least_loss(self, y: Array) -> Array:
+        return self.distribution.loss(y, Mean(y, 1 - y, None, None))
+
+    def start(self, y: Array, weights: Array) -> Array:
+        return self.link(self.distribution.start(y, weights))[None]
+
+
 _ONE_PREDICTOR: dict[str, Family] = {"gaussian": Gaussian(), "binomial": Binomial(), "poisson": Poisson()}
 
 
 def family_of(problem: Glm) -> Family:
+    if problem.family == "negative_binomial":
+        return Linked(Counts() if math.isinf(problem.theta) else NegativeBinomial(problem.theta), LINKS[problem.link])
+    if not problem.is_plain:
+        return Linked(DISTRIBUTIONS[problem.family], LINKS[problem.link])
     if problem.family != "multinomial":
         return _ONE_PREDICTOR[problem.family]
     return SymmetricMultinomial(problem.n_classes) if problem.penalty else Multinomial(problem.n_classes - 1)
 
 
-def class_probabilities(eta: np.ndarray) -> np.ndarray:
-    """A row of probabilities for each class, from the log odds of all but the first."""
+def class_probabilities(eta: np.ndarray, link: str = "logit") -> np.ndarray:
+    """A row of probabilities for each class, from the linear predictors of all but the first."""
+    if link != "logit":
+        mean = LINKS[link].inverse(eta)
+        return np.concatenate([mean.complement, mean.value])
     if len(eta) == 1:
         return np.asarray(expit(np.concatenate([-eta, eta])))
     log_odds = np.concatenate([np.zeros((1, eta.shape[1])), eta])

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 from attrs import evolve
-from scipy.special import gammaln, xlog1py, xlogy
+from scipy.special import betaln, gammaln, xlog1py, xlogy
 
 from salsify.core.arrays import Floats, cholesky, inverse_upper
 from salsify.glm.basis import Basis
-from salsify.glm.families import Binomial, Gaussian, Multinomial, Poisson
+from salsify.glm.families import Multinomial, family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
-from salsify.glm.problem import Solution
+from salsify.glm.problem import Glm, Solution
 
 
 def covariance_root(solution: Solution, basis: Basis) -> Floats:
@@ -25,6 +25,16 @@ def covariance_root(solution: Solution, basis: Basis) -> Floats:
         return np.full((size, size), np.nan)
     working = inverse_upper(lower.T).T
     return basis.to_original(working.reshape(size, *solution.coef.shape)).reshape(size, size)
+
+
+def mean_interval(problem: Glm, eta: Floats, margin: Floats) -> tuple[Floats, Floats]:
+    """An interval of the linear predictor on the scale of the mean, which a link may reverse."""
+    ends = np.concatenate([eta - margin, eta + margin])
+    if problem.link in ("inverse", "1/mu^2", "sqrt"):
+        # These links turn back or jump at zero, so an interval stops there.
+        ends = np.where(ends * eta < 0, 0 * eta, ends)
+    first, second = family_of(problem).mean(ends)
+    return np.minimum(first, second), np.maximum(first, second)
 
 
 def null_deviance(likelihood: Likelihood, intercept: bool) -> float:
@@ -41,21 +51,39 @@ def null_deviance(likelihood: Likelihood, intercept: bool) -> float:
     return null.at(eta, information=False).deviance
 
 
-def log_likelihood(likelihood: Likelihood, solution: Solution, trials: Floats | None) -> float:
+def log_likelihood(problem: Glm, likelihood: Likelihood, solution: Solution, trials: Floats | None) -> float:
     """R's `logLik`. `trials` are those of a `cbind` outcome, by which the weights have been multiplied."""
     y, weights, n_rows = likelihood.outcome, likelihood.design.weights, likelihood.design.n_rows
-    kernel = -solution.deviance / 2 - likelihood.least_loss
-    match likelihood.family:
-        case Gaussian():
-            if solution.deviance <= 0:
-                return math.inf
+    deviance, theta = solution.deviance, problem.theta
+    if problem.quasi:
+        return math.nan
+    if problem.has_dispersion and deviance <= 0:
+        return math.inf
+
+    def total(values: Floats) -> float:
+        return float((values if weights is None else values * weights).sum())
+
+    kernel = -deviance / 2 - likelihood.least_loss
+    match problem.family:
+        case "gaussian":
             of_weights = 0.0 if weights is None else float(np.log(weights).sum())
-            return (of_weights - n_rows * (math.log(2 * math.pi * solution.deviance / n_rows) + 1)) / 2
-        case Poisson():
-            if np.any(np.abs(y - np.rint(y)) > 1e-7 * np.maximum(y, 1)):
-                return -math.inf
-            return kernel - float((gammaln(y + 1) * (1 if weights is None else weights)).sum())
-        case Binomial() if weights is not None:
+            return (of_weights - n_rows * (math.log(2 * math.pi * deviance / n_rows) + 1)) / 2
+        case "gamma":
+            # Like R, this takes the mean deviance for the dispersion.
+            shape = likelihood.total_weight / deviance
+            return likelihood.total_weight * (shape * (math.log(shape) - 1) - math.lgamma(shape) - 0.5) - total(
+                np.log(y)
+            )
+        case "inverse_gaussian":
+            weight = likelihood.total_weight
+            return -(weight * (math.log(2 * math.pi * deviance / weight) + 1) + 3 * total(np.log(y))) / 2
+        case "negative_binomial" if math.isfinite(theta):
+            return kernel - total(betaln(theta, y + 1) + np.log(y + theta) + y * math.log(theta))
+        case "poisson" if np.any(np.abs(y - np.rint(y)) > 1e-7 * np.maximum(y, 1)):
+            return -math.inf
+        case "poisson" | "negative_binomial":
+            return kernel - total(gammaln(y + 1))
+        case "binomial" if weights is not None:
             # Without trials of its own, R takes each weight for a number of trials, and rounds it.
             sizes = trials if trials is not None and np.any(trials > 1) else weights
             mean = likelihood.family.mean(likelihood.linear_predictor(solution.coef))[0]

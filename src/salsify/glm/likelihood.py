@@ -55,6 +55,12 @@ class Likelihood:
         eta = self.design.dot(coef)
         return eta if self.design.offset is None else eta + self.design.offset
 
+    def pearson(self, coef: Array) -> float:
+        """Pearson's chi-squared statistic, for a family with one linear predictor."""
+        with np.errstate(all="ignore"):
+            _, residual, curvature = self.family.terms(self.outcome, self.linear_predictor(coef))
+            return _total(pearson_residuals(residual[0], curvature(0, 0)) ** 2, self.design.weights)
+
     def at(self, coef: Array | None, *, information: bool = True) -> Point:
         """The likelihood at `coef`.
 
@@ -87,6 +93,11 @@ class Likelihood:
             curvatures = curvatures.reshape(n_predictors * n_columns, n_predictors * n_columns)
         coef = zeros(self.shape, like) if coef is None else coef
         return Point(coef, 2 * (loss - self.least_loss), score.reshape(-1), curvatures)
+
+
+def pearson_residuals(residual: Array, curvature: Array | None) -> Array:
+    """From a family's terms, before any weights. Their sign is that of the residual on the scale of the link."""
+    return residual if curvature is None else residual / curvature.clip(min=1e-300) ** 0.5
 
 
 def _times(values: Array | None, factor: Array | None) -> Array | None:

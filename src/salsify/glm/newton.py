@@ -5,46 +5,45 @@ import math
 import numpy as np
 from attrs import evolve
 
-from salsify.core.arrays import Array, cholesky, cholesky_solve, namespace
+from salsify.core.arrays import Array, cholesky, namespace
 from salsify.core.design import Design
-from salsify.glm.families import Gaussian
+from salsify.glm.families import Gaussian, Linked
 from salsify.glm.likelihood import Likelihood, Point
-from salsify.glm.problem import Solution, Status
+from salsify.glm.problem import Solution
+from salsify.glm.scoring import finish, relative_size, solve_by_scoring
+from salsify.glm.steps import STALLED, decrement_of, descend, ended, step_from
 
 # A fit has converged when the next step would move no linear predictor by more than this.
 TOLERANCE = 1e-7
 # Where no optimum exists, every step moves some linear predictor by about 1. No step near an optimum does.
 RUNAWAY = 0.4
-# R's glm stops when the deviance changes by less than this share.
-STALLED = 1e-8
-MAX_HALVINGS = 40
 
 
 def solve(likelihood: Likelihood, *, max_iter: int = 100) -> Solution:
     """Maximise the likelihood. Where separation leaves it with no maximum, stop where R's glm would."""
     if isinstance(likelihood.family, Gaussian):
         return _least_squares(likelihood)
+    if isinstance(likelihood.family, Linked):
+        return _solve_linked(likelihood, max_iter)
     start = _start_from_sample(likelihood)
     if start is not None and (solution := _newton(likelihood, start, max_iter)).status == "converged":
         return solution
     return _newton(likelihood, None, max_iter)
 
 
+def _solve_linked(likelihood: Likelihood, max_iter: int) -> Solution:
+    sample = sample_of(likelihood.design, likelihood.design.n_columns)
+    rough = None if sample is None else solve_by_scoring(evolve(likelihood, design=sample), 15)
+    solution = finish(likelihood, rough.coef, min(max_iter, 15)) if rough and rough.status == "converged" else None
+    return solution if solution and solution.status == "converged" else solve_by_scoring(likelihood, max_iter)
+
+
 def _least_squares(likelihood: Likelihood) -> Solution:
     first = likelihood.at(None)
     lower = cholesky(first.information)
-    rough = likelihood.at(_step(lower, first), information=False)
+    rough = likelihood.at(step_from(lower, first), information=False)
     # A second step, from the residuals, wins back the digits that the normal equations lost.
-    return Solution(rough.coef + _step(lower, rough), rough.deviance, first.information, "converged", 1)
-
-
-def _step(lower: Array, point: Point) -> Array:
-    return cholesky_solve(lower, point.score).reshape(point.coef.shape)
-
-
-def _decrement(step: Array, point: Point) -> float:
-    """The fall in deviance that the step promises."""
-    return float(step.reshape(-1) @ point.score)
+    return Solution(rough.coef + step_from(lower, rough), rough.deviance, first.information, "converged", 1)
 
 
 def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solution:
@@ -54,48 +53,34 @@ def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solut
         lower = cholesky(point.information)
         if lower is None:
             # The columns are independent, so only weights that have vanished make the information singular.
-            return _ended(point, "separated" if iteration else "not converged", iteration, before)
-        step = _step(lower, point)
+            return ended(point, "separated" if iteration else "not converged", iteration, before)
+        step = step_from(lower, point)
         is_first = start is None and iteration == 0
-        decrement = math.inf if is_first else _decrement(step, point)
+        decrement = math.inf if is_first else decrement_of(step, point)
         change = abs(before.deviance - point.deviance)
         stalled = iteration > 0 and change < STALLED * (abs(point.deviance) + 0.1 * likelihood.unit)
         if stalled or decrement < 1e-6 * likelihood.unit:
             moves = likelihood.design.dot(step)
             largest = float(abs(moves).max())
             if largest < TOLERANCE or (largest < 1e-3 and decrement >= last_decrement):
-                return _ended(evolve(point, coef=point.coef + step), "converged", iteration)
+                return ended(evolve(point, coef=point.coef + step), "converged", iteration)
             if (
                 stalled
                 and largest > RUNAWAY
                 and (decrement < 1e-10 * likelihood.unit or _harmless(likelihood, point, moves))
             ):
-                return _ended(point, "separated", iteration, before)
-        better = _descend(likelihood, point, step, anywhere=is_first) if iteration < max_iter else None
+                return ended(point, "separated", iteration, before)
+        better = descend(likelihood, point, step, anywhere=is_first) if iteration < max_iter else None
         if better is None:
             break
         before, point, last_decrement = point, better, decrement
-    return _ended(point, "not converged", iteration)
-
-
-def _ended(point: Point, status: Status, iterations: int, informed_by: Point | None = None) -> Solution:
-    return Solution(point.coef, point.deviance, (informed_by or point).information, status, iterations)
+    return ended(point, "not converged", iteration)
 
 
 def _harmless(likelihood: Likelihood, point: Point, moves: Array) -> bool:
     """Whether the step takes every row towards its outcome or leaves it be, so that it could go on for ever."""
     residual = likelihood.family.terms(likelihood.outcome, likelihood.linear_predictor(point.coef)).residual
     return float((namespace(moves).sign(residual) * moves).min()) > -1e-9
-
-
-def _descend(likelihood: Likelihood, point: Point, step: Array, *, anywhere: bool) -> Point | None:
-    """The first of the step and its halves that does not raise the deviance, or with `anywhere` leaves it finite."""
-    ceiling = math.inf if anywhere else point.deviance + likelihood.rounding(point.deviance)
-    for halvings in range(MAX_HALVINGS):
-        candidate = likelihood.at(point.coef + step / 2**halvings)
-        if candidate.deviance < ceiling:
-            return candidate
-    return None
 
 
 def sample_of(design: Design, n_parameters: int) -> Design | None:
@@ -122,16 +107,16 @@ def _start_from_sample(likelihood: Likelihood) -> Array | None:
     for _ in range(20):
         if (lower := cholesky(information)) is None:
             break
-        step = _step(lower, point)
+        step = step_from(lower, point)
         # The decrement is the weighted sum of the squared moves, and the largest is some times the typical one.
-        if _decrement(step, point) < (TOLERANCE / 2) ** 2 * float(information[0, 0]):
+        if decrement_of(step, point) < (TOLERANCE / 2) ** 2 * float(information[0, 0]):
             return point.coef + step
         better = likelihood.at(point.coef + step, information=False)
         if not better.deviance < point.deviance + likelihood.rounding(point.deviance):
             break
         fall, expected = point.score - better.score, point.score
         information += fall[:, None] * fall / (fall @ step.reshape(-1))
-        information -= expected[:, None] * expected / _decrement(step, point)
+        information -= expected[:, None] * expected / decrement_of(step, point)
         point = better
     return point.coef
 
@@ -142,21 +127,34 @@ def verify(likelihood: Likelihood, coef: Array, converged: bool) -> Solution:
     With separation there is no optimum, and each library stops at a place of its own. The place where R stops is
     reported instead, so that every engine gives one answer.
     """
+    if isinstance(likelihood.family, Linked):
+        return _verify_linked(likelihood, coef)
     point = likelihood.at(coef)
     is_gaussian = isinstance(likelihood.family, Gaussian)
     lower = cholesky(point.information) if math.isfinite(point.deviance) else None
     # Far out along a separating direction the score is lost to rounding, and a small step proves nothing.
     if lower is not None and (is_gaussian or _is_informative(likelihood, lower)):
         scale = float(abs(likelihood.outcome).max() + abs(coef).max()) if is_gaussian else 10.0
-        if float(abs(likelihood.design.dot(_step(lower, point))).max()) <= TOLERANCE * scale:
-            return _ended(point, "converged" if converged else "not converged", 0)
+        if float(abs(likelihood.design.dot(step_from(lower, point))).max()) <= TOLERANCE * scale:
+            return ended(point, "converged" if converged else "not converged", 0)
     own = solve(likelihood)
     if own.status == "separated":
         return own
     is_there = (
         converged and own.status == "converged" and float(abs(likelihood.design.dot(own.coef - coef)).max()) < 1e-6
     )
-    return _ended(point, "converged" if is_there else "not converged", 0)
+    return ended(point, "converged" if is_there else "not converged", 0)
+
+
+def _verify_linked(likelihood: Likelihood, coef: Array) -> Solution:
+    own = finish(likelihood, coef, 2)
+    lower = cholesky(own.information) if own.status == "converged" else None
+    if lower is None or float(lower.diagonal().min() / lower.diagonal().max()) ** 2 < 1e-9:
+        own = solve(likelihood)
+    if own.status in ("separated", "at the edge"):
+        return own
+    is_there = own.status == "converged" and relative_size(likelihood, own.coef, own.coef - coef) < TOLERANCE
+    return ended(likelihood.at(coef), "converged" if is_there else "not converged", 0)
 
 
 def _is_informative(likelihood: Likelihood, lower: Array) -> bool:
@@ -173,4 +171,6 @@ def judge_descent(likelihood: Likelihood, coef: Array) -> Solution:
     unit = likelihood.unit
     if isinstance(likelihood.family, Gaussian):
         unit = (best.deviance + 1e-9 * float(likelihood.outcome @ likelihood.outcome)) / likelihood.design.n_rows
-    return _ended(point, "converged" if gap @ best.information @ gap <= 1e-6 * unit else "not converged", 0)
+    if isinstance(likelihood.family, Linked) and not likelihood.family.is_discrete:
+        unit = best.deviance / likelihood.design.n_rows
+    return ended(point, "converged" if gap @ best.information @ gap <= 1e-6 * unit else "not converged", 0)

@@ -1,12 +1,16 @@
 """The problem that the four regression specs pose, and what an engine answers."""
 
+import math
 from typing import Literal, TypeAlias
 
 from attrs import frozen
 
 from salsify.core.arrays import Array, Floats
 
-Status: TypeAlias = Literal["converged", "separated", "not converged"]
+Status: TypeAlias = Literal["converged", "separated", "at the edge", "not converged"]
+"""A fit is "at the edge" when its best means touch the end of the family's range, which the link does not keep to."""
+
+_PLAIN = {("gaussian", "identity"), ("binomial", "logit"), ("poisson", "log"), ("multinomial", "logit")}
 
 
 @frozen
@@ -14,12 +18,14 @@ class Glm:
     """A generalised linear model, to be fitted by maximum likelihood.
 
     Attributes:
-        family: "gaussian", "binomial", "poisson" or "multinomial".
-        link: The family's canonical link: "identity", "logit" or "log".
+        family: "gaussian", "binomial", "poisson", "multinomial", "gamma", "inverse_gaussian" or "negative_binomial".
+        link: R's name for the link, such as "logit".
         penalty: glmnet's `lambda`.
         mixture: glmnet's `alpha`.
         n_classes: The number of classes of a multinomial outcome, once the data is known.
         outcome_scale: The spread of a Gaussian outcome, by which glmnet divides the ridge, once the data is known.
+        quasi: Whether a binomial or Poisson dispersion is estimated. It leaves the coefficients as they are.
+        theta: A negative binomial's variance is `mean + mean² / theta`. It is estimated before an engine is called.
     """
 
     family: str
@@ -28,6 +34,33 @@ class Glm:
     mixture: float = 1.0
     n_classes: int = 2
     outcome_scale: float = 1.0
+    quasi: bool = False
+    theta: float = math.inf
+
+    @property
+    def family_name(self) -> str:
+        return "quasi" * self.quasi + self.family
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the family and link are the default of one of the four specifications."""
+        return (self.family, self.link) in _PLAIN
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.family == "gaussian" and self.link == "identity"
+
+    @property
+    def allows_zero(self) -> bool:
+        """Whether a linear predictor of zero gives a mean that the family can have."""
+        if self.link == "log":
+            return self.family != "binomial"
+        return self.is_least_squares or self.link in ("logit", "probit", "cloglog", "cauchit")
+
+    @property
+    def has_dispersion(self) -> bool:
+        """Whether the dispersion is estimated, and not fixed at one."""
+        return self.quasi or self.family in ("gaussian", "gamma", "inverse_gaussian")
 
     @property
     def l1(self) -> float:

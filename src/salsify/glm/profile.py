@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from salsify.core.arrays import Floats, cholesky, cholesky_solve
 from salsify.glm.likelihood import Likelihood, Point
@@ -12,10 +12,13 @@ MAX_STEPS = 9
 
 
 def profile_interval(
-    likelihood: Likelihood, best: Point, direction: Floats, std_error: float, level: float
+    likelihood: Likelihood, best: Point, direction: Floats, std_error: float, level: float, dispersion: float, df: float
 ) -> tuple[float, float]:
-    """The interval of `direction @ coef`. A bound that the profile never reaches is missing."""
-    reach = -ndtri((1 - level) / 8)
+    """The interval of `direction @ coef`. A bound that the profile never reaches is missing.
+
+    `df` sets only how far the profile is traced. It is infinite for the binomial and Poisson families.
+    """
+    reach = -float(ndtri((1 - level) / 8) if math.isinf(df) else stdtrit(df, (1 - level) / 8))
     estimate = float(direction @ best.coef[0])
     profile = {estimate: 0.0}
     for sign in (-1, 1):
@@ -24,11 +27,13 @@ def profile_interval(
         for step in range(1, MAX_STEPS + 1 if tangent is not None else 0):
             value = estimate + sign * step * reach / 5 * std_error
             guess = _extrapolated(path) if step > 1 else _onto(path[0], tangent[1], direction, value)  # type: ignore[index]
-            coef, deviance = _constrained_fit(likelihood, guess, direction, best)
+            coef, deviance = _constrained_fit(likelihood, guess, direction, best, dispersion)
+            if not math.isfinite(deviance):
+                coef, deviance = _edge_up_to(value, likelihood, path[-1], direction, best, dispersion)
             if not math.isfinite(deviance):
                 break
             path.append(coef)
-            profile[value] = sign * math.sqrt(max(deviance - best.deviance, 0))
+            profile[value] = sign * math.sqrt(max(deviance - best.deviance, 0) / dispersion)
             if abs(profile[value]) >= reach:
                 break
     values, roots = np.array(sorted(profile.items())).T
@@ -49,7 +54,9 @@ def _solve_pair(point: Point, direction: Floats) -> tuple[Floats, Floats] | None
     return None if lower is None else (cholesky_solve(lower, point.score), cholesky_solve(lower, direction))
 
 
-def _constrained_fit(likelihood: Likelihood, coef: Floats, direction: Floats, best: Point) -> tuple[Floats, float]:
+def _constrained_fit(
+    likelihood: Likelihood, coef: Floats, direction: Floats, best: Point, dispersion: float
+) -> tuple[Floats, float]:
     """The best coefficients that leave `direction @ coef` as it is, and their deviance."""
     point = likelihood.at(coef[None])
     for _ in range(100):
@@ -61,7 +68,7 @@ def _constrained_fit(likelihood: Likelihood, coef: Floats, direction: Floats, be
             break
         step = _onto(pair[0], pair[1], direction, 0.0)
         decrement = float(step @ point.score)
-        if decrement < 1e-6 * likelihood.unit:
+        if decrement < 1e-6 * min(likelihood.unit, dispersion) or decrement < 1e-8 * dispersion:
             return point.coef[0] + step, point.deviance - decrement
         candidates = (likelihood.at(point.coef + step / 2**halvings) for halvings in range(60))
         better = next((candidate for candidate in candidates if candidate.deviance < point.deviance), None)
@@ -69,6 +76,20 @@ def _constrained_fit(likelihood: Likelihood, coef: Floats, direction: Floats, be
             break
         point = better
     return point.coef[0], point.deviance
+
+
+def _edge_up_to(
+    value: float, likelihood: Likelihood, coef: Floats, direction: Floats, best: Point, dispersion: float
+) -> tuple[Floats, float]:
+    """A constrained fit reached in short steps, for when one long step leaves the family's range."""
+    deviance = math.nan
+    for nearer in np.linspace(direction @ coef, value, 9)[1:]:
+        if (pair := _solve_pair(likelihood.at(coef[None]), direction)) is None:
+            return coef, math.nan
+        coef, deviance = _constrained_fit(
+            likelihood, _onto(coef, pair[1], direction, nearer), direction, best, dispersion
+        )
+    return coef, deviance
 
 
 def _read_off(values: Floats, roots: Floats, cutoff: float) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 from sklearn import config_context
-from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, Ridge
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats
@@ -25,7 +25,11 @@ def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1
         if problem.penalty:
             return _fit_penalized(design, y, weights, problem, total_weight, max_iter, tol)
         estimator, options = _estimator(problem, max_iter, tol)
-        model = estimator(**options).fit(design.compact(), y, sample_weight=weights)
+        model = estimator(**options)
+        if problem.family == "gamma" and design.intercept:
+            # From zero, its steps gain about one unit of the log each, or overshoot and fall back on a rougher solver.
+            model.set_params(warm_start=True).coef_ = np.log(y.mean()) * (np.arange(design.n_columns) == 0)
+        model.fit(design.compact(), y, sample_weight=weights)
     coef = np.atleast_2d(model.coef_)
     # It has a row for every class, where we have the others against the first.
     return LinearFit(coef[1:] - coef[0] if len(coef) > 1 else coef, native=model)
@@ -52,6 +56,8 @@ def _estimator(problem: Glm, max_iter: int, tol: float) -> tuple[type, dict[str,
     options = {"solver": "newton-cholesky", "fit_intercept": False, "max_iter": max_iter, "tol": tol}
     if problem.family == "poisson":
         return PoissonRegressor, {"alpha": 0, **options}
+    if problem.family == "gamma":
+        return GammaRegressor, {"alpha": 0, **options}
     return LogisticRegression, {"C": np.inf, **options}
 
 
@@ -63,6 +69,8 @@ def _without_offset_or_shares(design: Design, problem: Glm) -> tuple[Design, Flo
         return design, y - offset, design.weights
     if problem.family == "poisson" and offset is not None:
         return design, y * np.exp(-offset), weights * np.exp(offset)
+    if problem.family == "gamma" and offset is not None:
+        return design, y * np.exp(-offset), design.weights
     if problem.family == "binomial" and np.any((y > 0) & (y < 1)):
         successes, failures = np.flatnonzero(y > 0), np.flatnonzero(y < 1)
         split_weights = np.concatenate([(weights * y)[successes], (weights * (1 - y))[failures]])

@@ -1,5 +1,7 @@
 """Regression models with statsmodels' WLS, GLM and MNLogit."""
 
+import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,32 @@ from salsify.core.design import Design
 from salsify.core.printing import call_text
 from salsify.engines.quiet import quietly
 from salsify.engines.statsmodels import penalized
+from salsify.glm.families import family_of
+from salsify.glm.likelihood import Likelihood
+from salsify.glm.links import LINKS as OUR_LINKS
+from salsify.glm.links import Power
 from salsify.glm.problem import Glm, LinearFit
+from salsify.glm.scoring import flat_start
 
-FAMILIES = {"binomial": families.Binomial, "poisson": families.Poisson}
+FAMILIES = {
+    "gaussian": families.Gaussian,
+    "binomial": families.Binomial,
+    "poisson": families.Poisson,
+    "gamma": families.Gamma,
+    "inverse_gaussian": families.InverseGaussian,
+    "negative_binomial": families.NegativeBinomial,
+}
+LINKS = {
+    "identity": families.links.Identity,
+    "sqrt": families.links.Sqrt,
+    "inverse": families.links.InversePower,
+    "1/mu^2": families.links.InverseSquared,
+    "log": families.links.Log,
+    "logit": families.links.Logit,
+    "probit": families.links.Probit,
+    "cloglog": families.links.CLogLog,
+    "cauchit": families.links.Cauchy,
+}
 
 
 def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e-10) -> LinearFit:
@@ -33,7 +58,7 @@ def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e
         model = _model(design, problem)
         model.data.xnames = list(design.names)
         try:
-            result = model.fit(**options)
+            result = model.fit(**options) if problem.is_plain else _fit_linked(model, design, problem, options)
         except (np.linalg.LinAlgError, ValueError):
             # Separation can make it break down.
             return LinearFit(np.full((problem.n_classes - 1, design.n_columns), np.nan), converged=False, native=model)
@@ -41,19 +66,45 @@ def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e
     return LinearFit(result.params.T, converged, result)
 
 
+def _fit_linked(model: Any, design: Design, problem: Glm, options: dict[str, Any]) -> Any:
+    """Its scoring never shortens a step and converges slowly, so where that fails Newton's method has a turn."""
+    likelihood = Likelihood(design, family_of(problem))
+    start = flat_start(likelihood)[0]
+    # Under a power link the coefficients have the outcome's units, and so must their tolerance.
+    tol = options["tol"] * (np.abs(start).max() if isinstance(OUR_LINKS[problem.link], Power) else 1)
+    with suppress(np.linalg.LinAlgError, ValueError):
+        result = model.fit(**options | {"tol": tol})
+        deviance = likelihood.at(result.params[None], information=False).deviance
+        if result.converged and math.isfinite(deviance):
+            return result
+        if deviance < likelihood.at(start[None], information=False).deviance:
+            start = result.params
+    newton = {"method": "newton", "maxiter": options["maxiter"], "tol": tol, "max_start_irls": 0, "scale": 1.0}
+    return model.fit(start, **newton)
+
+
+def _family(problem: Glm) -> Any:
+    link = LINKS[problem.link]()
+    if problem.family != "negative_binomial":
+        return FAMILIES[problem.family](link, check_link=False)
+    if math.isinf(problem.theta):
+        return families.Poisson(link, check_link=False)
+    return families.NegativeBinomial(link, alpha=1 / problem.theta, check_link=False)
+
+
 def _model(design: Design, problem: Glm) -> Any:
     x, y, weights, offset = design.dense(), design.outcome, design.weights, design.offset
-    if problem.family == "gaussian":
+    if problem.is_least_squares:
         return WLS(
             y if offset is None else y - offset, x, 1.0 if weights is None else weights, hasconst=design.intercept
         )
     if problem.family == "multinomial":
         return MNLogit(y, x, check_rank=False, hasconst=design.intercept)
-    return GLM(y, x, FAMILIES[problem.family](), offset=offset, var_weights=weights, hasconst=design.intercept)
+    return GLM(y, x, _family(problem), offset=offset, var_weights=weights, hasconst=design.intercept)
 
 
 def _options(problem: Glm, maxiter: int, tol: float) -> dict[str, Any]:
-    if problem.family == "gaussian":
+    if problem.is_least_squares:
         return {"method": "qr"}
     if problem.family == "multinomial":
         return {"method": "newton", "maxiter": maxiter, "tol": tol, "disp": False}
@@ -61,9 +112,12 @@ def _options(problem: Glm, maxiter: int, tol: float) -> dict[str, Any]:
 
 
 def describe_glm(problem: Glm, *, maxiter: int, tol: float) -> str:
-    model = {"gaussian": "WLS(y - offset, X, weights)", "multinomial": "MNLogit(y, X)"}.get(
-        problem.family, f"GLM(y, X, families.{problem.family.title()}(), offset=offset, var_weights=weights)"
-    )
+    if problem.is_least_squares or problem.family == "multinomial":
+        model = "WLS(y - offset, X, weights)" if problem.is_least_squares else "MNLogit(y, X)"
+    else:
+        link = "" if problem.is_plain else f"families.links.{LINKS[problem.link].__name__}()"
+        link += ", alpha=1 / theta" * (problem.family == "negative_binomial")
+        model = f"GLM(y, X, families.{FAMILIES[problem.family].__name__}({link}), offset=offset, var_weights=weights)"
     if problem.penalty:
         return f"statsmodels.api.{model}." + call_text(
             "fit_regularized", penalized.options(problem, maxiter, tol), "alpha=alpha"

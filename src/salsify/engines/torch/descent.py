@@ -1,6 +1,7 @@
 """Regression models by gradient descent: from zero, on the predictors as given and the mean loss."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from salsify.core.arguments import check_choice, check_number
 from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, DataError
 from salsify.core.random import settled_seed
-from salsify.glm.families import Binomial, Multinomial, family_of
+from salsify.glm.families import family_of
 from salsify.glm.problem import Descent, Glm
 from salsify.nn.loop import shuffled_batches, train
 from salsify.nn.problem import Regimen
@@ -54,7 +55,8 @@ class _RegressionLearner:
         self.design = (
             design if design.weights is None else evolve(design, weights=design.weights / design.weights.mean())
         )
-        self.family = family_of(problem)
+        self.family: Any = family_of(problem)
+        self.has_classes = problem.family in ("binomial", "multinomial")
         # The family's loss is half the squared error, and the convention for descent is the whole.
         self.factor = 2 if problem.family == "gaussian" else 1
         self.coef: Tensor = design.outcome.new_zeros((self.family.n_predictors, design.n_columns))  # type: ignore[union-attr]
@@ -84,7 +86,7 @@ class _RegressionLearner:
         loss, gradient, eta = self._sweep(self.design)
         self.measured = loss, gradient
         self.path.append(self.coef.clone())
-        if not isinstance(self.family, Binomial | Multinomial):
+        if not self.has_classes:
             return {"loss": float(loss)}
         correct, weights = self.family.agreement(self.design.outcome, eta), self.design.weights
         return {"loss": float(loss), "accuracy": float((correct if weights is None else correct * weights).mean())}
@@ -94,6 +96,11 @@ class _RegressionLearner:
 
 
 def descend(design: Design, problem: Glm, regimen: Regimen) -> tuple[Tensor, Descent]:
+    if not problem.allows_zero:
+        raise ArgumentError(
+            f"An `optimizer` starts from coefficients of zero, where link={problem.link!r} gives no valid mean.",
+            "Leave out `optimizer`, or use another link.",
+        )
     learner = _RegressionLearner(design, problem)
     if (size := regimen.epochs * learner.coef.numel()) > MAX_PATH:
         raise DataError(f"Keeping every epoch takes {size:,} numbers, past the limit of {MAX_PATH:,}.", "Lower epochs.")

@@ -14,6 +14,7 @@ from salsify.core.errors import ArgumentError, DataError, counted, listing, warn
 from salsify.core.frames import frame_of
 from salsify.glm.basis import Basis
 from salsify.glm.families import class_probabilities, family_of
+from salsify.glm.inference import mean_interval
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.problem import Descent
 from salsify.glm.profile import profile_interval
@@ -21,13 +22,6 @@ from salsify.models.estimate import Reprepare, Request
 from salsify.models.regression import summary
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.statistics import Statistics
-
-_TYPES = {
-    "gaussian": ("numeric", "conf_int", "pred_int", "raw"),
-    "binomial": ("class", "prob", "conf_int", "raw"),
-    "poisson": ("numeric", "conf_int", "raw"),
-    "multinomial": ("class", "prob", "raw"),
-}
 
 
 @frozen(eq=False, repr=False)
@@ -48,11 +42,13 @@ class GlmEstimate(LinearEstimate):
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
-        return _TYPES[self.problem.family]
+        if self.outcome.levels:
+            return ("class", "prob", *["conf_int"] * (self.problem.family == "binomial"), "raw")
+        return ("numeric", "conf_int", *["pred_int"] * self._is_linear, "raw")
 
     @property
     def _is_linear(self) -> bool:
-        return self.problem.family == "gaussian"
+        return self.problem.is_least_squares
 
     @property
     def _estimable(self) -> Mask:
@@ -60,7 +56,7 @@ class GlmEstimate(LinearEstimate):
 
     @property
     def dispersion(self) -> float:
-        return self.statistics.residual_variance if self._is_linear else 1.0
+        return self.statistics.dispersion
 
     def std_errors(self) -> Floats:
         errors = np.full(self.coefficients.shape, np.nan)
@@ -70,17 +66,17 @@ class GlmEstimate(LinearEstimate):
     def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
         type, level = request.type, request.level
         self._check_estimable(design, incomplete)
-        eta, mean = self.linear_predictor(design), family_of(self.problem).mean
+        eta = self.linear_predictor(design)
         if not type.endswith("_int"):
             return self.point_prediction(eta, type)
         variance = self.dispersion * (self._unscaled_variance(design) + (type == "pred_int"))
         # parsnip takes the t distribution for every family.
         margin = stdtrit(self.statistics.df_residual, (1 + level) / 2) * np.sqrt(variance)
         if not self.outcome.levels:
-            return {".pred_lower": mean(eta - margin)[0], ".pred_upper": mean(eta + margin)[0]}
+            return dict(zip((".pred_lower", ".pred_upper"), mean_interval(self.problem, eta, margin), strict=True))
         low, high, (first, second) = (
-            class_probabilities(eta - margin),
-            class_probabilities(eta + margin),
+            class_probabilities(eta - margin, self.problem.link),
+            class_probabilities(eta + margin, self.problem.link),
             self.outcome.labels,
         )
         return {
@@ -139,10 +135,11 @@ class GlmEstimate(LinearEstimate):
 
     def glance(self) -> pd.DataFrame:
         statistics = self.statistics
-        row = {"gaussian": statistics.of_linear, "multinomial": statistics.of_multinomial}
-        return frame_of(
-            {name: np.array([value]) for name, value in row.get(self.problem.family, statistics.of_glm)().items()}
-        )
+        if self.problem.family == "multinomial":
+            row = statistics.of_multinomial()
+        else:
+            row = statistics.of_linear() if self._is_linear else statistics.of_glm(self.problem)
+        return frame_of({name: np.array([value]) for name, value in row.items()})
 
     def tidy(
         self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare
@@ -150,7 +147,11 @@ class GlmEstimate(LinearEstimate):
         estimates, errors = self.coefficients.flatten(), self.std_errors().ravel()
         with np.errstate(all="ignore"):
             statistic = estimates / errors
-            tail = stdtr(self.statistics.df_residual, -abs(statistic)) if self._is_linear else ndtr(-abs(statistic))
+            tail = (
+                stdtr(self.statistics.df_residual, -abs(statistic))
+                if self.problem.has_dispersion
+                else ndtr(-abs(statistic))
+            )
             columns = {"estimate": estimates, "std.error": errors, "statistic": statistic, "p.value": 2 * tail}
             if conf_level is not None:
                 columns["conf.low"], columns["conf.high"] = self._intervals(conf_level, conf_method, again)
@@ -164,7 +165,12 @@ class GlmEstimate(LinearEstimate):
     def _intervals(self, level: float, method: str | None, again: Reprepare) -> Floats:
         if self.problem.family == "multinomial" and method == "profile":
             raise ArgumentError("multinom_reg() has no profile intervals.", 'Use conf_method="wald", as R does.')
-        if self.problem.family in ("binomial", "poisson") and method != "wald" and not np.isnan(self.root).any():
+        if (
+            not self._is_linear
+            and self.problem.family != "multinomial"
+            and method != "wald"
+            and not np.isnan(self.root).any()
+        ):
             return self._profile(level, again)
         # For a linear model the t interval is the profile interval, and R's confint.default takes the normal.
         is_t = self._is_linear and method != "wald"
@@ -178,7 +184,15 @@ class GlmEstimate(LinearEstimate):
         best = likelihood.at(basis.to_working(self.coefficients[:, basis.kept]))
         bounds, errors = np.full((len(self.terms), 2), np.nan), self.std_errors()[0]
         for column, direction in zip(basis.kept, to_original.T, strict=True):
-            bounds[column] = profile_interval(likelihood, best, direction, errors[column], level)
+            bounds[column] = profile_interval(
+                likelihood,
+                best,
+                direction,
+                errors[column],
+                level,
+                self.dispersion,
+                self.statistics.df_residual if self.problem.has_dispersion else math.inf,
+            )
         return bounds.T
 
     def _training_design(self, again: Reprepare) -> Design:

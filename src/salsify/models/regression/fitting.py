@@ -24,10 +24,12 @@ from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
 from salsify.glm.inference import covariance_root, log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.newton import judge_descent, verify
+from salsify.glm.newton import judge_descent, solve, verify
 from salsify.glm.problem import Glm, LinearFit, Solution
+from salsify.glm.theta import ThetaLikelihood, with_theta
 from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
+from salsify.models.regression.families import COUNT_FAMILIES
 from salsify.models.regression.statistics import Statistics
 from salsify.models.training import Prepared
 
@@ -41,7 +43,11 @@ def with_data(problem: Glm, prepared: Prepared) -> Glm:
         if design.offset is not None:
             raise ArgumentError("multinom_reg() takes no offset, since it has several linear predictors.")
         problem = evolve(problem, n_classes=len(outcome.levels))
-    if problem.family == "poisson" and not design.outcome.any():  # type: ignore[union-attr]
+    if problem.penalty and not (design.intercept or problem.allows_zero):
+        raise ArgumentError(
+            f"A penalty with link={problem.link!r} needs an intercept.", "Add one, or use another link."
+        )
+    if problem.family in COUNT_FAMILIES and not design.outcome.any():  # type: ignore[union-attr]
         raise DataError(f"The outcome {outcome.name} is zero in every row.", "A rate needs at least one event.")
     _check_size(prepared, family_of(problem).n_predictors)
     return problem
@@ -53,9 +59,11 @@ def fit_regression(problem: Glm, prepared: Prepared, engine: Engine, engine_args
     with one_blas_thread(design.n_columns):
         # As separate arrays the columns are only borrowed, so scaling leaves them as they are.
         basis = Basis.of(design if is_scaled else evolve(design, numeric=tuple(design.numeric)), problem)
+        problem = with_theta(problem, basis.design)
     likelihood = Likelihood(basis.design, family_of(problem))
     (fit,) = call_engine(engine, basis.design if is_scaled else design.columns(basis.kept), [problem], engine_args)
-    solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef), engine)
+    solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef))
+    _check_reached(solution, problem, likelihood, engine, is_own=fit.solution is not None, is_steered=bool(engine_args))
     with one_blas_thread(solution.coef.size):
         estimate = _estimate(problem, prepared, basis, likelihood, solution)
         if fit.descent is not None:
@@ -75,12 +83,17 @@ def _estimate(
     statistics = Statistics(
         deviance=max(solution.deviance, 0.0),
         null_deviance=null_deviance(likelihood, design.intercept),
-        log_likelihood=log_likelihood(likelihood, solution, prepared.trials),
+        log_likelihood=log_likelihood(problem, likelihood, solution, prepared.trials),
         n_rows=design.n_rows,
         n_incomplete=prepared.n_incomplete,
         rank=solution.coef.size,
         intercept=design.intercept,
     )
+    if problem.has_dispersion:
+        pearson = statistics.deviance if problem.family == "gaussian" else likelihood.pearson(solution.coef)
+        statistics = evolve(statistics, dispersion=pearson / (statistics.df_residual or math.nan))
+    if problem.family == "negative_binomial":
+        statistics = evolve(statistics, theta_error=ThetaLikelihood(likelihood, solution.coef).std_error(problem.theta))
     root, dependencies = covariance_root(solution, basis), basis.dependencies()
     return GlmEstimate(problem, prepared.outcome, design.names, coef, solution.status, root, dependencies, statistics)
 
@@ -112,19 +125,35 @@ def call_engine(
     return [evolve(fit, coef=np.asarray(fit.coef, dtype=np.float64).reshape(shape)) for fit in fits]
 
 
-def _judge(fit: LinearFit, likelihood: Likelihood, coef: Floats, engine: Engine) -> Solution:
+def _judge(fit: LinearFit, likelihood: Likelihood, coef: Floats) -> Solution:
     if not coef.size:
         return Solution(coef, likelihood.at(coef).deviance, np.zeros((0, 0)), "converged", 0)
     if fit.descent is not None:
-        solution = judge_descent(likelihood, coef)
-    else:
-        solution = fit.solution or verify(likelihood, coef, bool(fit.converged))
-    if not math.isfinite(solution.deviance):
+        return judge_descent(likelihood, coef)
+    return fit.solution or verify(likelihood, coef, bool(fit.converged))
+
+
+def _check_reached(
+    solution: Solution, problem: Glm, likelihood: Likelihood, engine: Engine, *, is_own: bool, is_steered: bool
+) -> None:
+    """Refuse a fit that broke down. One that the user's own engine arguments cut short gets only a warning."""
+    is_finite = math.isfinite(solution.deviance)
+    has_failed = not is_finite or (solution.status == "not converged" and not is_steered)
+    if has_failed and not problem.is_plain:
+        about = f"the {problem.family_name} family with link={problem.link!r}"
+        if not is_own and likelihood.design.n_columns and solve(likelihood).status == "converged":
+            fix = "Leave out `optimizer`." if engine.name == "torch" else 'Use engine="torch".'
+            raise EngineError(f"The {engine.name} engine cannot reach the optimum of {about} on this data.", fix)
+        if not is_finite:
+            raise DataError(
+                f"No coefficients were found that give every row a mean which suits {about}.",
+                "Check the outcome and any offset, add an intercept, or use another link.",
+            )
+    if not is_finite:
         raise EngineError(
             f"The {engine.name} engine reached a loss that is not finite.",
             "Check the outcome and the offset for extreme values, or try another engine.",
         )
-    return solution
 
 
 def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Likelihood, solution: Solution) -> None:
@@ -144,6 +173,19 @@ def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Lik
             f"no maximum to converge to. The estimates of {listing(terms, quote=False) or 'some terms'} mean "
             "little. Pool rare levels, or drop the terms that separate.",
             SeparationWarning,
+        )
+    if estimate.status == "at the edge":
+        warn(
+            f"With link={estimate.problem.link!r}, the best fit puts the mean of some rows at the edge of what the "
+            f"{estimate.problem.family_name} family allows. Standard errors and tests mean little there. Use the "
+            "family's default link.",
+            ConvergenceWarning,
+        )
+    if estimate.problem.family == "negative_binomial" and math.isinf(estimate.problem.theta):
+        warn(
+            f"The outcome {estimate.outcome.name} varies no more than Poisson counts do, so theta is infinite and the "
+            "estimates are those of the Poisson family.",
+            ConvergenceWarning,
         )
     if estimate.statistics.log_likelihood == -math.inf and estimate.problem.family == "poisson":
         warn(f"The outcome {estimate.outcome.name} is not all whole numbers, so logLik, AIC and BIC are infinite.")

@@ -44,5 +44,5 @@ class LinearEstimate(Estimate, ABC):
             )
         if type == "prob":
             against_first = eta[1:] - eta[0] if len(eta) == len(self.outcome.levels) else eta
-            return class_columns(self.outcome, class_probabilities(against_first))
+            return class_columns(self.outcome, class_probabilities(against_first, self.problem.link))
         return {".pred": family_of(self.problem).mean(eta)[0]}

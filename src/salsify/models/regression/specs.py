@@ -12,6 +12,7 @@ from salsify.formula.values import Value
 from salsify.glm.problem import Glm
 from salsify.models import outcomes
 from salsify.models.model import Model, Trained
+from salsify.models.regression.families import check_outcome, choose_family, features_of
 from salsify.models.regression.fitting import fit_regression, with_data
 from salsify.models.regression.penalized import fit_penalized
 from salsify.models.spec import MODELS, ModelSpec
@@ -23,10 +24,8 @@ class Regression(Model):
     name: str
     title: str
     modes: tuple[str, ...]
-    family: str
-    link: str
     problem: type = Glm
-    problem_args: tuple[str, ...] = ()
+    problem_args: tuple[str, ...] = ("family", "link")
 
     def pose(self, mode: str, args: Mapping[str, Any]) -> Glm:
         penalty, mixture = args["penalty"], args["mixture"]
@@ -34,21 +33,22 @@ class Regression(Model):
             check_number("penalty", penalty, 0)
         if mixture is not None:
             check_number("mixture", mixture, 0, 1)
-        return Glm(self.family, self.link, penalty or 0.0, 1.0 if mixture is None else mixture)
+        return choose_family(
+            self.name, args.get("family"), args.get("link"), penalty or 0.0, 1.0 if mixture is None else mixture
+        )
 
     def needs(self, problem: Glm) -> set[str]:
-        return {"penalty", *["lasso"] * bool(problem.mixture)} if problem.penalty else set()
+        return features_of(problem) | ({"penalty", *["lasso"] * bool(problem.mixture)} if problem.penalty else set())
 
     def read_outcome(
         self, problem: Glm, value: Value, name: str, rows: Ints | None, weighted: bool
     ) -> outcomes.Response:
-        if self.family == "binomial":
-            return outcomes.read_successes(value, name, rows, self.name, weighted=weighted)
-        if self.family == "multinomial":
+        if problem.family == "binomial":
+            return outcomes.read_successes(value, name, rows, self.name, weighted=weighted or problem.quasi)
+        if problem.family == "multinomial":
             return outcomes.read_classes(value, name, rows, self.name)
         response = outcomes.read_numbers(value, name, rows, self.name)
-        if self.family == "poisson":
-            outcomes.check_not_negative(response.values, name)
+        check_outcome(problem, response.values, name)
         return response
 
     def train(
@@ -68,10 +68,10 @@ class Regression(Model):
 
 
 for _model in (
-    Regression("linear_reg", "Linear Regression", ("regression",), "gaussian", "identity"),
-    Regression("logistic_reg", "Logistic Regression", ("classification",), "binomial", "logit"),
-    Regression("poisson_reg", "Poisson Regression", ("regression",), "poisson", "log"),
-    Regression("multinom_reg", "Multinomial Regression", ("classification",), "multinomial", "logit"),
+    Regression("linear_reg", "Linear Regression", ("regression",)),
+    Regression("logistic_reg", "Logistic Regression", ("classification",)),
+    Regression("poisson_reg", "Poisson Regression", ("regression",)),
+    Regression("multinom_reg", "Multinomial Regression", ("classification",)),
 ):
     MODELS[_model.name] = _model
 
@@ -81,6 +81,8 @@ def linear_reg(
     mode: str = "regression", engine: str = "torch", penalty: float | None = None, mixture: float | None = None
 ) -> ModelSpec:
     """Linear regression by least squares, as R's `lm`.
+
+    `set_engine(engine, family=, link=)` makes it R's `glm`, with a family such as "gamma" or a link such as "log".
 
     Args:
         mode: Always "regression".
@@ -98,6 +100,7 @@ def logistic_reg(
     """Logistic regression, as R's `glm(family = binomial)`. The coefficients are for the outcome's second level.
 
     The outcome is two classes, `cbind(successes, failures)`, or proportions with their trials as case weights.
+    `set_engine` takes `family="quasibinomial"`, and a `link` such as "probit".
     The arguments are those of `linear_reg`.
     """
     return ModelSpec(MODELS["logistic_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
@@ -107,7 +110,10 @@ def logistic_reg(
 def poisson_reg(
     mode: str = "regression", engine: str = "torch", penalty: float | None = None, mixture: float | None = None
 ) -> ModelSpec:
-    """Poisson regression for counts, as R's `glm(family = poisson)`. The arguments are those of `linear_reg`."""
+    """Poisson regression for counts, as R's `glm(family = poisson)`. The arguments are those of `linear_reg`.
+
+    `set_engine` takes a `link`, and `family="quasipoisson"` or `"negative_binomial"`.
+    """
     return ModelSpec(MODELS["poisson_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
 
 

@@ -6,10 +6,15 @@ import numpy as np
 from attrs import frozen
 from scipy.special import fdtrc
 
+from salsify.glm.problem import Glm
+
 
 @frozen
 class Statistics:
-    """`n_rows` counts the rows with any weight, and `rank` the coefficients that are not aliased."""
+    """`n_rows` counts the rows with any weight, and `rank` the coefficients that are not aliased.
+
+    `dispersion` is one unless the family estimates it, and `theta_error` is a negative binomial's standard error.
+    """
 
     deviance: float
     null_deviance: float
@@ -18,6 +23,8 @@ class Statistics:
     n_incomplete: int
     rank: int
     intercept: bool
+    dispersion: float = 1.0
+    theta_error: float = math.nan
 
     @property
     def df_residual(self) -> int:
@@ -56,8 +63,9 @@ class Statistics:
                 "df": df or math.nan,
             } | self._criteria(self.rank + 1)
 
-    def of_glm(self) -> dict[str, float]:
-        return {"null.deviance": self.null_deviance, "df.null": self.df_null} | self._criteria(self.rank)
+    def of_glm(self, problem: Glm) -> dict[str, float]:
+        n_parameters = self.rank + (problem.has_dispersion or problem.family == "negative_binomial")
+        return {"null.deviance": self.null_deviance, "df.null": self.df_null} | self._criteria(n_parameters)
 
     def of_multinomial(self) -> dict[str, float]:
         return {"edf": self.rank, "deviance": self.deviance, "AIC": self.deviance + 2 * self.rank, "nobs": self.n_rows}

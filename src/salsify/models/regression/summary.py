@@ -19,6 +19,7 @@ _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _LEGEND = "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 NOTES = {
     "separated": "There is separation, so the likelihood has no maximum and some estimates mean little.",
+    "at the edge": "Some fitted means are at the edge of the family's range, so standard errors and tests mean little.",
     "not converged": "The fit did not converge, so these estimates are not at the optimum.",
 }
 
@@ -35,12 +36,14 @@ def coefficient_table(coefficients: Floats, terms: Sequence[str], classes: Seque
 def in_brief(
     coefficients: Floats, terms: Sequence[str], problem: Glm, outcome: Outcome, statistics: Statistics, status: Status
 ) -> str:
-    if problem.family == "gaussian":
+    if problem.is_least_squares:
         fit = _residual_error(statistics)
     else:
         fit = f"Residual deviance: {statistics.deviance:.6g}, from {statistics.null_deviance:.6g} with no predictors"
     table = coefficient_table(coefficients, terms, outcome.labels[1:])
-    return _paragraphs([_heading(outcome, 0), table], [fit, *_notes(statistics, status)])
+    return _paragraphs(
+        [_family(problem)], [_heading(outcome, problem.link, 0), table], [fit, *_notes(statistics, status)]
+    )
 
 
 def of_linear(
@@ -58,7 +61,7 @@ def of_linear(
     ]
     return _paragraphs(
         ["Residuals:" if weights is None else "Weighted Residuals:", quartiles],
-        _coefficients(table, Outcome(""), "t"),
+        _coefficients(table, Outcome(""), "identity", "t"),
         [_residual_error(statistics), *(tests if row["df"] > 0 else []), *_notes(statistics, status)],
     )
 
@@ -70,25 +73,41 @@ def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Stat
         f"    Null deviance: {null}" + ("" if is_multinomial else f"  on {statistics.df_null}  degrees of freedom"),
         f"Residual deviance: {residual:>{len(null)}}"
         + ("" if is_multinomial else f"  on {statistics.df_residual}  degrees of freedom"),
-        f"AIC: {statistics.of_glm()['AIC']:.6g}",
+        "AIC: NA" if problem.quasi else f"AIC: {statistics.of_glm(problem)['AIC']:.6g}",
     ]
-    dispersion = "" if is_multinomial else f"(Dispersion parameter for {problem.family} family taken to be 1)"
-    return _paragraphs(_coefficients(table, outcome, "z"), [dispersion], [*fit, *_notes(statistics, status)])
+    dispersion = f"(Dispersion parameter for {problem.family_name} family taken to be {statistics.dispersion:.7g})"
+    if problem.family == "negative_binomial":
+        error = "NA" if math.isnan(statistics.theta_error) else f"{statistics.theta_error:.4g}"
+        fit.append(f"Theta: {problem.theta:.4g},  Std. Err.: {error}")
+    return _paragraphs(
+        [_family(problem)],
+        _coefficients(table, outcome, problem.link, "t" if problem.has_dispersion else "z"),
+        ["" if is_multinomial else dispersion],
+        [*fit, *_notes(statistics, status)],
+    )
+
+
+def _family(problem: Glm) -> str:
+    theta = f" (theta {problem.theta:.4g})" if problem.family == "negative_binomial" else ""
+    return (
+        "" if problem.is_plain and not problem.quasi else f"Family: {problem.family_name}{theta}, link: {problem.link}"
+    )
 
 
 def _paragraphs(*paragraphs: Sequence[str]) -> str:
     return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
 
 
-def _heading(outcome: Outcome, n_aliased: int) -> str:
+def _heading(outcome: Outcome, link: str, n_aliased: int) -> str:
     labels = outcome.labels
     about = ""
     if outcome.form == "classes":
-        about = f" (log odds of {labels[1] if len(labels) == 2 else 'each class'} against {labels[0]})"
+        scale = "log odds of" if link == "logit" else "for"
+        about = f" ({scale} {labels[1] if len(labels) == 2 else 'each class'} against {labels[0]})"
     return f"Coefficients{about}:" + (f" ({n_aliased} not defined because of singularities)" if n_aliased else "")
 
 
-def _coefficients(table: pd.DataFrame, outcome: Outcome, letter: str) -> list[str]:
+def _coefficients(table: pd.DataFrame, outcome: Outcome, link: str, letter: str) -> list[str]:
     names = (table["y.level"] + ":" + table["term"] if len(outcome.levels) > 2 else table["term"]).tolist()
     numbers = _aligned(np.concatenate([table["estimate"], table["std.error"]]))
     rows = [
@@ -98,7 +117,7 @@ def _coefficients(table: pd.DataFrame, outcome: Outcome, letter: str) -> list[st
         )
     ]
     text = text_table(["", "Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)", ""], rows)
-    return [_heading(outcome, int(table["estimate"].isna().sum())), text, _LEGEND]
+    return [_heading(outcome, link, int(table["estimate"].isna().sum())), text, _LEGEND]
 
 
 def _residual_error(statistics: Statistics) -> str:
