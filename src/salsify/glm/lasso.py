@@ -67,7 +67,7 @@ def minimise(curvature: Curvature, score: Floats, start: Floats, penalty: Penalt
         pull = residual - penalty.l2 * coef
         if is_settled:
             excess = np.where((coef == 0) & ~is_free, np.abs(pull) - penalty.l1 * (1 + 1e-12), 0)
-            objective = penalty(coef) - (score + residual) @ (coef - start) / 2
+            objective = penalty(coef) - float((score + residual) @ (coef - start)) / 2
             if excess.max() <= 1e-15 or objective >= best:
                 break
             # Letting in too many at once would only see most of them turned out again.

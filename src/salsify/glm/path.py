@@ -57,7 +57,7 @@ class PathSolver:
     def _at(self, coef: Floats, *, refresh: bool = False) -> _State:
         if self.base is not None:
             score = self.base.score - self.curvature.times(move := coef - self.base.coef)
-            return _State(coef, self.base.loss - (self.base.score + score) @ move / 2, score)
+            return _State(coef, self.base.loss - float((self.base.score + score) @ move) / 2, score)
         shaped = like_array(coef.reshape(self.likelihood.shape), self.likelihood.outcome)
         point = self.likelihood.at(shaped, information=refresh and not self.is_wide)
         if refresh and math.isfinite(point.deviance):
@@ -125,7 +125,7 @@ def _along(likelihood: Likelihood, problems: Sequence[Glm], max_iter: int) -> It
     for problem in problems:
         coef, converged = solver.solve(penalty_of(problem, likelihood), max_iter)
         state = solver.state
-        deviance = 2 * solver.total * (state.loss - state.score @ (coef - state.coef))
+        deviance = 2 * solver.total * (state.loss - float(state.score @ (coef - state.coef)))
         yield Solution(coef.reshape(likelihood.shape), deviance, None, "converged" if converged else "not converged", 0)
 
 

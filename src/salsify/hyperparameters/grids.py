@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import check_count, check_names, refuse, verb
+from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed, stream_of
 from salsify.hyperparameters.parameters import Parameter, ParameterSet, parameter_set
@@ -73,15 +75,20 @@ def grid_random(
 @verb
 def grid_space_filling(*parameters: Parameter | ParameterSet, size: int = 5, **named: Parameter) -> pd.DataFrame:
     """Up to `size` candidates that cover the ranges evenly, from end to end. The design is the same on every call."""
-    from scipy.stats import qmc
-
     check_count("size", size)
     check_candidates(size)
     known = _known(parameters, named)
-    # A Latin hypercube, whose points are moved apart where there are few enough for that to matter.
-    optimization: Any = "random-cd" if len(known) > 1 and 2 < size <= 500 else None
-    cube = qmc.LatinHypercube(len(known), scramble=False, optimization=optimization, rng=0).random(size)
-    shares = (np.floor(cube * size) / (size - 1) if size > 1 else cube)[np.argsort(cube[:, 0])]
+    shares = _hypercube(len(known), size)
     return distinct(
         pd.DataFrame({id: each.at(column) for (id, each), column in zip(known.items(), shares.T, strict=True)})
     )
+
+
+@lru_cache(maxsize=32)
+def _hypercube(n_parameters: int, size: int) -> Floats:
+    """A Latin hypercube, whose points are moved apart where there are few enough for that to matter."""
+    from scipy.stats import qmc
+
+    optimization: Any = "random-cd" if n_parameters > 1 and 2 < size <= 200 else None
+    cube = qmc.LatinHypercube(n_parameters, scramble=False, optimization=optimization, rng=0).random(size)
+    return np.asarray(np.floor(cube * size) / (size - 1) if size > 1 else cube)[np.argsort(cube[:, 0])]

@@ -32,16 +32,12 @@ class Parameter(Printable):
     def within(self, range: Sequence[float | None] | None) -> Self:
         if range is None:
             return self
-        is_pair = isinstance(range, list | tuple) and len(range) == 2 and range[0] is not None
-        if (
-            not is_pair
-            or not all(end is None or is_number(end) for end in range)
-            or (range[1] is not None and range[0] > range[1])
-        ):
+        low, high = range if isinstance(range, list | tuple) and len(range) == 2 else (None, None)
+        if low is None or not is_number(low) or not (high is None or (is_number(high) and low <= high)):
             raise refuse("range", range, "a lower and an upper end")
         if self.base and max(abs(end or 0) for end in range) * math.log10(self.base) > 100:
             raise refuse("range", range, f"exponents of {self.base:g}", "For plain values, add trans=None.")
-        return evolve(self, range=(range[0], range[1]))
+        return evolve(self, range=(low, high))
 
     @verb
     def finalize(self, x: Frame) -> Self:

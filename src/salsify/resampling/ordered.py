@@ -164,16 +164,15 @@ def make_splits(
     `make_splits(training_frame, assessment=testing_frame)`.
     """
     if not isinstance(x, Mapping):
-        second = data if assessment is None else assessment
+        second: Frame = data if assessment is None else assessment
         names = [as_pandas(frame, argument=name).columns for name, frame in (("x", x), ("assessment", second))]
         if type(x) is not type(second) or not names[0].equals(names[1]):
             raise ArgumentError("The two frames must be of one kind, with the same columns in the same order.")
         if isinstance(x, pd.DataFrame):
             return Split(pd.concat([x, second]), range(len(x)))
-        return Split(
-            nw.concat([nw.from_native(frame, eager_only=True) for frame in (x, second)]).to_native(), range(len(x))
-        )
-    if x.keys() != {"analysis", "assessment"}:
+        parts: list[nw.DataFrame[Any]] = [nw.from_native(frame, eager_only=True) for frame in (x, second)]
+        return Split(nw.concat(parts).to_native(), range(len(parts[0])))
+    if set(x) != {"analysis", "assessment"}:
         raise refuse("x", list(x), 'a dict of "analysis" and "assessment"')
     data, rows = held(data), [np.array(x[part]) for part in ("analysis", "assessment")]
     for part in rows:

@@ -1,6 +1,6 @@
 """Bayesian optimisation: a Gaussian process over the results so far proposes each next candidate."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -84,7 +84,8 @@ def tune_bayes(
             break
         if proposal.empty:
             break
-        proposal = proposal.assign(**{".config": config, ".iter": step}).set_axis([candidates.index.max() + 1])
+        proposal = proposal.set_axis([candidates.index.max() + 1])
+        proposal[[".config", ".iter"]] = config, step
         candidates = pd.concat([candidates, proposal])
         search.run(proposal)
         since_better = (
@@ -125,7 +126,7 @@ def _propose(
     def positions(table: pd.DataFrame) -> Floats:
         return np.hstack([each.shares(table[id].tolist()) for id, each in ranges.items()])
 
-    best: Any = tried.loc[badness.idxmin()]
+    best = tried.loc[badness.nsmallest(1).index].iloc[0]
     columns = {}
     for id, each in ranges.items():
         near = rng.random(PROPOSALS) if each.values else each.shares([best[id]])[0] + rng.normal(0, 0.07, PROPOSALS)

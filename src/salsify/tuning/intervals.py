@@ -50,11 +50,11 @@ def _replicates(resamples: Resamples, statistic: Callable[[Split], Any]) -> pd.D
 
 def _intervals(estimates: "pd.Series[float]", bounds: pd.DataFrame, alpha: float, method: str) -> pd.DataFrame:
     columns = {".lower": bounds.min(axis=1), ".estimate": estimates, ".upper": bounds.max(axis=1)}
-    return pd.DataFrame(columns).assign(**{".alpha": alpha, ".method": method}).reset_index()
+    return pd.DataFrame({**columns, ".alpha": alpha, ".method": method}).reset_index()
 
 
 def _quantiles(values: Any, alpha: float) -> pd.DataFrame:
-    return pd.concat([values.quantile(alpha / 2), values.quantile(1 - alpha / 2)], axis=1)
+    return pd.DataFrame({share: values.quantile(share) for share in (alpha / 2, 1 - alpha / 2)})
 
 
 @verb

@@ -40,7 +40,7 @@ def averaged(table: pd.DataFrame, predicted: Sequence[str]) -> pd.DataFrame:
     means = table.assign(**{name: table[name].groupby(keys).transform("mean") for name in numeric})
     means = means.drop_duplicates([".config", ".row"]).drop(columns=["id", "id2"], errors="ignore")
     if ".pred_class" in predicted:
-        classes = table[".pred_class"].dtype
-        codes = most_likely([means[f".pred_{level_text(level)}"].to_numpy() for level in classes.categories.tolist()])  # type: ignore[union-attr]
-        means[".pred_class"] = pd.Categorical.from_codes(codes, dtype=classes)
+        classes = table[".pred_class"].cat
+        codes = most_likely([means[f".pred_{level_text(level)}"].to_numpy() for level in classes.categories.tolist()])
+        means[".pred_class"] = pd.Categorical.from_codes(codes, classes.categories, ordered=classes.ordered)
     return means.sort_values([".row", ".config"], ignore_index=True)

@@ -1,6 +1,6 @@
 """Racing: dropping, resample by resample, the candidates that are clearly worse than the best."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -72,10 +72,10 @@ def _badness_by_split(results: TuneResults) -> pd.DataFrame:
     return values.pivot(index="split", columns="candidate", values="badness").dropna(axis=1, how="all").dropna()
 
 
-def _survivors(table: pd.DataFrame, alpha: float) -> "pd.Index[int]":
+def _survivors(table: pd.DataFrame, alpha: float) -> list[Any]:
     """Those not shown to be worse than the best. For a full table, this is the test of finetune's mixed model."""
     (n_splits, n_candidates), means = table.shape, table.mean()
     df = (n_splits - 1) * (n_candidates - 1)
     residuals = (table - means).sub((table - means).mean(axis=1), axis=0)
     margin = stdtrit(df, 1 - alpha) * np.sqrt(2 * (residuals**2).to_numpy().sum() / df / n_splits) if df else np.inf
-    return table.columns[means <= means.min() + margin]
+    return list(table.columns[means <= means.min() + margin])

@@ -147,8 +147,9 @@ class TuneResults(Printable):
             "location": [n.location for n in notes],
             "type": [n.type for n in notes],
             "note": [n.text for n in notes],
+            ".config": configs,
         }
-        return ids.reset_index(drop=True).assign(**columns, **{".config": configs})
+        return ids.reset_index(drop=True).join(pd.DataFrame(columns))
 
     def metric(self, name: str | None) -> Metric:
         """The metric of that name, or the first."""
@@ -225,7 +226,8 @@ class TuneResults(Printable):
             predictions[truth[0]].dropna().unique().tolist(), sort=False
         )
         counts = pd.crosstab(predictions[".pred_class"].astype(object), predictions[truth[0]].astype(object))
-        n_splits = len(predictions[list(self.resamples[0].ids)].drop_duplicates())
+        # As in R, the folds of one repeat count as one resample.
+        n_splits = predictions["id"].nunique()
         table = (
             counts.reindex(index=classes.rename("Prediction"), columns=classes.rename("Truth"), fill_value=0) / n_splits
         )

@@ -1,5 +1,6 @@
 """The unit of work: one split and one setting of the recipe, with every model candidate that shares them."""
 
+import builtins
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -48,7 +49,7 @@ class Note(NamedTuple):
     candidates: tuple[int, ...]
     location: str
     type: str
-    category: type
+    category: builtins.type
     text: str
 
 

@@ -13,8 +13,8 @@ from salsify.core.printing import Printable, heading
 from salsify.core.selectors import Selection
 from salsify.core.table import Table
 from salsify.formula.scope import Formula
-from salsify.hyperparameters.catalogue import ranges_of_marks
-from salsify.hyperparameters.parameters import ParameterSet
+from salsify.hyperparameters.marks import Mark
+from salsify.hyperparameters.tunable import Tunable
 from salsify.models.fitted import Fitted, ModelInput
 from salsify.models.model_fit import ModelFit
 from salsify.models.spec import ModelSpec
@@ -27,7 +27,7 @@ Preprocessor = Formula | Variables | Recipe
 
 
 @frozen(repr=False)
-class Workflow(Printable):
+class Workflow(Printable, Tunable):
     """A preprocessor and a model that have not been fitted. `workflow()` makes one, and each verb returns a new one."""
 
     preprocessor: Preprocessor | None = None
@@ -144,10 +144,15 @@ class Workflow(Printable):
         return self.spec
 
     @verb
-    def extract_parameter_set_dials(self) -> ParameterSet:
-        """The usual range of each argument marked with `tune()`, the model's first."""
+    def extract_preprocessor(self) -> str | Variables | Recipe:
+        """The formula, the variables or the recipe."""
+        if self.preprocessor is None:
+            raise WorkflowError("The workflow has no preprocessor.", "Add one with add_formula() or add_recipe().")
+        return str(self.preprocessor) if isinstance(self.preprocessor, Formula) else self.preprocessor
+
+    def marks(self) -> list[Mark]:
         parts = [part for part in (self.spec, self.preprocessor) if isinstance(part, ModelSpec | Recipe)]
-        return ranges_of_marks([mark for part in parts for mark in part.marks()])
+        return [mark for part in parts for mark in part.marks()]
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         recipe = self.preprocessor.filled(values) if isinstance(self.preprocessor, Recipe) else self.preprocessor
@@ -225,6 +230,11 @@ class WorkflowFit(Fitted):
         if self.recipe is None:
             raise WorkflowError("The workflow has no recipe.", "Its preprocessor is a formula or variables.")
         return self.recipe
+
+    @verb
+    def extract_preprocessor(self) -> str | Variables | Recipe:
+        """The formula, the variables or the recipe, as it was before fitting."""
+        return self.workflow.extract_preprocessor()
 
     def model_input(self, new_data: Frame, *, with_outcome: bool) -> ModelInput:
         if self.recipe is None:

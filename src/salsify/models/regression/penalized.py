@@ -120,8 +120,8 @@ def fit_penalized(
             raise EngineError(f"The {engine.name} engine reached a loss that is not finite.", 'Use engine="torch".')
         if solution.status != "converged":
             warn(
-                f"The {engine.name} engine did not converge at penalty={problem.penalty:g}, so the estimates are not at "
-                "the optimum. Allow more iterations, raise the penalty, or use another engine.",
+                f"The {engine.name} engine did not converge at penalty={problem.penalty:g}, so the estimates are not "
+                "at the optimum. Allow more iterations, raise the penalty, or use another engine.",
                 ConvergenceWarning,
             )
         coef = basis.to_original(_identified(solution.coef, problem, design), design.n_columns)
