@@ -2,13 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
+from attrs import evolve
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from salsify.core.arguments import refuse
 from salsify.core.errors import IncompleteWarning, SalsifyError, SalsifyWarning, TrainingError, counted, warn
+from salsify.core.frames import Frame
+from salsify.partitions.cluster import Cluster
+from salsify.partitions.luggage import without_rows
 from salsify.tuning.tasks import Job, Note, Record, Task, run_task
 
 PROGRESS_AFTER_SECONDS = 3
@@ -23,14 +28,35 @@ def run_tasks(job: Job, tasks: Sequence[Task], n_jobs: int | None, verbose: bool
     delay = 0 if verbose else PROGRESS_AFTER_SECONDS
     with tqdm(total=total, unit="fit", delay=delay, disable=verbose is False, leave=bool(verbose)) as progress:
         try:
-            # joblib gives each worker its share of the cores' threads.
-            finished = Parallel(n_jobs, return_as="generator")(delayed(run_task)(job, task) for task in tasks)
-            for done, task in zip(finished, tasks, strict=True):
+            for done, task in zip(_results(job, tasks, n_jobs), tasks, strict=True):
                 record.extend(done)
                 progress.update(len(task.candidates))
         except KeyboardInterrupt:
             return record, False
     return record, True
+
+
+def _results(job: Job, tasks: Sequence[Task], n_jobs: int | None) -> Iterable[Record]:
+    if (cluster := Cluster.active()) is None:
+        # joblib gives each worker its share of the cores' threads.
+        finished: Iterable[Record] = Parallel(n_jobs, return_as="generator")(
+            delayed(run_task)(job, task) for task in tasks
+        )
+        return finished
+    # A recipe refers to the frame that it was made with, which only an `extract` function could read.
+    shared = cluster.send(job if job.extract else evolve(job, workflow=without_rows(job.workflow)))
+    frames = {id(task.split.data): task.split.data for task in tasks}
+    sent = {place: cluster.send_frame(data) for place, data in frames.items()}
+    calls = ((partial(_run_with, _with_data(task, None)), (shared, sent[id(task.split.data)])) for task in tasks)
+    return cluster.run(calls, n_jobs)
+
+
+def _with_data(task: Task, data: Frame) -> Task:
+    return task._replace(split=evolve(task.split, data=data))
+
+
+def _run_with(task: Task, job: Job, data: Frame) -> Record:
+    return run_task(job, _with_data(task, data))
 
 
 def report(notes: Sequence[Note], *, succeeded: bool, complete: bool) -> None:

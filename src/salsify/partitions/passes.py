@@ -1,0 +1,80 @@
+"""One pass over a Dask DataFrame: a small result from each partition, merged on the way back."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import narwhals.stable.v2 as nw
+import pandas as pd
+from attrs import field, frozen
+
+from salsify.core.frames import Frame
+
+T = TypeVar("T")
+
+# Results are merged this many at a time, so no process holds one from every partition.
+FAN_IN = 16
+
+
+@frozen(eq=False)
+class Opaque:
+    """A function that Dask neither hashes nor looks into."""
+
+    function: Callable[..., Any]
+    token: str = field(factory=lambda: uuid4().hex)
+
+    __name__ = "salsify"
+
+    def __call__(self, *args: Any) -> Any:
+        return self.function(*args)
+
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
+
+@frozen(eq=False)
+class _OnPartition(Opaque):
+    def __call__(self, rows: pd.DataFrame, partition_info: Any = None) -> Any:
+        return pd.Series([_Box(self.function(rows, partition_info["number"]))], dtype=object)
+
+
+@frozen(eq=False)
+class _Box:
+    """Keeps pandas from unpacking a result."""
+
+    content: Any
+
+
+def is_dask(data: object) -> bool:
+    """Whether it is a Dask DataFrame. Asking does not import Dask."""
+    return nw.dependencies.is_dask_dataframe(data)
+
+
+def no_rows(data: Frame) -> pd.DataFrame:
+    """The columns and their types, which Dask knows without reading anything."""
+    empty: pd.DataFrame = data._meta
+    return empty
+
+
+def one_pass(data: Frame, share: Callable[[pd.DataFrame, int], T], merge: Callable[[Sequence[T]], T]) -> T:
+    """The merge of `share(rows, number)` over the partitions, always in their order, on Dask's current scheduler."""
+    import dask
+
+    def merged(*boxes: Any) -> list[_Box]:
+        return [_Box(merge([box.content for part in boxes for box in part]))]
+
+    # Dask fuses this with reading the partition, so rows never move between workers.
+    shares = data.map_partitions(_OnPartition(share), meta=pd.Series(dtype=object), enforce_metadata=False)
+    level, merging = shares.to_delayed(), dask.delayed(Opaque(merged), pure=False)  # type: ignore[attr-defined]
+    while len(level := [merging(*level[start : start + FAN_IN]) for start in range(0, len(level), FAN_IN)]) > 1:
+        pass
+    result: T = level[0].compute()[0].content
+    return result
+
+
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The rows of several frames, with categories united as `.compute()` unites them."""
+    from dask.dataframe.dispatch import concat
+
+    joined: pd.DataFrame = concat([frame.reset_index(drop=True) for frame in frames], uniform=True)
+    return joined.reset_index(drop=True)
