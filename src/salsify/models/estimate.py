@@ -1,7 +1,7 @@
 """What a model learnt, as the verbs of a fitted model see it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
@@ -13,6 +13,7 @@ from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, listing
 from salsify.models.outcomes import Outcome
 from salsify.models.plots import plot_history
+from salsify.models.source import FittedRows
 from salsify.models.training import Prepared
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 Reprepare = Callable[[], Prepared]
 """Reads the training frame again, for the few results that need its rows."""
+
+Reread = Callable[[], FittedRows]
+"""The same, with the way back to the user's frame."""
 
 
 @frozen
@@ -71,6 +75,24 @@ class Estimate(ABC):
 
     def vcov(self) -> pd.DataFrame:
         raise self.lacks("vcov")
+
+    def with_robust_errors(self, type: str | None, clusters: Sequence[str], reread: Reread) -> "Estimate":
+        """The same estimate, with a sandwich covariance behind its `vcov` and `tidy`."""
+        raise ArgumentError(
+            "`vcov` and `cluster` are for a regression with no penalty.", "Leave them out, or bootstrap the fit."
+        )
+
+    def anova(self, reread: Reread, others: Sequence[tuple["Estimate", Reread]], test: str | None) -> pd.DataFrame:
+        raise self.lacks("anova")
+
+    def drop1(self, reread: Reread, test: str | None) -> pd.DataFrame:
+        raise self.lacks("drop1")
+
+    def diagnostics(self, reread: Reread) -> pd.DataFrame:
+        raise self.lacks("diagnostics")
+
+    def plot_diagnostics(self, reread: Reread) -> "ggplot":
+        raise self.lacks("diagnostics")
 
     def glance(self) -> pd.DataFrame:
         raise self.lacks("glance")

@@ -1,19 +1,22 @@
 """The verbs of a fitted model, which a fitted workflow has too."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, verb
+from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, refuse, verb
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError
 from salsify.core.frames import Frame, as_pandas, frame_of, like, prepend, take_rows
 from salsify.core.printing import Printable, Text
 from salsify.core.table import Data
 from salsify.formula.values import as_vector
+from salsify.glm.sandwich import TYPES
+from salsify.models.estimate import Estimate
 from salsify.models.scores import as_metrics, observations_of
+from salsify.models.source import FittedRows
 from salsify.models.xy import as_predictors, is_matrix
 from salsify.scoring.groups import Groups
 from salsify.scoring.metric import Metric, score_groups
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
     from salsify.models.spec import ModelSpec
 
 MAX_DRAWS = 100_000
+MAX_CLUSTERINGS = 4
 
 
 class ModelInput(NamedTuple):
@@ -51,7 +55,8 @@ class Fitted(Printable, ABC):
         if is_matrix(new_data):
             data = as_predictors(new_data, argument="new_data", names=model.encoder.predictor_columns)
             return ModelInput(data, data.index)
-        weights = [str(model.training.case_weights)] * (model.outcome.form == "shares")
+        trials = model.training.case_weights
+        weights = [trials] if trials is not None and model.outcome.form == "shares" else []
         needed = [
             *model.encoder.predictor_columns,
             *([*model.encoder.outcome_columns, *weights] if with_outcome else ()),
@@ -129,6 +134,8 @@ class Fitted(Printable, ABC):
         conf_level: float = 0.95,
         exponentiate: bool = False,
         conf_method: str | None = None,
+        vcov: str | None = None,
+        cluster: str | Sequence[str] | None = None,
     ) -> pd.DataFrame:
         """The coefficients, with standard errors and tests. An aliased term has missing values.
 
@@ -136,15 +143,62 @@ class Fitted(Printable, ABC):
             conf_int: Whether to add `conf.low` and `conf.high`.
             conf_level: The coverage of the intervals.
             exponentiate: Whether to exponentiate the estimates and intervals, for odds or rate ratios.
-            conf_method: "profile" or "wald". The default is R's: profile likelihood for logistic and Poisson models.
+            conf_method: "profile" or "wald". The default is R's: profile likelihood for a GLM.
+            vcov: "HC0", "HC1", "HC2" or "HC3", for standard errors that are robust to a misspecified variance.
+            cluster: The column of the training data whose values group the rows, or a list of such columns.
         """
         check_flag("conf_int", conf_int)
         check_flag("exponentiate", exponentiate)
         check_level("conf_level", conf_level)
         if conf_method is not None:
             check_choice("conf_method", conf_method, ("profile", "wald"))
+        estimate, again = self._estimate_with(vcov, cluster), self.extract_fit_parsnip().prepare_again
+        return estimate.tidy(conf_level if conf_int else None, conf_method, exponentiate, again)
+
+    def _estimate_with(self, vcov: str | None, cluster: str | Sequence[str] | None) -> Estimate:
+        estimate = self.extract_fit_parsnip().estimate
+        if vcov is None and cluster is None:
+            return estimate
+        if vcov is not None:
+            check_choice("vcov", vcov, TYPES)
+        names = [cluster] if isinstance(cluster, str) else cluster
+        if names is not None and not (
+            isinstance(names, list | tuple) and 0 < len(names) <= MAX_CLUSTERINGS and all(isinstance(n, str) for n in names)
+        ):
+            raise refuse("cluster", cluster, f"the name of a column, or a list of up to {MAX_CLUSTERINGS} names")
+        return estimate.with_robust_errors(vcov, names or (), self._reread)
+
+    def _reread(self) -> FittedRows:
         model = self.extract_fit_parsnip()
-        return model.estimate.tidy(conf_level if conf_int else None, conf_method, exponentiate, model.prepare_again)
+        return FittedRows(model.prepare_again(), model.training)
+
+    @verb
+    def anova(self, *larger: "Fitted", test: str | None = None) -> pd.DataFrame:
+        """Test each term as it is added to those before it, or with other fits each model against the one before.
+
+        Args:
+            larger: Fits of the same family to the same rows, each holding the terms of the one before.
+            test: "F" or "Chisq". The default is F where the dispersion is estimated.
+        """
+        for other in larger:
+            if not isinstance(other, Fitted):
+                raise refuse("larger", other, "a fitted model or workflow", "Pass each fit as an argument of its own.")
+        others = [(other.extract_fit_parsnip().estimate, other._reread) for other in larger]
+        return self.extract_fit_parsnip().estimate.anova(self._reread, others, test)
+
+    @verb
+    def drop1(self, test: str | None = None) -> pd.DataFrame:
+        """Test each term by taking it out of the whole model. A term inside an interaction stays in.
+
+        Args:
+            test: "F" or "Chisq". The default is F where the dispersion is estimated.
+        """
+        return self.extract_fit_parsnip().estimate.drop1(self._reread, test)
+
+    @verb
+    def diagnostics(self) -> pd.DataFrame:
+        """`.fitted`, `.resid`, `.hat`, `.sigma`, `.cooksd` and `.std.resid` for each row of the fit, by its label."""
+        return self.extract_fit_parsnip().estimate.diagnostics(self._reread)
 
     @verb
     def glance(self) -> pd.DataFrame:
@@ -163,14 +217,21 @@ class Fitted(Printable, ABC):
 
     @verb
     def autoplot(self, type: str | None = None) -> "ggplot":
-        """A plotnine plot to show or add to: the history of training, or a penalised fit's path."""
+        """A plotnine plot to show or add to.
+
+        Args:
+            type: "coefficients" or "diagnostics" for a regression, "path" for a penalised one, and "history" for a fit
+                that ran in epochs. The default is whichever of "history", "path" and "coefficients" the fit has first.
+        """
         model = self.extract_fit_parsnip()
+        if type == "diagnostics":
+            return model.estimate.plot_diagnostics(self._reread)
         return model.estimate.autoplot(type, model.prepare_again)
 
     @verb
-    def vcov(self) -> pd.DataFrame:
-        """The covariance matrix of the coefficients."""
-        return self.extract_fit_parsnip().estimate.vcov()
+    def vcov(self, vcov: str | None = None, cluster: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """The covariance matrix of the coefficients. `vcov` and `cluster` make it robust, as in `tidy`."""
+        return self._estimate_with(vcov, cluster).vcov()
 
     @verb
     def summary(self) -> str:

@@ -1,27 +1,36 @@
 """A fitted regression: its predictions and its tables, written once for every engine."""
 
 import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from salsify.core.arguments import check_count, check_number
-from salsify.core.arrays import Floats, Mask
+from salsify.core.arguments import check_choice, check_count, check_number
+from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, DataError, counted, listing, warn
 from salsify.core.frames import frame_of
-from salsify.glm.basis import Basis
-from salsify.glm.families import class_probabilities, family_of
+from salsify.glm.families import class_probabilities
 from salsify.glm.inference import mean_interval
-from salsify.glm.likelihood import Likelihood
 from salsify.glm.problem import Descent
-from salsify.glm.profile import profile_interval
-from salsify.models.estimate import Reprepare, Request
-from salsify.models.regression import summary
+from salsify.models.estimate import Estimate, Reprepare, Request, Reread
+from salsify.models.plots import plot_history
+from salsify.models.regression import plots, summary
+from salsify.models.regression.anova import choose_test, deletions, sequential
+from salsify.models.regression.comparison import compare
+from salsify.models.regression.diagnostics import diagnose
 from salsify.models.regression.linear import LinearEstimate
+from salsify.models.regression.revisit import Revisit
+from salsify.models.regression.robust import robust_covariance
 from salsify.models.regression.statistics import Statistics
+from salsify.models.training import Prepared
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
 
 
 @frozen(eq=False, repr=False)
@@ -31,14 +40,16 @@ class GlmEstimate(LinearEstimate):
     Attributes:
         root: `root' root` times the dispersion is the covariance of the coefficients that are not aliased.
         dependencies: For each aliased term, a combination of the columns that was zero in every training row.
+        sandwich: A robust covariance to report instead.
     """
 
-    verbs = ("tidy", "glance", "coef", "vcov", "summary")
+    verbs = ("tidy", "glance", "coef", "vcov", "summary", "anova", "drop1", "diagnostics", "autoplot")
 
     root: Floats
     dependencies: Floats
     statistics: Statistics
     descent: Descent | None = None
+    sandwich: Floats | None = None
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
@@ -60,7 +71,10 @@ class GlmEstimate(LinearEstimate):
 
     def std_errors(self) -> Floats:
         errors = np.full(self.coefficients.shape, np.nan)
-        errors[self._estimable] = np.sqrt(self.dispersion) * np.hypot.reduce(self.root, axis=0, initial=0.0)
+        if self.sandwich is None:
+            errors[self._estimable] = np.sqrt(self.dispersion) * np.hypot.reduce(self.root, axis=0, initial=0.0)
+        else:
+            errors[self._estimable] = np.sqrt(np.where(self.sandwich >= 0, self.sandwich, np.nan).diagonal())
         return errors
 
     def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
@@ -130,7 +144,7 @@ class GlmEstimate(LinearEstimate):
     def vcov(self) -> pd.DataFrame:
         estimable = self._estimable.ravel()
         covariance = np.full((len(estimable), len(estimable)), np.nan)
-        covariance[np.ix_(estimable, estimable)] = self.dispersion * (self.root.T @ self.root)
+        covariance[np.ix_(estimable, estimable)] = self.dispersion * (self.root.T @ self.root) if self.sandwich is None else self.sandwich
         return pd.DataFrame(covariance, index=self.labels(), columns=self.labels())
 
     def glance(self) -> pd.DataFrame:
@@ -145,12 +159,13 @@ class GlmEstimate(LinearEstimate):
         self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare
     ) -> pd.DataFrame:
         estimates, errors = self.coefficients.flatten(), self.std_errors().ravel()
+        # With robust errors the tests are those of lmtest::coeftest, which takes the normal for every GLM.
+        is_t = self.problem.has_dispersion if self.sandwich is None else self._is_linear
         with np.errstate(all="ignore"):
             statistic = estimates / errors
             tail = (
                 stdtr(self.statistics.df_residual, -abs(statistic))
-                if self.problem.has_dispersion
-                else ndtr(-abs(statistic))
+                if is_t else ndtr(-abs(statistic))
             )
             columns = {"estimate": estimates, "std.error": errors, "statistic": statistic, "p.value": 2 * tail}
             if conf_level is not None:
@@ -162,61 +177,87 @@ class GlmEstimate(LinearEstimate):
             labels = {"y.level": [level for level in self.outcome.labels[1:] for _ in self.terms]} | labels
         return frame_of(labels | columns)
 
-    def _intervals(self, level: float, method: str | None, again: Reprepare) -> Floats:
+    def _intervals(self, level: float, method: str | None, again: Reprepare, wanted: Ints | None = None) -> Floats:
         if self.problem.family == "multinomial" and method == "profile":
             raise ArgumentError("multinom_reg() has no profile intervals.", 'Use conf_method="wald", as R does.')
-        if (
-            not self._is_linear
-            and self.problem.family != "multinomial"
-            and method != "wald"
-            and not np.isnan(self.root).any()
-        ):
-            return self._profile(level, again)
+        if self.sandwich is not None and method == "profile":
+            raise ArgumentError("A profile interval cannot use `vcov` or `cluster`.", "Leave out `conf_method`.")
+        if self._has_profile and method != "wald":
+            wanted = np.arange(len(self.terms)) if wanted is None else wanted
+            return self._revisit(again()).profile(level, self.std_errors()[0], wanted)
         # For a linear model the t interval is the profile interval, and R's confint.default takes the normal.
         is_t = self._is_linear and method != "wald"
         quantile = stdtrit(self.statistics.df_residual, (1 + level) / 2) if is_t else ndtri((1 + level) / 2)
         return np.asarray(self.coefficients.ravel() + np.outer([-quantile, quantile], self.std_errors()))
 
-    def _profile(self, level: float, again: Reprepare) -> Floats:
-        basis = Basis.of(self._training_design(again), self.problem)
-        likelihood = Likelihood(basis.design, family_of(self.problem))
-        to_original = basis.to_original(np.eye(len(basis.kept)))
-        best = likelihood.at(basis.to_working(self.coefficients[:, basis.kept]))
-        bounds, errors = np.full((len(self.terms), 2), np.nan), self.std_errors()[0]
-        for column, direction in zip(basis.kept, to_original.T, strict=True):
-            bounds[column] = profile_interval(
-                likelihood,
-                best,
-                direction,
-                errors[column],
-                level,
-                self.dispersion,
-                self.statistics.df_residual if self.problem.has_dispersion else math.inf,
-            )
-        return bounds.T
+    @property
+    def _has_profile(self) -> bool:
+        is_traced = not self._is_linear and self.problem.family != "multinomial"
+        return is_traced and self.sandwich is None and not np.isnan(self.root).any()
 
-    def _training_design(self, again: Reprepare) -> Design:
-        """A fit shares its frame's memory, so the rows are checked against the deviance that they gave."""
-        design, statistics = again().design, self.statistics
-        if design.names == self.terms and design.n_rows == statistics.n_rows:
-            likelihood = Likelihood(design, family_of(self.problem))
-            deviance = likelihood.at(np.nan_to_num(self.coefficients), information=False).deviance
-            if abs(deviance - statistics.deviance) <= 1e-6 * (
-                statistics.deviance + 1e-3 * statistics.null_deviance
-            ) + likelihood.rounding(deviance):
-                return design
-        raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
+    def _revisit(self, prepared: Prepared) -> Revisit:
+        return Revisit.of(self, self.statistics, prepared)
+
+    def _at_optimum(self, prepared: Prepared, wanted: str) -> Revisit:
+        if self.status == "not converged":
+            raise DataError(f"{wanted} needs a fit at its optimum, and this one did not converge.", "Allow more iterations.")
+        return self._revisit(prepared)
+
+    def with_robust_errors(self, type: str | None, clusters: Sequence[str], reread: Reread) -> Self:
+        rows = reread()
+        fit, groups = self._at_optimum(rows.prepared, "A robust covariance"), [*map(rows.groups, clusters)]
+        return evolve(self, sandwich=robust_covariance(fit, type, groups) if self.root.size else self.root)
+
+    def anova(self, reread: Reread, others: Sequence[tuple[Estimate, Reread]], test: str | None) -> pd.DataFrame:
+        test, fits, rows = choose_test(self.problem, test), [], []
+        for estimate, again in [(self, reread), *others]:
+            if not isinstance(estimate, GlmEstimate):
+                raise estimate.lacks("anova")
+            rows.append(again())
+            fits.append(estimate._at_optimum(rows[-1].prepared, "anova()"))
+        return compare(fits, rows, test) if others else sequential(fits[0], test)
+
+    def drop1(self, reread: Reread, test: str | None) -> pd.DataFrame:
+        return deletions(self._at_optimum(reread().prepared, "drop1()"), choose_test(self.problem, test))
+
+    def _diagnosed(self, reread: Reread) -> tuple[Revisit, "pd.Index[Any]"]:
+        if self.problem.family == "multinomial":
+            raise ArgumentError(
+                "diagnostics() needs one residual for each row, which multinom_reg() does not have.",
+                "Use augment() for the fitted probabilities.",
+            )
+        rows = reread()
+        return self._at_optimum(rows.prepared, "diagnostics()"), rows.labels
+
+    def diagnostics(self, reread: Reread) -> pd.DataFrame:
+        fit, labels = self._diagnosed(reread)
+        return frame_of(diagnose(fit), labels)
+
+    def plot_diagnostics(self, reread: Reread) -> "ggplot":
+        return plots.plot_diagnostics(*self._diagnosed(reread))
+
+    def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
+        type = ("history" if self.descent else "coefficients") if type is None else type
+        check_choice("type", type, ("coefficients", "diagnostics", "history"))
+        if type == "history":
+            return plot_history(self.history())
+        table, kind = self.tidy(None, None, False, again), "profile" if self._has_profile else "confidence"
+        shown = plots.terms_to_draw(table)
+        try:
+            low, high = self._intervals(0.95, None, again, shown)
+        except DataError:
+            # A loaded fit has no rows to trace a profile on.
+            (low, high), kind = self._intervals(0.95, "wald", again), "Wald"
+        n_slopes = int((table["estimate"].notna() & (table["term"] != "(Intercept)")).sum())
+        table = table.assign(**{"conf.low": low, "conf.high": high}).iloc[shown]
+        return plots.plot_coefficients(table, n_slopes, f"{kind} interval")
 
     def summary(self, again: Reprepare) -> str:
         table = self.tidy(None, None, False, again)
         if not self._is_linear:
             return summary.of_glm(table, self.problem, self.outcome, self.statistics, self.status)
-        design = self._training_design(again)
-        residuals = (
-            design.outcome
-            - Likelihood(design, family_of(self.problem)).linear_predictor(np.nan_to_num(self.coefficients))[0]
-        )
-        return summary.of_linear(table, residuals, design.weights, self.statistics, self.status)
+        fit = self._revisit(again())
+        return summary.of_linear(table, fit.residuals(), fit.prepared.design.weights, self.statistics, self.status)
 
     def __str__(self) -> str:
         return summary.in_brief(self.coefficients, self.terms, self.problem, self.outcome, self.statistics, self.status)

@@ -1,0 +1,66 @@
+"""Covariances that hold when the variance is misspecified or rows are clustered, as in R's sandwich package.
+
+Each function gives the meat in the coordinates where the bread is the identity: those of `Influence.root`.
+"""
+
+import numpy as np
+import scipy.sparse
+
+from salsify.core.arrays import Floats, Ints
+from salsify.glm.influence import FULL_LEVERAGE, Influence
+
+TYPES = ("HC0", "HC1", "HC2", "HC3")
+# The power of one minus the leverage that divides a residual.
+LEVERAGE_POWERS = {"HC2": 0.5, "HC3": 1.0}
+
+
+def meat_of_rows(influence: Influence, type: str) -> Floats:
+    """`sandwich::meatHC`."""
+    design, scores, root = influence.design, influence.scores, influence.root
+    if type in LEVERAGE_POWERS:
+        scores = scores / np.where(influence.leverage < 1, 1 - influence.leverage, np.nan) ** LEVERAGE_POWERS[type]
+    meat = root @ np.block([[design.gram(first * second) for second in scores] for first in scores]) @ root.T
+    return np.asarray(meat * (_over_residual_df(design.n_rows, influence) if type == "HC1" else 1))
+
+
+def meat_of_clusters(influence: Influence, type: str, groups: Ints) -> Floats:
+    """`sandwich::meatCL`, for groups that are numbered from zero with no gaps."""
+    n_groups = int(groups.max()) + 1
+    if type in LEVERAGE_POWERS:
+        members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+        sums = np.array([_corrected_sum(influence, rows, LEVERAGE_POWERS[type]) for rows in members])
+        return np.asarray(sums.T @ sums)
+    sums = _sums_by_group(influence, groups, n_groups) @ influence.root.T
+    correction = _over_residual_df(len(groups) - 1, influence) if type == "HC1" else 1
+    return np.asarray(sums.T @ sums * (n_groups / (n_groups - 1) * correction))
+
+
+def _over_residual_df(count: int, influence: Influence) -> float:
+    df = influence.design.n_rows - influence.coef.size
+    return count / df if df > 0 else np.nan
+
+
+def _sums_by_group(influence: Influence, groups: Ints, n_groups: int) -> Floats:
+    design = influence.design
+    sums = np.zeros((n_groups, *influence.coef.shape))
+    for rows, block in design.blocks(design.n_columns):
+        present, places = np.unique(groups[rows], return_inverse=True)
+        columns = block.dense().T
+        for predictor, scores in enumerate(influence.scores[:, rows]):
+            sums[present, predictor] += scipy.sparse.csr_array((scores, (places, np.arange(len(places))))) @ columns
+    return sums.reshape(n_groups, -1)
+
+
+def _corrected_sum(influence: Influence, rows: Ints, power: float) -> Floats:
+    """A cluster's score, with its residuals times `(I - H) ** -power` for its block H of the hat matrix.
+
+    H has the eigenvalues of a matrix no larger than the number of coefficients, so it is never formed.
+    """
+    columns, scores = influence.design.rows(rows).dot(influence.root), influence.scores[0, rows]
+    roots = np.sqrt(influence.working_weights[rows])
+    axes, sizes, along = np.linalg.svd(columns * roots, full_matrices=False)
+    leverages = sizes**2
+    if leverages.max(initial=0) > FULL_LEVERAGE:
+        return np.full(len(columns), np.nan)
+    gains = np.expm1(-power * np.log1p(-leverages)) / np.maximum(sizes, 1e-150)
+    return np.asarray(columns @ (scores + (axes @ (gains * (along @ (roots * scores)))) @ columns))

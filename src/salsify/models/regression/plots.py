@@ -1,0 +1,145 @@
+"""Plots of a regression: its coefficients, and R's four diagnostic panels."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from salsify.core.arrays import Floats, Ints
+from salsify.core.errors import DataError
+from salsify.core.plots import MOST_POINTS, PALETTE, colours, label, labels, themed
+from salsify.engines.quiet import quietly
+from salsify.models.regression.diagnostics import diagnose, standardised_pearson
+from salsify.models.regression.revisit import Revisit
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+MOST_TERMS = 40
+NAMED_ROWS = 3
+COOKS_CONTOURS = (0.5, 1.0)
+
+
+def terms_to_draw(table: pd.DataFrame) -> Ints:
+    """Rows of `tidy()`: the estimable slopes, or the intercept if there is none. Of too many, the clearest."""
+    known = table["estimate"].notna().to_numpy()
+    if not known.any():
+        raise DataError("The model has no coefficients to draw.")
+    slopes = known & (table["term"] != "(Intercept)").to_numpy()
+    places = np.flatnonzero(slopes if slopes.any() else known)
+    return np.sort(places[np.argsort(-np.abs(table["statistic"].to_numpy()[places]), kind="stable")[:MOST_TERMS]])
+
+
+def plot_coefficients(table: pd.DataFrame, n_slopes: int, interval: str) -> "ggplot":
+    import plotnine as p9
+
+    terms = labels(table["term"])
+    table = table.assign(term=terms.reorder_categories(terms.categories[::-1]))
+    plot = p9.ggplot(table, p9.aes("term", "estimate")) + p9.geom_hline(yintercept=0, linetype="dashed", color="#999999")
+    look: dict[str, Any] = {"color": PALETTE[0]}
+    if "y.level" in table:
+        plot.data = table = table.assign(**{"y.level": labels(table["y.level"])})
+        plot += [p9.aes(color="y.level"), colours(table["y.level"].nunique()), p9.labs(color="class")]
+        look = {"position": p9.position_dodge(width=0.6)}
+    if table[["conf.low", "conf.high"]].notna().all(axis=1).any():
+        plot += p9.geom_linerange(p9.aes(ymin="conf.low", ymax="conf.high"), size=0.7, na_rm=True, **look)
+    plot += [p9.geom_point(size=2, **look), p9.coord_flip(), p9.labs(x="", y=f"estimate, with its 95% {interval}")]
+    if n_slopes > len(table):
+        plot += p9.labs(caption=f"The {len(table)} of {n_slopes:,} coefficients with the largest test statistics")
+    return themed(plot, height=max(2.5, 1.2 + 0.22 * len(table)))
+
+
+def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
+    """The panels of R's `plot.lm`, with the three most extreme rows of each named."""
+    import plotnine as p9
+
+    panels = _panels(fit)
+    titles = pd.CategoricalDtype(list(panels), ordered=True)
+    points, named, trends = [], [], []
+    for place, (title, (x, y, extremity)) in enumerate(panels.items()):
+        rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+        if not len(rows):
+            raise DataError("The fit leaves no residual variation to draw.", "Fit it to more rows, or with fewer terms.")
+        rows = rows[np.argsort(-np.abs(extremity[rows]), kind="stable")]
+        shown, worst = _to_draw(rows, x), rows[:NAMED_ROWS]
+        points.append(pd.DataFrame({"x": x[shown], "y": y[shown], "panel": title}))
+        names = [label(name) for name in row_labels[worst]]
+        side = np.where(x[worst] > (x[rows].min() + x[rows].max()) / 2, "right", "left")
+        named.append(pd.DataFrame({"x": x[worst], "y": y[worst], "row": names, "side": side, "panel": title}))
+        line = _quartile_line if place == 1 else _trend
+        trends.append(pd.DataFrame(line(x[rows], y[rows])).assign(panel=title))
+    all_points, all_named, all_trends, contours = (
+        pd.concat(parts, ignore_index=True).astype({"panel": titles})
+        for parts in (points, named, trends, [_cooks_contours(points[-1], fit.statistics.rank)])
+    )
+    plot = p9.ggplot(all_points, p9.aes("x", "y"))
+    if len(contours):
+        plot += p9.geom_line(p9.aes(group="line"), contours, linetype="dashed", color="#999999")
+    plot += [
+        p9.geom_point(color=PALETTE[0], alpha=0.7 if len(row_labels) < 500 else 0.25, size=1.3, stroke=0),
+        p9.geom_path(data=all_trends, color=PALETTE[1], size=0.7),
+        p9.geom_text(p9.aes(label="row", ha="side"), all_named, size=7, va="bottom"),
+        p9.facet_wrap("panel", scales="free"),
+        p9.scale_y_continuous(expand=(0.08, 0)),
+        p9.labs(x="", y=""),
+    ]
+    return themed(plot, width=9, height=7)
+
+
+def _panels(fit: Revisit) -> dict[str, tuple[Floats, Floats, Floats]]:
+    """Each panel's x and y, and what makes a row extreme in it."""
+    columns, pearson, is_linear = diagnose(fit), standardised_pearson(fit), fit.problem.is_least_squares
+    fitted = columns[".fitted"]
+    residuals = columns[".resid"] if is_linear else fit.influence.pearson_residuals
+    # A GLM's residuals need not be symmetric, so R sets their sizes against the half-normal.
+    spread = pearson if is_linear else np.abs(columns[".std.resid"])
+    count = np.isfinite(spread).sum()
+    shift = 0.5 if count > 10 else 3 / 8
+    shares = (np.argsort(np.argsort(spread)) + 1 - shift) / (count + 1 - 2 * shift)
+    quantiles = ndtri(shares if is_linear else (1 + shares) / 2)
+    along, kind = ("fitted value", "") if is_linear else ("linear predictor", "Pearson ")
+    against = "std. residual by normal" if is_linear else "|std. deviance residual| by half-normal"
+    return {
+        f"Residuals vs Fitted\n{kind}residual by {along}": (fitted, residuals, residuals),
+        f"Q-Q Residuals\n{against} quantile": (quantiles, spread, spread),
+        f"Scale-Location\n√|std. {kind}residual| by {along}": (fitted, np.sqrt(np.abs(pearson)), pearson),
+        f"Residuals vs Leverage\nstd. {kind}residual by leverage": (columns[".hat"], pearson, columns[".cooksd"]),
+    }
+
+
+def _to_draw(rows: Ints, x: Floats) -> Ints:
+    """Of many rows, which come most extreme first: the extremes, the ends of the axis and a sample of the rest."""
+    if len(rows) <= 2 * MOST_POINTS:
+        return rows
+    sample = np.random.default_rng(0).choice(rows, 2 * MOST_POINTS, replace=False)
+    return np.unique(np.concatenate([rows[:100], rows[[x[rows].argmin(), x[rows].argmax()]], sample]))
+
+
+def _quartile_line(x: Floats, y: Floats) -> dict[str, Floats]:
+    (x1, x3), (y1, y3), ends = np.quantile(x, [0.25, 0.75]), np.quantile(y, [0.25, 0.75]), np.array([x.min(), x.max()])
+    return {"x": ends, "y": y1 + (ends - x1) * (y3 - y1) / (x3 - x1 or 1)}
+
+
+def _trend(x: Floats, y: Floats) -> dict[str, Floats]:
+    """A lowess curve without the robust steps, which would take the rarer class of a binary outcome for outliers."""
+    from statsmodels.nonparametric.smoothers_lowess import lowess
+
+    rows = np.random.default_rng(0).choice(len(x), min(len(x), 10 * MOST_POINTS), replace=False)
+    if np.ptp(x) <= 1e-9 * np.abs(x).max():
+        return {"x": x[:0], "y": y[:0]}
+    with quietly():
+        curve = lowess(y[rows], x[rows], it=0, delta=0.01 * np.ptp(x))
+    curve = curve[np.unique(curve[:, 0], return_index=True)[1]]
+    curve = curve[np.isfinite(curve[:, 1])]
+    return {"x": curve[:, 0], "y": curve[:, 1]}
+
+
+def _cooks_contours(points: pd.DataFrame, rank: int) -> pd.DataFrame:
+    """Where Cook's distance is 0.5 and 1, within the range of the points."""
+    leverage = np.linspace(0, points["x"].max(), 200)[1:]
+    with np.errstate(all="ignore"):
+        heights = [sign * np.sqrt(level * rank * (1 / leverage - 1)) for level in COOKS_CONTOURS for sign in (-1, 1)]
+    lines = pd.concat([pd.DataFrame({"x": leverage, "y": y, "line": line}) for line, y in enumerate(heights)])
+    lines = lines[lines["y"].abs() < 1.15 * points["y"].abs().max()].assign(panel=points["panel"].iloc[0])
+    return lines[lines.groupby("line")["x"].transform("size") > 1]

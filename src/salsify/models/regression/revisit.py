@@ -1,0 +1,85 @@
+"""A regression with its training rows read again, for the results that its coefficients alone cannot give."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from attrs import evolve, frozen
+
+from salsify.core.arrays import Floats, Ints
+from salsify.core.errors import DataError
+from salsify.formula.assembly import column_names
+from salsify.glm.basis import Basis
+from salsify.glm.families import family_of
+from salsify.glm.influence import Influence
+from salsify.glm.likelihood import Likelihood
+from salsify.glm.problem import Glm
+from salsify.glm.profile import profile_interval
+from salsify.models.regression.linear import LinearEstimate
+from salsify.models.regression.statistics import Statistics
+from salsify.models.training import Prepared
+
+
+@frozen(eq=False)
+class Revisit:
+    """`coefficients` are those of the original columns, and `coef` those of the working basis."""
+
+    problem: Glm
+    coefficients: Floats
+    statistics: Statistics
+    prepared: Prepared
+
+    @classmethod
+    def of(cls, estimate: LinearEstimate, statistics: Statistics, prepared: Prepared) -> Self:
+        """A fit shares its frame's memory, so the rows are checked against the deviance that they gave."""
+        # As separate arrays the columns are only borrowed, so scaling leaves them as they are.
+        design = evolve(prepared.design, numeric=tuple(prepared.design.numeric))
+        if design.names == estimate.terms and design.n_rows == statistics.n_rows:
+            likelihood = Likelihood(design, family_of(estimate.problem))
+            deviance = likelihood.at(np.nan_to_num(estimate.coefficients), information=False).deviance
+            size = statistics.deviance + 1e-3 * np.nan_to_num(statistics.null_deviance, posinf=0)
+            # At the edge of a family's range, rounding alone can take a mean outside it.
+            is_outside = estimate.status == "at the edge" and not np.isfinite(deviance)
+            if is_outside or abs(deviance - statistics.deviance) <= 1e-6 * size + likelihood.rounding(statistics.deviance):
+                return cls(estimate.problem, estimate.coefficients, statistics, evolve(prepared, design=design))
+        raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
+
+    @cached_property
+    def basis(self) -> Basis:
+        return Basis.of(self.prepared.design, self.problem)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood(self.basis.design, family_of(self.problem))
+
+    @cached_property
+    def coef(self) -> Floats:
+        kept = self.coefficients[:, self.basis.kept]
+        return self.basis.to_working(kept) if kept.size else kept
+
+    @cached_property
+    def influence(self) -> Influence:
+        return Influence(self.likelihood, self.coef)
+
+    def residuals(self) -> Floats:
+        """The outcome less the linear predictor."""
+        design = self.prepared.design
+        eta = Likelihood(design, family_of(self.problem)).linear_predictor(np.nan_to_num(self.coefficients))
+        return np.asarray(design.outcome - eta[0])
+
+    def term_columns(self) -> dict[tuple[int, ...], Ints]:
+        """Each of the formula's terms, in order, with its columns."""
+        encoder = self.prepared.encoder
+        ends = np.cumsum([encoder.terms.intercept, *(len(column_names(term)) for term in encoder.parts)], dtype=np.intp)
+        return {term: np.arange(ends[place], ends[place + 1]) for place, term in enumerate(encoder.terms.terms)}
+
+    def profile(self, level: float, std_errors: Floats, wanted: Ints) -> Floats:
+        """The low and high bounds of every coefficient, which are missing for those that are not `wanted`."""
+        kept, statistics = self.basis.kept, self.statistics
+        is_normal = not self.problem.has_dispersion and self.problem.family != "negative_binomial"
+        spread = statistics.dispersion, np.inf if is_normal else statistics.df_residual
+        best, bounds = self.likelihood.at(self.coef), np.full((len(std_errors), 2), np.nan)
+        for column, direction in zip(kept, self.basis.to_original(np.eye(len(kept))).T, strict=True):
+            if column in wanted and std_errors[column] > 0:
+                bounds[column] = profile_interval(self.likelihood, best, direction, std_errors[column], level, *spread)
+        return bounds.T
