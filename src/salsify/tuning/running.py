@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import Any, TypeAlias
 
 from attrs import evolve
 from joblib import Parallel, delayed
@@ -14,21 +15,26 @@ from salsify.core.errors import IncompleteWarning, SalsifyError, SalsifyWarning,
 from salsify.core.frames import Frame
 from salsify.partitions.cluster import Cluster
 from salsify.partitions.luggage import without_rows
-from salsify.tuning.tasks import Job, Note, Record, Task, run_task
+from salsify.tuning.tasks import Note, Record, Task, run_task
 
 PROGRESS_AFTER_SECONDS = 3
 MOST_WARNINGS = 10
 
 
-def run_tasks(job: Job, tasks: Sequence[Task], n_jobs: int | None, verbose: bool | None) -> tuple[Record, bool]:
-    """What the tasks gave, and whether all ran. Ctrl-C keeps those that had finished."""
+Run: TypeAlias = Callable[[Any, Task], Record]
+
+
+def run_tasks(
+    job: object, tasks: Sequence[Task], n_jobs: int | None, verbose: bool | None, run: Run = run_task
+) -> tuple[Record, bool]:
+    """What `run` gave for the job's tasks, and whether all ran. Ctrl-C keeps those that had finished."""
     if n_jobs is not None and (not isinstance(n_jobs, int) or isinstance(n_jobs, bool) or n_jobs == 0):
         raise refuse("n_jobs", n_jobs, "a number of workers, or -1 for one on each core")
     record, total = Record(), sum(len(task.candidates) for task in tasks)
     delay = 0 if verbose else PROGRESS_AFTER_SECONDS
     with tqdm(total=total, unit="fit", delay=delay, disable=verbose is False, leave=bool(verbose)) as progress:
         try:
-            for done, task in zip(_results(job, tasks, n_jobs), tasks, strict=True):
+            for done, task in zip(_results(run, job, tasks, n_jobs), tasks, strict=True):
                 record.extend(done)
                 progress.update(len(task.candidates))
         except KeyboardInterrupt:
@@ -36,18 +42,16 @@ def run_tasks(job: Job, tasks: Sequence[Task], n_jobs: int | None, verbose: bool
     return record, True
 
 
-def _results(job: Job, tasks: Sequence[Task], n_jobs: int | None) -> Iterable[Record]:
+def _results(run: Run, job: object, tasks: Sequence[Task], n_jobs: int | None) -> Iterable[Record]:
     if (cluster := Cluster.active()) is None:
         # joblib gives each worker its share of the cores' threads.
-        finished: Iterable[Record] = Parallel(n_jobs, return_as="generator")(
-            delayed(run_task)(job, task) for task in tasks
-        )
+        finished: Iterable[Record] = Parallel(n_jobs, return_as="generator")(delayed(run)(job, task) for task in tasks)
         return finished
     # A recipe refers to the frame that it was made with, which only an `extract` function could read.
-    shared = cluster.send(job if job.extract else evolve(job, workflow=without_rows(job.workflow)))
+    shared = cluster.send(job if getattr(job, "extract", None) else without_rows(job))
     frames = {id(task.split.data): task.split.data for task in tasks}
     sent = {place: cluster.send_frame(data) for place, data in frames.items()}
-    calls = ((partial(_run_with, _with_data(task, None)), (shared, sent[id(task.split.data)])) for task in tasks)
+    calls = ((partial(_run_with, run, _with_data(task, None)), (shared, sent[id(task.split.data)])) for task in tasks)
     return cluster.run(calls, n_jobs)
 
 
@@ -55,8 +59,8 @@ def _with_data(task: Task, data: Frame) -> Task:
     return task._replace(split=evolve(task.split, data=data))
 
 
-def _run_with(task: Task, job: Job, data: Frame) -> Record:
-    return run_task(job, _with_data(task, data))
+def _run_with(run: Run, task: Task, job: object, data: Frame) -> Record:
+    return run(job, _with_data(task, data))
 
 
 def report(notes: Sequence[Note], *, succeeded: bool, complete: bool) -> None:
