@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from attrs import evolve
 from numpy.testing import assert_allclose
 from torch import nn
 
 from salsify import (
     ArgumentError,
+    BayesLinear,
     EngineError,
     TrainingError,
     accuracy,
@@ -131,6 +133,22 @@ def test_stopping_early_brings_back_the_best_epoch(iris):
     assert f"epoch {best}, the best" in repr(stopped)
 
 
+@pytest.mark.parametrize(
+    "name", sorted({n for n in torch.optim.__all__ if n[0].isupper()} - {"Optimizer", "SparseAdam"})
+)
+def test_each_of_torchs_optimizers_works_by_name(iris, name):
+    losses = CLASSIFIER.set_args(optimizer=name.lower(), epochs=2).fit("Species ~ .", iris).history()["loss"]
+    assert losses[2] < losses[0]
+
+
+@pytest.mark.parametrize("arch", [None, nn_arch(BayesLinear), ARCHITECTURES["own"], ARCHITECTURES["recurrent"]])
+def test_a_fit_predicts_from_its_plain_data_alone(iris, arch):
+    outputs = CLASSIFIER.set_args(arch=arch, epochs=1).fit("Species ~ .", iris).estimate.fit.outputs
+    x = np.random.default_rng(0).normal(size=(5, 4))
+    assert all(type(value) is np.ndarray for value in outputs.state.values())
+    assert_allclose(evolve(outputs)(x, 3), outputs(x, 3), rtol=1e-12)
+
+
 def test_a_schedule_sets_each_epochs_rate(iris):
     spec = CLASSIFIER.set_args(epochs=4, optimizer=torch.optim.SGD, rate_schedule=lambda done: float(done < 2))
     assert (spec.fit("Species ~ .", iris).history()["loss"].diff()[1:] != 0).tolist() == [True, True, False, False]
@@ -183,6 +201,11 @@ def test_it_trains_where_the_caller_has_turned_gradients_off(iris):
         ({"loss": lambda out, y: out - y.T}, TrainingError, r"shape \(32, 32\)"),
         ({"loss": lambda out, y: (out - y).abs().mean()}, ArgumentError, "case weights"),
         ({"optimizer_args": {"weight_decy": 1}}, TrainingError, "weight_decy"),
+        ({"optimizer_args": {"betas": (2, 0.9)}}, TrainingError, "beta"),
+        ({"optimizer": "sparseadam"}, ArgumentError, "sparse gradients"),
+        ({"hidden_neurons": None, "dropout": 0.9, "activations": "tanh"}, ArgumentError, "'activations' and 'dropout'"),
+        ({"hidden_neurons": None, "arch": nn_arch(nn.GRU, nn.Linear)}, ArgumentError, "no hidden layer, so 'layer'"),
+        ({"mixture": 0.5}, ArgumentError, "without a `penalty`"),
         ({"validation": 20}, ArgumentError, "share"),
         ({"device": "gpu"}, ArgumentError, "device"),
         ({"optimizer": "sgd", "learn_rate": 1e6}, TrainingError, r"(?s)not finite.*learn_rate"),

@@ -12,6 +12,13 @@ from salsify.core.arguments import check_count, check_number, check_positive
 FIRST_SIGMA = 0.05
 
 
+def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A linear layer. With a first axis on all three, it is one layer for each place on that axis."""
+    if weight.ndim == 2:
+        return functional.linear(x, weight, bias)
+    return torch.bmm(x, weight.mT) if bias is None else torch.baddbmm(bias, x, weight.mT)
+
+
 class BayesLinear(nn.Module):
     """A linear layer with a mean-field Gaussian posterior over its weights and a Gaussian prior.
 
@@ -66,21 +73,33 @@ class BayesLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
-            variance = functional.linear(x * x, *((2 * log_sigma).exp() for _, log_sigma in self._posteriors()))
-            mean = functional.linear(x, self.weight_mu, self.bias_mu)
+            variance = affine(x * x, *((2 * log_sigma).exp() for _, log_sigma in self._posteriors()))
+            mean = affine(x, self.weight_mu, self.bias_mu)
+            # The layers of a stack share their noise.
+            noise = mean.new_empty(mean.shape[self.weight_mu.ndim - 2 :]).normal_()
             # The root has no slope at zero, which a row of zeros reaches when there is no bias.
-            return torch.addcmul(mean, (variance + 1e-16).sqrt(), torch.randn_like(mean))
+            return mean + (variance + 1e-16).sqrt() * noise
         if self.draws_weights:
-            return functional.linear(x, *(mu + s.exp() * torch.randn_like(mu) for mu, s in self._posteriors()))
-        return functional.linear(x, self.weight_mu, self.bias_mu)
+            weight, *bias = self.draw(1)
+            return affine(x, weight[0], *(row.flatten() for row in bias))
+        return affine(x, self.weight_mu, self.bias_mu)
+
+    def draw(self, count: int) -> list[Tensor]:
+        """So many draws of the weights, and of the bias as a row, along a new first axis."""
+        return [
+            torch.addcmul(mu, log_sigma.exp(), mu.new_empty(count, *torch.atleast_2d(mu).shape).normal_())
+            for mu, log_sigma in self._posteriors()
+        ]
 
     def kl(self) -> Tensor:
         """The Kullback-Leibler divergence of the posterior from the prior, summed over weights and biases."""
-        mu, log_sigma = (
-            torch.cat([part.flatten() for part in parts]) for parts in zip(*self._posteriors(), strict=True)
+        terms = (
+            ((2 * log_sigma).exp() + (mu - self.prior_mu).square()).sum() / (2 * self.prior_sigma**2)
+            - log_sigma.sum()
+            + mu.numel() * (math.log(self.prior_sigma) - 0.5)
+            for mu, log_sigma in self._posteriors()
         )
-        squares = ((2 * log_sigma).exp() + (mu - self.prior_mu).square()).sum() / (2 * self.prior_sigma**2)
-        return squares - log_sigma.sum() + len(mu) * (math.log(self.prior_sigma) - 0.5)
+        return sum(terms, torch.zeros(()))
 
     def extra_repr(self) -> str:
         return (

@@ -1,26 +1,22 @@
 """The one training loop, for networks and for regressions fitted by gradient."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 import torch
-from attrs import frozen
+from attrs import define, frozen
 from torch import Tensor
 from tqdm import tqdm
 
 from salsify.core.errors import TrainingError
-from salsify.nn.problem import OPTIMIZERS, History, Regimen
-from salsify.nn.runtime import explained
+from salsify.nn.optimizers import Optimizer, make_optimizer
+from salsify.nn.problem import History, Regimen
+from salsify.nn.runtime import same_draws_after
 
 PROGRESS_AFTER_SECONDS = 3
-
-_FUSED = {"adam", "adamw"}
-_OWN_DEFAULTS: dict[str, dict[str, Any]] = {
-    "lbfgs": {"line_search_fn": "strong_wolfe", "tolerance_change": 1e-14, "tolerance_grad": 1e-10}
-}
 
 
 class Learner(Protocol):
@@ -31,8 +27,8 @@ class Learner(Protocol):
     def batches(self, size: int | None) -> Iterable[Any]:
         """One epoch's batches."""
 
-    def backward(self, batch: Any) -> Tensor:
-        """The batch's loss, with its gradient left in the parameters."""
+    def backward(self, batch: Any) -> Tensor | None:
+        """Leave the batch's gradient in the parameters. Only an optimiser that searches needs the loss returned."""
 
     def measure(self) -> dict[str, float]:
         """A row of the history, which has at least `loss`."""
@@ -60,47 +56,80 @@ def shuffled_batches(n_rows: int, size: int | None, device: torch.device) -> tup
 
 
 def train(learner: Learner, regimen: Regimen) -> Run:
-    optimizer = _optimizer(learner.parameters, regimen)
-    rows = [_checked(learner.measure(), 0, regimen)]
-    watched = "valid_loss" if "valid_loss" in rows[0] else "loss"
-    best, best_state = 0, _copy(learner.state()) if regimen.stop_iter else []
-    delay = 0 if regimen.verbose else PROGRESS_AFTER_SECONDS
-    hidden = regimen.verbose is False
-    with tqdm(total=regimen.epochs, unit="epoch", delay=delay, disable=hidden, leave=bool(regimen.verbose)) as progress:
-        for epoch in range(1, regimen.epochs + 1):
-            for group in optimizer.param_groups:
-                group["lr"] = regimen.rate(epoch - 1)
-            for batch in learner.batches(regimen.batch_size):
-                optimizer.step(partial(learner.backward, batch))  # type: ignore[arg-type]
-            rows.append(_checked(learner.measure(), epoch, regimen))
-            progress.set_postfix_str(f"{watched} {rows[-1][watched]:.4g}", refresh=False)
+    return train_in_step([learner], [regimen])[0]
+
+
+def train_in_step(learners: Sequence[Learner], regimens: Sequence[Regimen]) -> list[Run]:
+    """Train learners that share their batches, and where one's `backward` finds the gradients of all."""
+    trainees = [
+        _Trainee(each, r, make_optimizer(each.parameters, r), []) for each, r in zip(learners, regimens, strict=True)
+    ]
+    verbose, epochs = regimens[0].verbose, max(regimen.epochs for regimen in regimens)
+    delay = 0 if verbose else PROGRESS_AFTER_SECONDS
+    going = _still_going(trainees)
+    with tqdm(total=epochs, unit="epoch", delay=delay, disable=verbose is False, leave=bool(verbose)) as progress:
+        while going:
+            lead = going[0]
+            step, *other_steps = (trainee.start_epoch() for trainee in going)
+            for batch in lead.learner.batches(lead.regimen.batch_size):
+                step(partial(lead.learner.backward, batch))
+                for other_step in other_steps:
+                    other_step(_already_found)
+            going = _still_going(going)
+            progress.set_postfix_str(f"{lead.watched} {lead.rows[-1][lead.watched]:.4g}", refresh=False)
             progress.update()
-            if regimen.stop_iter is None:
-                best = epoch
-            elif rows[-1][watched] < rows[best][watched]:
-                best, best_state = epoch, _copy(learner.state())
-            elif epoch - best >= regimen.stop_iter:
-                break
-    with torch.no_grad():
-        for tensor, kept in zip(learner.state(), best_state, strict=False):
-            tensor.copy_(kept)
-    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return Run({"epoch": np.arange(len(rows))} | columns, best)  # type: ignore[arg-type]
+    return [trainee.finish() for trainee in trainees]
 
 
-def _copy(state: list[Tensor]) -> list[Tensor]:
-    return [tensor.detach().clone() for tensor in state]
+def _already_found() -> None:
+    """The closure of an optimiser whose gradient came with another's."""
 
 
-def _optimizer(parameters: list[Tensor], regimen: Regimen) -> torch.optim.Optimizer:
-    make: Any = regimen.optimizer
-    arguments = dict(regimen.optimizer_args)
-    if isinstance(make, str):
-        fused = {"fused": True} if make in _FUSED and "foreach" not in arguments else {}
-        make, arguments = getattr(torch.optim, OPTIMIZERS[make]), fused | _OWN_DEFAULTS.get(make, {}) | arguments
-    with explained("Making the optimizer", "Check optimizer_args against torch.optim's documentation."):
-        optimizer: torch.optim.Optimizer = make(parameters, lr=regimen.learn_rate, **arguments)
-    return optimizer
+@define(eq=False)
+class _Trainee:
+    """A learner's own part of the loop: its optimiser, its history, and when it stops."""
+
+    learner: Learner
+    regimen: Regimen
+    optimizer: Optimizer
+    rows: list[dict[str, float]]
+    best: int = 0
+    best_state: Sequence[Tensor] = ()
+
+    @property
+    def watched(self) -> str:
+        return "valid_loss" if "valid_loss" in self.rows[0] else "loss"
+
+    def start_epoch(self) -> Callable[[Callable[[], Any]], object]:
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.regimen.rate(len(self.rows) - 1)
+        return self.optimizer.step
+
+    def end_epoch(self) -> bool:
+        """Whether to go on."""
+        epoch, patience = len(self.rows), self.regimen.stop_iter
+        self.rows.append(_checked(self.learner.measure(), epoch, self.regimen))
+        if patience is None:
+            self.best = epoch
+        elif not epoch or self.rows[-1][self.watched] < self.rows[self.best][self.watched]:
+            self.best, self.best_state = epoch, [tensor.detach().clone() for tensor in self.learner.state()]
+        return epoch < self.regimen.epochs and (patience is None or epoch - self.best < patience)
+
+    def finish(self) -> Run:
+        with torch.no_grad():
+            for tensor, kept in zip(self.learner.state(), self.best_state, strict=False):
+                tensor.copy_(kept)
+        columns = {name: np.array([row[name] for row in self.rows]) for name in self.rows[0]}
+        return Run({"epoch": np.arange(len(self.rows))} | columns, self.best)  # type: ignore[arg-type]
+
+
+def _still_going(trainees: list[_Trainee]) -> list[_Trainee]:
+    """Measuring can draw noise. Each draws what it would alone, and the stream moves on as far as for one."""
+    going = []
+    for trainee in trainees[:-1]:
+        with same_draws_after(trainee.learner.parameters[0].device):
+            going += [trainee] * trainee.end_epoch()
+    return going + [trainees[-1]] * trainees[-1].end_epoch()
 
 
 def _checked(row: dict[str, float], epoch: int, regimen: Regimen) -> dict[str, float]:

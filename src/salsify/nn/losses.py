@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from salsify.core.errors import ArgumentError, TrainingError
-from salsify.nn.network import Net
-from salsify.nn.problem import Network
+from salsify.nn.network import Net, is_untouched
+from salsify.nn.problem import Network, Units
 
 _NAMED: dict[str, Callable[..., Tensor]] = {
     "cross_entropy": functional.cross_entropy,
@@ -22,6 +22,7 @@ _NAMED: dict[str, Callable[..., Tensor]] = {
     "huber": functional.huber_loss,
     "poisson": functional.poisson_nll_loss,
 }
+_ROW_BY_ROW = (nn.MSELoss, nn.L1Loss, nn.HuberLoss, nn.SmoothL1Loss, nn.PoissonNLLLoss, nn.CrossEntropyLoss)
 
 
 class GaussianNoise(nn.Module):
@@ -45,22 +46,42 @@ class Objective(nn.Module):
         self.net, self.problem, self.n_rows = net, problem, n_rows
         plain = "cross_entropy" if problem.n_classes else "mse"
         loss = problem.loss or ("elbo" if net.bayesian_layers() else plain)
-        self.name = loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
+        self.name = loss if isinstance(loss, str) else problem.loss_name
         self.bayesian_layers = net.bayesian_layers() if loss == "elbo" else []
         if loss == "elbo" and not self.bayesian_layers:
             raise ArgumentError('loss="elbo" needs a Bayesian layer.', "Give it arch=nn_arch(layer=BayesLinear).")
         if loss == "elbo":
             loss = plain if problem.n_classes else GaussianNoise()
-        self.loss = _prepared(_NAMED[loss] if isinstance(loss, str) else loss, by_row=weighted)
+        self.loss = prepared(_NAMED[loss] if isinstance(loss, str) else loss, by_row=weighted)
         self.takes_model = not isinstance(loss, str) and _takes_model(self.loss)
-        self.penalised = net.weights() if problem.penalty else []
+        self.penalised = net.weights()
+        shares = {torch.square: (1 - problem.mixture) / 2, torch.abs: problem.mixture}
+        self.shrinkage: dict[Callable[[Tensor], Tensor], Any] = {
+            size: problem.penalty * share for size, share in shares.items() if problem.penalty * share
+        }
+        self.units: Units | None = None
+
+    @property
+    def can_stack(self) -> bool:
+        """Whether it runs none of the user's code, and its loss is the plain mean of one for each row."""
+        loss: Any = self.problem.loss
+        if isinstance(loss, nn.Module):
+            counts_all = getattr(loss, "ignore_index", -1) < 0 and getattr(loss, "weight", None) is None
+            is_plain_mean = counts_all and getattr(loss, "reduction", None) == "mean"
+            return type(loss) in _ROW_BY_ROW and is_untouched(loss) and is_plain_mean and self.net.can_stack
+        return (not callable(loss) or loss in (*_ROW_BY_ROW, *_NAMED.values())) and self.net.can_stack
+
+    def in_units(self, output: Tensor) -> Tensor:
+        units = self.units
+        return output if units is None or units.is_log else output * units.scale + units.center
 
     @property
     def noise(self) -> float | None:
         return math.exp(self.loss.log_sigma.item()) if isinstance(self.loss, GaussianNoise) else None
 
-    def fit_term(self, output: Tensor, target: Tensor, weights: Tensor | None) -> Tensor:
+    def fit_term(self, output: Tensor, target: Tensor, weights: Tensor | None = None) -> Tensor:
         """The mean loss of some rows. Weights have a mean of one over all rows, so a batch's mean is unbiased."""
+        output = self.in_units(output)
         losses = self.loss(output, target, self.net) if self.takes_model else self.loss(output, target)
         if not isinstance(losses, Tensor) or losses.numel() not in (1, len(target)):
             found = f"shape {tuple(losses.shape)}" if isinstance(losses, Tensor) else f"a {type(losses).__name__}"
@@ -81,16 +102,13 @@ class Objective(nn.Module):
     def regularised(self, fit: Tensor) -> Tensor:
         for layer in self.bayesian_layers:
             fit = fit + layer.kl() / self.n_rows
-        penalty, mixture = self.problem.penalty, self.problem.mixture
-        for weight in self.penalised:
-            if mixture < 1:
-                fit = fit + penalty * (1 - mixture) / 2 * weight.square().sum()
-            if mixture > 0:
-                fit = fit + penalty * mixture * weight.abs().sum()
+        for size, multiple in self.shrinkage.items():
+            for weight in self.penalised:
+                fit = fit + (multiple * size(weight)).sum()
         return fit
 
 
-def _prepared(loss: Any, *, by_row: bool) -> Callable[..., Any]:
+def prepared(loss: Any, *, by_row: bool) -> Callable[..., Any]:
     """The loss, ready to call. With case weights, torch's own are told to give a loss for each row."""
     if isinstance(loss, type):
         loss = loss()

@@ -15,7 +15,14 @@ from salsify.nn.problem import Network
 from salsify.nn.runtime import explained
 
 MAX_WEIGHTS = 1_000_000_000
+# A count that no usual layer's size equals, so that a transposed output is noticed.
+PROBE_ROWS = 7
 
+# PReLU has parameters and RReLU has noise. The other activations treat each number on its own.
+_STACKABLE = {nn.Linear, BayesLinear, nn.Dropout, *(getattr(nn, name) for name in ACTIVATIONS.values())} - {
+    nn.PReLU,
+    nn.RReLU,
+}
 _CHANNELS_FIRST = (nn.modules.conv._ConvNd,)
 
 
@@ -51,6 +58,22 @@ class Net(nn.Sequential):
     def is_stock(self) -> bool:
         """Whether it runs none of the user's code."""
         return all(type(m).__module__.startswith("torch.nn") or type(m) in (Net, BayesLinear) for m in self.modules())
+
+    @property
+    def can_stack(self) -> bool:
+        """Whether all its layers are known to work with a first axis of networks."""
+        layers_can = all(type(layer) in _STACKABLE and is_untouched(layer) for layer in self)
+        return layers_can and all(parameter.requires_grad for parameter in self.parameters())
+
+
+def is_untouched(module: nn.Module) -> bool:
+    """Whether the user has hooked no code of their own on to it, on to its parameters, or on to every module."""
+    kinds = ("forward_hooks", "forward_pre_hooks", "backward_hooks", "backward_pre_hooks")
+    return not (
+        "forward" in vars(module)
+        or any(getattr(module, f"_{kind}") or getattr(nn.modules.module, f"_global_{kind}") for kind in kinds)
+        or any(parameter._backward_hooks for parameter in module.parameters())
+    )
 
 
 class _Builder:
@@ -116,6 +139,7 @@ def _as_module(given: Activation) -> nn.Module:
 
 def build(problem: Network, rows: Tensor) -> Net:
     """The untrained network, checked on a few rows."""
+    rows = rows[torch.arange(PROBE_ROWS) % len(rows)]
     arch, sizes = problem.arch, [rows.shape[1], *problem.hidden, problem.n_classes or 1]
     if (count := sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))) > MAX_WEIGHTS:  # noqa: RUF007
         raise ArgumentError(

@@ -23,9 +23,11 @@ History: TypeAlias = dict[str, Floats]
 
 LOSSES = {"regression": ("mse", "mae", "huber", "poisson", "elbo"), "classification": ("cross_entropy", "elbo")}
 OPTIMIZERS = {
-    name.lower(): name
-    for name in ("Adam", "AdamW", "Adamax", "NAdam", "RAdam", "SGD", "RMSprop", "Adagrad", "Adadelta", "Rprop", "LBFGS")
+    **{name.lower(): name for name in ("Adam", "AdamW", "Adamax", "NAdam", "RAdam", "SGD", "ASGD", "RMSprop")},
+    **{name.lower(): name for name in ("Adagrad", "Adadelta", "Adafactor", "Muon", "Rprop", "LBFGS")},
 }
+# torch's losses that are one of ours, with no setting in the outcome's units.
+_SCALE_FREE = ("MSELoss", "mse_loss", "L1Loss", "l1_loss")
 MAX_EPOCHS = 10_000_000
 
 # From the epochs done, the epochs in all and the first rate, to the rate. All but cosine are brulee's.
@@ -55,6 +57,8 @@ class Regimen:
     verbose: bool | None = None
 
     def __attrs_post_init__(self) -> None:
+        if isinstance(self.optimizer, str) and self.optimizer == "sparseadam":
+            raise ArgumentError('optimizer="sparseadam" needs sparse gradients, and these are dense.', 'Use "adam".')
         if not callable(self.optimizer):
             check_choice("optimizer", self.optimizer, OPTIMIZERS)
         if not callable(self.rate_schedule):
@@ -105,10 +109,33 @@ class Network:
     through_origin: bool = False
 
     @property
-    def predicts_log_rate(self) -> bool:
-        """Whether the loss is Poisson's, so that the outcome is used as it is and the output is its log mean."""
-        name = getattr(self.loss, "__name__", type(self.loss).__name__)
-        return self.loss == "poisson" or name in ("PoissonNLLLoss", "poisson_nll_loss")
+    def loss_name(self) -> str:
+        return self.loss if isinstance(self.loss, str) else getattr(self.loss, "__name__", type(self.loss).__name__)
+
+    @property
+    def is_poisson(self) -> bool:
+        return self.loss == "poisson" or self._is_torchs("PoissonNLLLoss", "poisson_nll_loss")
+
+    @property
+    def has_own_loss(self) -> bool:
+        """Whether it is a regression whose loss may count on the outcome's units, so that the engine finds `Units`."""
+        return not self.n_classes and callable(self.loss) and not self._is_torchs(*_SCALE_FREE)
+
+    @property
+    def standardises_outcome(self) -> bool:
+        return not (self.n_classes or self.is_poisson or self.has_own_loss)
+
+    def _is_torchs(self, *names: str) -> bool:
+        return self.loss_name in names and str(getattr(self.loss, "__module__", "")).startswith("torch.nn.")
+
+
+@frozen
+class Units:
+    """The loss gets `center + scale * output`, which is the prediction, or with `is_log` its logarithm."""
+
+    center: float = 0.0
+    scale: float = 1.0
+    is_log: bool = False
 
 
 class Outputs(Protocol):
@@ -126,6 +153,7 @@ class NetworkFit:
         epoch: The epoch whose weights were kept.
         is_bayesian: Whether its weights are random.
         noise: The standard deviation of the standardised outcome about the output, if that was learnt.
+        units: What the output stands for, under a loss of the user's own.
     """
 
     outputs: Outputs
@@ -136,3 +164,4 @@ class NetworkFit:
     is_bayesian: bool = False
     noise: float | None = None
     native: object = None
+    units: Units | None = None

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -11,6 +11,8 @@ from salsify.core.errors import SalsifyError, TrainingError
 
 # Multiplications in a step, below which launching its kernels takes a GPU longer than a CPU needs for it all.
 WORTH_A_GPU = 50_000_000
+# And below which waking more threads takes longer than they save.
+WORTH_THREADS = 2_000_000
 
 _GLOBAL_GENERATOR = threading.RLock()
 
@@ -27,16 +29,34 @@ def choose_device(asked: str | None, work: float = 0) -> torch.device:
     return device
 
 
+def same_draws_after(device: torch.device) -> AbstractContextManager[None]:
+    on_cpu = device.type == "cpu"
+    return torch.random.fork_rng([] if on_cpu else [device], device_type="cuda" if on_cpu else device.type)
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """torch's layers draw from its global generator. Seed that for a while, and leave it as it was found."""
     device = device or torch.device("cpu")
-    others = [] if device.type == "cpu" else [device]
-    with _GLOBAL_GENERATOR, torch.random.fork_rng(others, device_type=device.type if others else "cuda"):
+    with _GLOBAL_GENERATOR, same_draws_after(device):
         torch.default_generator.manual_seed(seed)
-        for other in others:
-            torch.get_device_module(other).set_rng_state(torch.Generator(other).manual_seed(seed).get_state(), other)
+        if device.type != "cpu":
+            torch.get_device_module(device).set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
         yield
+
+
+@contextmanager
+def threads_for(work: float) -> Iterator[None]:
+    """Small steps run on one thread, which also makes them round alike however many workers share the cores."""
+    before = torch.get_num_threads()
+    if work >= WORTH_THREADS or before == 1:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.neural_network._base import ACTIVATIONS
 
 from salsify.core.arrays import Floats
 from salsify.core.design import Design
@@ -34,7 +35,8 @@ def fit_network(design: Design, problem: Network) -> NetworkFit:
     history: dict[str, Any] = {"epoch": np.arange(1, len(losses) + 1), "loss": losses}
     n_parameters = sum(part.size for part in (*model.coefs_, *model.intercepts_))
     loss = "cross_entropy" if problem.n_classes else "mse"
-    return NetworkFit(SklearnOutputs(model), history, len(losses), n_parameters, loss, native=model)
+    outputs = SklearnOutputs(tuple(model.coefs_), tuple(model.intercepts_), model.activation, problem.n_classes == 2)
+    return NetworkFit(outputs, history, len(losses), n_parameters, loss, native=model)
 
 
 def _loss_factor(problem: Network) -> int:
@@ -63,12 +65,19 @@ def _options(problem: Network, n_rows: int) -> dict[str, Any]:
 
 @frozen(eq=False)
 class SklearnOutputs:
-    model: Any
+    """With two classes it has one output, the log odds of the second."""
+
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+    activation: str
+    is_binary: bool
 
     def __call__(self, x: Floats, draws: int) -> Floats:
-        if isinstance(self.model, MLPRegressor):
-            return np.asarray(self.model.predict(x)[None, :, None])
-        return np.asarray(np.log(self.model.predict_proba(x))[None])
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if depth:
+                ACTIVATIONS[self.activation](x)
+            x = x @ weight + bias
+        return (np.hstack([np.zeros_like(x), x]) if self.is_binary else x)[None]
 
 
 def describe_network(problem: Network) -> str:

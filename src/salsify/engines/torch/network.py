@@ -2,48 +2,107 @@
 
 import copy
 import itertools
+from collections.abc import Sequence
 
-import numpy as np
 import torch
-from attrs import frozen
+from attrs import evolve
 
-from salsify.core.arrays import Floats
 from salsify.core.design import Design
 from salsify.core.errors import DataError
 from salsify.core.printing import call_text
 from salsify.core.random import settled_seed
 from salsify.nn.architecture import ACTIVATIONS
-from salsify.nn.learner import ROWS_AT_ONCE, NetworkLearner, Rows
-from salsify.nn.loop import train
+from salsify.nn.learner import NetworkLearner, Rows
+from salsify.nn.loop import Run, train_in_step
 from salsify.nn.losses import Objective
-from salsify.nn.network import Net, build, check_shape
+from salsify.nn.network import build
+from salsify.nn.optimizers import takes_one_gradient, takes_one_vector
+from salsify.nn.outputs import TorchOutputs
 from salsify.nn.problem import OPTIMIZERS, Network, NetworkFit
-from salsify.nn.runtime import choose_device, explained, seeded
+from salsify.nn.runtime import choose_device, explained, seeded, threads_for
+from salsify.nn.stack import Stack, StackedLearner
+from salsify.nn.units import find_units
 
-# A count that no usual layer's size equals, so that a transposed output is noticed.
-PROBE_ROWS = 7
+# Multiplications in a stack's step, above which the arithmetic is all that takes time.
+MAX_STACKED_WORK = 20_000_000
 
 
 def fit_network(design: Design, problem: Network) -> NetworkFit:
-    regimen, seed, rows = problem.regimen, settled_seed(problem.regimen.seed), _rows(design, problem)
-    sizes = [design.n_columns, *problem.hidden, problem.n_classes or 1]
-    batch = min(regimen.batch_size or design.n_rows, design.n_rows)
-    device = choose_device(regimen.device, batch * sum(a * b for a, b in itertools.pairwise(sizes)))
+    return fit_networks(design, [problem])[0]
+
+
+def fit_networks(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
+    """Networks that differ only in their rates, optimisers, penalties and epochs train as one stack."""
+    fits: dict[int, NetworkFit] = {}
+    problems = [evolve(each, regimen=evolve(each.regimen, seed=settled_seed(each.regimen.seed))) for each in problems]
+    shared = [_shared(problem) for problem in problems]
+    while waiting := [place for place in range(len(problems)) if place not in fits]:
+        alike = [place for place in waiting if shared[place] == shared[waiting[0]]]
+        fits |= zip(alike, _fit_some(design, [problems[place] for place in alike]), strict=False)
+    return [fits[place] for place in range(len(problems))]
+
+
+def _shared(problem: Network) -> tuple[object, ...]:
+    """What the networks of a stack have in common."""
+    regimen, penalty, mixture = problem.regimen, problem.penalty, problem.mixture
+    return (
+        *(problem.hidden, problem.activations, problem.arch, problem.loss, problem.dropout, problem.validation),
+        *(regimen.batch_size, regimen.seed, regimen.device, regimen.verbose, takes_one_gradient(regimen)),
+        *(bool(penalty * mixture), bool(penalty * (1 - mixture))),
+    )
+
+
+def _fit_some(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
+    """The fits of the first problem, and of as many after it as can join its stack."""
+    first, regimen, n_rows, n_inputs = problems[0], problems[0].regimen, design.n_rows, design.n_columns
+    n_weights = sum(a * b for a, b in itertools.pairwise([n_inputs, *first.hidden, first.n_classes or 1]))
+    work = min(regimen.batch_size or n_rows, n_rows) * n_weights
+    seed, device = settled_seed(regimen.seed), choose_device(regimen.device, work)
     with seeded(seed, device), torch.inference_mode(False), torch.enable_grad():
-        net = build(problem, rows.x[torch.arange(PROBE_ROWS) % design.n_rows])
-        training, validation = _split(rows, problem.validation, device)
+        rows = _rows(design, first)
+        net = build(first, rows.x)
+        training, validation = _split(rows, first.validation, device)
+
+        def objective_of(problem: Network) -> Objective:
+            own = net if problem is first else copy.deepcopy(net)
+            objective = Objective(own, problem, len(training.x), weighted=rows.weights is not None).to(device)
+            if problem.has_own_loss:
+                objective.units = find_units(objective, training)
+            return objective
+
         with explained("Training", "Check the loss, and the layers and transforms in nn_arch()."):
-            objective = Objective(net, problem, len(training.x), weighted=rows.weights is not None).to(device)
-            run = train(
-                NetworkLearner(objective, training, validation, flatten=isinstance(regimen.optimizer, str)), regimen
-            )
-    net.cpu().eval()
+            objectives = [objective_of(first)]
+            if objectives[0].can_stack and takes_one_gradient(regimen) and work <= MAX_STACKED_WORK:
+                objectives += map(objective_of, problems[1 : MAX_STACKED_WORK // work])
+                runs = _train_stack(objectives, training, validation, work)
+            else:
+                learner = NetworkLearner(objectives[0], training, validation, flatten=takes_one_vector(regimen))
+                runs = train_in_step([learner], [regimen])
+    return [_fit_of(objective, run, n_inputs, seed) for objective, run in zip(objectives, runs, strict=True)]
+
+
+def _train_stack(objectives: Sequence[Objective], training: Rows, validation: Rows | None, work: int) -> list[Run]:
+    stack = Stack(objectives, training)
+    learners = [StackedLearner(objective, validation, stack, place) for place, objective in enumerate(objectives)]
+    with threads_for(work):
+        return train_in_step(learners, [objective.problem.regimen for objective in objectives])
+
+
+def _fit_of(objective: Objective, run: Run, n_inputs: int, seed: int) -> NetworkFit:
+    net = objective.net.cpu().eval()
     for parameter in net.parameters():
-        parameter.data, parameter.grad = parameter.data.clone(), None
-    n_parameters = sum(parameter.numel() for parameter in objective.parameters())
-    outputs = TorchOutputs.of(net, sizes[-1], seed)
-    is_bayesian = bool(net.bayesian_layers())
-    return NetworkFit(outputs, run.history, run.epoch, n_parameters, objective.name, is_bayesian, objective.noise, net)
+        parameter.data, parameter.grad = parameter.data.clone(memory_format=torch.contiguous_format), None
+    return NetworkFit(
+        TorchOutputs.of(net, objective.problem, n_inputs, seed),
+        run.history,
+        run.epoch,
+        sum(parameter.numel() for parameter in objective.parameters()),
+        objective.name,
+        is_bayesian=bool(net.bayesian_layers()),
+        noise=objective.noise,
+        native=net,
+        units=objective.units,
+    )
 
 
 def _rows(design: Design, problem: Network) -> Rows:
@@ -62,37 +121,6 @@ def _split(rows: Rows, share: float, device: torch.device) -> tuple[Rows, Rows |
         raise DataError(f"validation={share:g} leaves none of the {len(rows.x)} rows to train on.", "Lower it.")
     order = torch.randperm(len(rows.x))
     return rows.take(order[held:]).to(device), rows.take(order[:held]).to(device)
-
-
-@frozen(eq=False)
-class TorchOutputs:
-    """Runs a copy of the network, so that what is done to the one from `extract_fit_engine` changes no prediction."""
-
-    net: Net
-    dtype: torch.dtype
-    n_outputs: int
-    seed: int
-
-    @classmethod
-    def of(cls, trained: Net, n_outputs: int, seed: int) -> "TorchOutputs":
-        # In float32 a row's last digits depend on its batch. The user's own code may count on float32, though.
-        dtype = torch.float64 if trained.is_stock else torch.get_default_dtype()
-        net = copy.deepcopy(trained).to(dtype)
-        for layer in net.bayesian_layers():
-            layer.draws_weights = True
-        return cls(net, dtype, n_outputs, seed)
-
-    def __call__(self, x: Floats, draws: int) -> Floats:
-        outputs = np.empty((draws, len(x), self.n_outputs))
-        for start in range(0, len(x), ROWS_AT_ONCE):
-            rows = torch.tensor(x[start : start + ROWS_AT_ONCE], dtype=self.dtype).contiguous()
-            # Seeding again gives every chunk of rows the same weights.
-            with seeded(self.seed), torch.no_grad(), explained("Predicting", "Check the transforms in nn_arch()."):
-                for draw in range(draws):
-                    output = self.net(rows.clone())
-                    check_shape(output, len(rows), self.n_outputs)
-                    outputs[draw, start : start + ROWS_AT_ONCE] = output.numpy()
-        return outputs
 
 
 def describe_network(problem: Network) -> str:

@@ -8,13 +8,13 @@ from attrs import fields_dict, frozen
 
 from salsify.core.arguments import check_choice, check_count, check_number, is_number, refuse, verb
 from salsify.core.arrays import Ints
-from salsify.core.errors import ArgumentError, counted
+from salsify.core.errors import ArgumentError, counted, listing
 from salsify.core.random import Seed
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.models import outcomes
 from salsify.models.model import Model, Trained
-from salsify.models.networks.fitting import fit_network
+from salsify.models.networks.fitting import fit_networks
 from salsify.models.spec import MODELS, ModelSpec
 from salsify.models.training import Prepared
 from salsify.nn.architecture import Activation, Activations, Architecture, act_funs
@@ -65,6 +65,7 @@ class NetworkModel(Model):
         for name in ("dropout", "validation"):
             if not (is_number(settings[name]) and 0 <= settings[name] < 1):
                 raise refuse(name, settings[name], "a share from 0 to below 1")
+        _refuse_unused(given, hidden, own_names)
         return Network(
             hidden,
             _activations(settings["activations"], len(hidden)),
@@ -96,14 +97,29 @@ class NetworkModel(Model):
         if problem.n_classes:
             return outcomes.read_classes(value, name, rows, self.name)
         response = outcomes.read_numbers(value, name, rows, self.name)
-        if problem.predicts_log_rate:
+        if problem.is_poisson:
             outcomes.check_not_negative(response.values, name)
         return response
 
     def train(
         self, problems: Sequence[Network], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
-        return [fit_network(problem, prepared, engine, engine_args) for problem in problems]
+        return list(fit_networks(problems, prepared, engine, engine_args))
+
+
+def _refuse_unused(given: Mapping[str, Any], hidden: tuple[int, ...], own_names: Mapping[str, str]) -> None:
+    if "mixture" in given and "penalty" not in given:
+        raise ArgumentError("`mixture` has no effect without a `penalty`.", "Give a penalty, or leave it out.")
+    if hidden:
+        return
+    unused = [own_names.get(name, name) for name in ("activations", "dropout") if given.get(name)]
+    if (arch := given.get("arch")) and arch.out_layer:
+        unused += [name for name in ("layer", "layer_args", "forward_extract") if name in arch.given()]
+    if unused:
+        raise ArgumentError(
+            f"The network has no hidden layer, so {listing(unused)} would have no effect.",
+            f"Give {own_names.get('hidden_neurons', 'hidden_neurons')}, or leave out what only hidden layers use.",
+        )
 
 
 def _sizes(name: str, given: Any) -> tuple[int, ...]:
@@ -172,7 +188,7 @@ def train_nn(
         activations: One name for all hidden layers, or `act_funs(...)`. "relu" if not given.
         loss: "mse", "mae", "huber", "poisson", "cross_entropy" or "elbo"; a torch loss; or a function of
             `(output, target)` or `(output, target, model)`. The default is "elbo" with a Bayesian layer, and otherwise
-            "mse" or "cross_entropy".
+            "mse" or "cross_entropy". A loss of your own gets the outcome in its own units.
         epochs: Passes over the rows. 100 if not given.
         batch_size: Rows in each step. 32 if not given.
         learn_rate: The optimiser's first rate. 0.001 if not given.

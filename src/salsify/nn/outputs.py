@@ -1,0 +1,94 @@
+"""A trained torch network as plain data, and its outputs for new rows."""
+
+import copy
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+import torch
+from attrs import frozen
+from torch import Tensor
+
+from salsify.core.arrays import Floats
+from salsify.nn.bayes import BayesLinear, affine
+from salsify.nn.learner import ROWS_AT_ONCE
+from salsify.nn.network import Net, build, check_shape
+from salsify.nn.problem import Network
+from salsify.nn.runtime import explained, seeded
+
+# The most weights of all draws to hold at once, and the most numbers in a layer's result that stay in the cache.
+MAX_DRAWN_WEIGHTS = 10_000_000
+CACHED_NUMBERS = 65_536
+
+
+@frozen(eq=False, slots=False)
+class TorchOutputs:
+    """It has a network of its own, so what is done to the one from `extract_fit_engine` changes no prediction."""
+
+    problem: Network
+    n_inputs: int
+    state: Mapping[str, Any]
+    seed: int
+
+    @classmethod
+    def of(cls, trained: Net, problem: Network, n_inputs: int, seed: int) -> Self:
+        state = {name: v.numpy().copy() if isinstance(v, Tensor) else v for name, v in trained.state_dict().items()}
+        outputs = cls(problem, n_inputs, state, seed)
+        # A user's layer can learn things that its state_dict leaves out.
+        vars(outputs)["net"] = _for_prediction(copy.deepcopy(trained))
+        return outputs
+
+    @cached_property
+    def net(self) -> Net:
+        with seeded(self.seed):
+            net = build(self.problem, torch.randn(1, self.n_inputs, generator=torch.Generator()))
+        with explained("Loading the weights", "Use the layers that the network was trained with."):
+            net.load_state_dict({n: torch.tensor(v) if isinstance(v, np.ndarray) else v for n, v in self.state.items()})
+        return _for_prediction(net)
+
+    def __call__(self, x: Floats, draws: int) -> Floats:
+        net, outputs = self.net, torch.empty(draws, len(x), self.problem.n_classes or 1, dtype=torch.float64)
+        rows = torch.tensor(x, dtype=next(net.parameters()).dtype).contiguous()
+        n_weights = sum(parameter.numel() for parameter in net.parameters())
+        with torch.no_grad(), explained("Predicting", "Check the transforms in nn_arch()."):
+            if net.bayesian_layers() and net.can_stack and draws * n_weights <= MAX_DRAWN_WEIGHTS:
+                self._many_draws_at_once(rows, outputs)
+            else:
+                self._draw_by_draw(rows, outputs)
+        return outputs.numpy()
+
+    def _draw_by_draw(self, rows: Tensor, outputs: Tensor) -> None:
+        for some, theirs in zip(rows.split(ROWS_AT_ONCE), outputs.split(ROWS_AT_ONCE, 1), strict=True):
+            # Seeding again gives every chunk of rows the same weights.
+            with seeded(self.seed):
+                for draw in theirs:
+                    output = self.net(some.clone())
+                    check_shape(output, *draw.shape)
+                    draw.copy_(output)
+
+    def _many_draws_at_once(self, rows: Tensor, outputs: Tensor) -> None:
+        drawn, width = _drawn_weights(self, len(outputs)), max((*self.problem.hidden, outputs.shape[2]))
+        n_rows = max(CACHED_NUMBERS // width, 1)
+        for some, theirs in zip(rows.split(n_rows), outputs.split(n_rows, 1), strict=True):
+            n_draws = max(n_rows // len(some), 1)
+            for start in range(0, len(outputs), n_draws):
+                draws = slice(start, start + n_draws)
+                result = some.expand(len(theirs[draws]), -1, -1)
+                for layer, weights in zip(self.net, drawn, strict=True):
+                    result = affine(result, *(each[draws] for each in weights)) if weights else layer(result)
+                theirs[draws] = result
+
+
+@lru_cache(maxsize=2)
+def _drawn_weights(outputs: TorchOutputs, draws: int) -> list[list[Tensor]]:
+    """For each layer. Drawing them takes far longer than predicting a few rows."""
+    with seeded(outputs.seed):
+        return [layer.draw(draws) if isinstance(layer, BayesLinear) else [] for layer in outputs.net]
+
+
+def _for_prediction(net: Net) -> Net:
+    for layer in net.bayesian_layers():
+        layer.draws_weights = True
+    # In float32 a row's last digits depend on its batch. The user's own code may count on float32, though.
+    return (net.double() if net.is_stock else net).eval()

@@ -1,0 +1,110 @@
+"""Networks of one shape as one network, whose step is recorded once. A network that trains alone is a stack of one.
+
+The networks of a stack have one seed. So each would draw the same batches and the same noise if it trained alone, and
+the stack draws them once.
+"""
+
+import copy
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from salsify.nn.bayes import affine
+from salsify.nn.learner import NetworkLearner, Rows
+from salsify.nn.loop import shuffled_batches
+from salsify.nn.losses import Objective, prepared
+from salsify.nn.tape import Tape
+
+# Each network's parameters start on a cache line, since a product's rounding can depend on its alignment.
+ALIGNMENT = 16
+
+
+class _Linears(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return affine(x, self.weight, self.bias)
+
+
+class _SharedDropout(nn.Dropout):
+    def forward(self, x: Tensor) -> Tensor:
+        return x * functional.dropout(x.new_ones(x.shape[1:]), self.p)
+
+
+class Stack:
+    """`flat` has a row for each network. Its own parameters, and those of the stacked network, are views of that."""
+
+    def __init__(self, objectives: Sequence[Objective], training: Rows) -> None:
+        self.training, self.stacked = training, _stackable(objectives)
+        sizes = [parameter.numel() for parameter in self.stacked.parameters()]
+        padded = training.x.new_zeros(len(objectives), sum(sizes) + -sum(sizes) % ALIGNMENT)
+        self.flat = padded[:, : sum(sizes)]
+        twins = zip(*(objective.parameters() for objective in objectives), strict=True)
+        for stacked, own, columns in zip(self.stacked.parameters(), twins, self.flat.split(sizes, 1), strict=True):
+            # Stored transposed, which is how a weight's gradient arrives.
+            stacked.data = columns.unflatten(1, torch.atleast_2d(stacked).shape[::-1]).mT
+            for parameter, view in zip(own, stacked.data, strict=True):
+                parameter.data = view.copy_(parameter.data).view(parameter.shape)
+        self.gradients = torch.empty_like(self.flat)
+        self.tapes: dict[int, tuple[Tape, list[tuple[Tensor, Tensor]]]] = {}
+
+    def find_gradients(self, index: Tensor) -> None:
+        """Of the training rows at `index`. The first batch of each size is recorded."""
+        if (known := self.tapes.get(size := index.shape[0])) is None:
+            batch = self.training.take(index)
+            copies = [(a, b) for a, b in zip(self.training, batch, strict=True) if a is not None and b is not None]
+            self.tapes[size] = Tape(lambda: self._gradients(batch), [self.flat, *batch]), copies
+            return
+        tape, copies = known
+        for source, batch_part in copies:
+            torch.index_select(source, 0, index, out=batch_part)
+        tape()
+
+    def _gradients(self, batch: Rows) -> Tensor:
+        """No network's loss depends on another's parameters, so the gradient of their sum holds each one's own."""
+        stacked, count = self.stacked, len(self.flat)
+        output = stacked.in_units(stacked.net(batch.x.expand(count, -1, -1)))
+        target = batch.target.expand(count, *batch.target.shape)
+        if stacked.problem.n_classes:
+            output, target = output.flatten(0, 1), target.flatten()
+        losses = stacked.loss(output, target).view(count, -1)
+        total = (losses if batch.weights is None else losses * batch.weights).sum() / len(batch.x)
+        gradients = torch.autograd.grad(stacked.regularised(total), list(stacked.parameters()))
+        return torch.cat([gradient.mT.flatten(1) for gradient in gradients], dim=1, out=self.gradients)
+
+
+def _stackable(objectives: Sequence[Objective]) -> Objective:
+    """A copy of the first that takes networks by rows by columns, once its parameters have that first axis too."""
+    stacked = copy.deepcopy(objectives[0]).train()
+    for place, layer in enumerate(list(stacked.net)):
+        if isinstance(layer, nn.Linear):
+            stacked.net[place] = _Linears(layer)
+        elif isinstance(layer, nn.Dropout):
+            stacked.net[place] = _SharedDropout(layer.p)
+    stacked.loss = prepared(stacked.loss, by_row=True)
+    like = next(stacked.parameters()).data
+    for size in stacked.shrinkage:
+        stacked.shrinkage[size] = like.new_tensor([each.shrinkage[size] for each in objectives])[:, None, None]
+    return stacked
+
+
+class StackedLearner(NetworkLearner):
+    """One network of a stack. Its `backward` finds the gradients of all."""
+
+    def __init__(self, objective: Objective, validation: Rows | None, stack: Stack, place: int) -> None:
+        super().__init__(objective, stack.training, validation, flatten=False)
+        self.stack, self.parameters = stack, [stack.flat[place]]
+        self.parameters[0].grad = stack.gradients[place]
+
+    def batches(self, size: int | None) -> Iterator[Tensor]:  # type: ignore[override]
+        n_rows, device = len(self.training.x), self.training.x.device
+        order, places = shuffled_batches(n_rows, size, device)
+        order = torch.arange(n_rows, device=device) if order is None else order
+        return iter(order.tensor_split([place.start for place in places[1:]]))
+
+    def backward(self, batch: Tensor) -> None:  # type: ignore[override]
+        self.stack.find_gradients(batch)
