@@ -147,10 +147,8 @@ def verify(likelihood: Likelihood, coef: Array, converged: bool) -> Solution:
 
 
 def _verify_linked(likelihood: Likelihood, coef: Array) -> Solution:
-    own = finish(likelihood, coef, 2)
-    lower = cholesky(own.information) if own.status == "converged" else None
-    if lower is None or float(lower.diagonal().min() / lower.diagonal().max()) ** 2 < 1e-9:
-        own = solve(likelihood)
+    """Such a likelihood can have several maxima. The one that counts is where R's start leads."""
+    own = solve(likelihood)
     if own.status in ("separated", "at the edge"):
         return own
     is_there = own.status == "converged" and relative_size(likelihood, own.coef, own.coef - coef) < TOLERANCE

@@ -31,6 +31,8 @@ def solve_by_scoring(likelihood: Likelihood, max_iter: int) -> Solution:
         if before.deviance - point.deviance < STALLED * (point.deviance + 0.1 * _deviance_unit(likelihood, point)):
             break
     finished = finish(likelihood, point.coef, max_iter - iterations)
+    if finished.status == "at the edge" and _family(likelihood).is_discrete:
+        finished = _from_inside(likelihood, finished)
     if finished.status == "separated":
         return ended(point, "separated", iterations, before)
     return evolve(finished, iterations=iterations + finished.iterations)
@@ -66,6 +68,21 @@ def finish(likelihood: Likelihood, coef: Array, max_iter: int) -> Solution:
             break
         point, last_decrement = better, decrement
     return ended(likelihood.at(point.coef), status, iteration)
+
+
+def _from_inside(likelihood: Likelihood, stuck: Solution) -> Solution:
+    """The best fit within the family's range, where shortened steps stop at the first edge that they meet.
+
+    Outcomes that are drawn a little towards their mean keep the fit off every edge, so the pull is let go by degrees.
+    """
+    y, coef = likelihood.outcome, flat_start(likelihood)
+    for digits in range(1, 9):
+        drawn_in = evolve(likelihood.design, outcome=y + (y.mean() - y) / 10**digits)
+        coef = finish(evolve(likelihood, design=drawn_in), coef, 30).coef
+    if (inside := finish(likelihood, coef, 10)).status == "converged":
+        return inside
+    point = likelihood.at(coef)
+    return ended(point, "at the edge", stuck.iterations) if point.deviance < stuck.deviance + 1e-6 else stuck
 
 
 def relative_size(likelihood: Likelihood, coef: Array, step: Array) -> float:

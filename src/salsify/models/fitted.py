@@ -242,7 +242,12 @@ class Fitted(Printable, ABC):
     @verb
     def extract_fit_engine(self) -> Any:
         """The library's own fitted object. It saw scaled columns, so its coefficients are not those of `tidy()`."""
-        return self.extract_fit_parsnip().native
+        if (native := self.extract_fit_parsnip().native) is None:
+            raise ArgumentError(
+                "The fit has no object of its engine's: a saved fit keeps one only if prediction needs it.",
+                "Call extract_fit_engine() before save_fit(). An engine of your own returns its object as `native`.",
+            )
+        return native
 
     @verb
     def extract_spec_parsnip(self) -> "ModelSpec":

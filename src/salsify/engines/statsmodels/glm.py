@@ -20,6 +20,7 @@ from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.links import LINKS as OUR_LINKS
 from salsify.glm.links import Power
+from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
 from salsify.glm.scoring import flat_start
 
@@ -67,20 +68,16 @@ def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e
 
 
 def _fit_linked(model: Any, design: Design, problem: Glm, options: dict[str, Any]) -> Any:
-    """Its scoring never shortens a step and converges slowly, so where that fails Newton's method has a turn."""
+    """Its scoring never shortens a step, and can stray or crawl. Then its Newton's method starts from our answer."""
     likelihood = Likelihood(design, family_of(problem))
-    start = flat_start(likelihood)[0]
     # Under a power link the coefficients have the outcome's units, and so must their tolerance.
-    tol = options["tol"] * (np.abs(start).max() if isinstance(OUR_LINKS[problem.link], Power) else 1)
+    tol = options["tol"] * (np.abs(flat_start(likelihood)).max() if isinstance(OUR_LINKS[problem.link], Power) else 1)
     with suppress(np.linalg.LinAlgError, ValueError):
         result = model.fit(**options | {"tol": tol})
-        deviance = likelihood.at(result.params[None], information=False).deviance
-        if result.converged and math.isfinite(deviance):
+        if result.converged and math.isfinite(likelihood.at(result.params[None], information=False).deviance):
             return result
-        if deviance < likelihood.at(start[None], information=False).deviance:
-            start = result.params
-    newton = {"method": "newton", "maxiter": options["maxiter"], "tol": tol, "max_start_irls": 0, "scale": 1.0}
-    return model.fit(start, **newton)
+    start = solve(likelihood, max_iter=options["maxiter"]).coef[0]
+    return model.fit(start, method="newton", maxiter=options["maxiter"], tol=tol, max_start_irls=0, scale=1.0)
 
 
 def _family(problem: Glm) -> Any:
