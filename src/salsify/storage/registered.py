@@ -1,0 +1,49 @@
+"""What salsify already knows by a public name is stored as that name: models, engines and steps."""
+
+from functools import partial
+from typing import Any, NoReturn
+
+from salsify.core.errors import EngineError
+from salsify.core.random import RStream
+from salsify.engines.registry import Engine, engines_for
+from salsify.models.model import Model
+from salsify.models.spec import MODELS
+from salsify.recipes.recipe import Recipe
+from salsify.storage.codec import Codec, attributes
+from salsify.storage.errors import require
+
+
+def _find_engine(name: str, problem: type) -> Engine:
+    """Predicting needs no engine, so one of the user's own may be absent until the spec is fitted again."""
+    known = {engine.name: engine for engine in engines_for(problem)}
+    return known.get(name) or Engine(name, problem, partial(_absent, name), partial(_absent, name), None, None, None)
+
+
+def _absent(name: str, *_: Any, **__: Any) -> NoReturn:
+    raise EngineError(
+        f"The engine {name!r} was not registered when this fit was loaded.",
+        "Call register_engine() before load_fit(), or choose another with set_engine().",
+    )
+
+
+def _is_step(value: object) -> bool:
+    name = getattr(value, "__name__", None)
+    return isinstance(name, str) and name.startswith("step_") and vars(Recipe).get(name) is value
+
+
+def _find_step(name: str) -> Any:
+    require(_is_step(vars(Recipe).get(name)), f"it names {name!r}, which is not a step of this release")
+    return vars(Recipe)[name]
+
+
+def _find_model(name: str) -> Model:
+    require(name in MODELS, f"it names {name!r}, which is not a model of this release")
+    return MODELS[name]
+
+
+CODECS = (
+    Codec("salsify.model", Model, attributes("name"), _find_model),
+    Codec("salsify.engine", Engine, attributes("name", "problem"), _find_engine),
+    Codec("salsify.step", _is_step, lambda step: {"name": step.__name__}, _find_step),
+    Codec("salsify.r_stream", RStream, attributes("seed"), RStream),
+)

@@ -1,0 +1,47 @@
+"""Stored forms of the standard library's values."""
+
+import re
+from collections import OrderedDict
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+from salsify.storage.codec import Attachment, Codec, attributes
+
+
+def _exactly(kind: type, split: Any, join: Any) -> Codec:
+    """A subclass, such as pandas' Timestamp, may hold more than its parent's form keeps."""
+    return Codec(f"python.{kind.__name__}", lambda value: type(value) is kind, split, join)
+
+
+def _members(values: Any) -> dict[str, Any]:
+    return {"items": sorted(values, key=repr)}
+
+
+def _text(value: object) -> dict[str, Any]:
+    return {"text": str(value)}
+
+
+CODECS = (
+    _exactly(set, _members, lambda items: set(items)),
+    _exactly(frozenset, _members, lambda items: frozenset(items)),
+    _exactly(OrderedDict, lambda value: {"items": dict(value)}, lambda items: OrderedDict(items)),
+    _exactly(range, attributes("start", "stop", "step"), lambda start, stop, step: range(start, stop, step)),
+    _exactly(slice, attributes("start", "stop", "step"), lambda start, stop, step: slice(start, stop, step)),
+    _exactly(bytes, lambda value: {"content": Attachment(value, "bin")}, lambda content: bytes(memoryview(content))),
+    _exactly(Decimal, _text, lambda text: Decimal(text)),
+    _exactly(date, _text, lambda text: date.fromisoformat(text)),
+    _exactly(
+        datetime,
+        lambda moment: _text(moment) | {"fold": moment.fold},
+        lambda text, fold: datetime.fromisoformat(text).replace(fold=fold),
+    ),
+    _exactly(timedelta, attributes("days", "seconds", "microseconds"), timedelta),
+    _exactly(re.Pattern, attributes("pattern", "flags"), re.compile),
+    _exactly(itemgetter, lambda value: {"items": value.__reduce__()[1]}, lambda items: itemgetter(*items)),
+    _exactly(
+        partial, attributes("func", "args", "keywords"), lambda func, args, keywords: partial(func, *args, **keywords)
+    ),
+)

@@ -1,0 +1,121 @@
+"""From a fit to a list of objects in JSON, each after those that it holds, with its arrays and attachments."""
+
+import inspect
+import math
+from typing import Any
+
+import attrs
+
+from salsify.core.arrays import Array
+from salsify.formula.memory import Memory
+from salsify.models.model_fit import ModelFit
+from salsify.models.spec import ModelSpec
+from salsify.recipes.prepared import TrainedStep
+from salsify.recipes.step import Step
+from salsify.storage import catalogue
+from salsify.storage.arrays import Buffer
+from salsify.storage.codec import Attachment, codec_for
+from salsify.storage.errors import StorageError, Unsavable
+from salsify.storage.migrations import Entry
+from salsify.storage.own import LAMBDA, own_name, split_instance
+from salsify.storage.rows import stand_ins
+
+_STRING_FORMS = {"step_mutate": 'step_mutate({}="log(x / y)")', "step_filter": 'step_filter("x > 0 & y < 1")'}
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.objects: list[Entry] = []
+        self.arrays: dict[str, Array] = {}
+        self.attachments: dict[str, bytes] = {}
+        # Each value is kept beside its place, so that its id is not used again.
+        self._places: dict[int, tuple[int, object]] = {}
+        self._own: dict[str, object] = {}
+        # The objects and keys that lead to the value in hand. A failure leaves them for its message.
+        self._trail: list[object] = []
+
+    def write(self, fitted: object) -> None:
+        try:
+            self._encode(fitted)
+        except Unsavable as error:
+            raise self._explained(error) from None
+        except RecursionError:
+            raise self._explained(Unsavable("an object that holds itself")) from None
+
+    def _encode(self, value: Any) -> Any:
+        kind = type(value)
+        if value is None or kind in (bool, int, str):
+            return value
+        if kind is float:
+            return value if math.isfinite(value) else {"float": str(value)}
+        if kind in (list, tuple):
+            items = [self._encode(item) for item in value]
+            return items if kind is list else {"tuple": items}
+        if kind is dict:
+            return {"dict": [[self._encode(key), self._within(key, item)] for key, item in value.items()]}
+        if kind is Buffer:
+            self.arrays[name := str(len(self.arrays))] = value.values
+            return {"array": name}
+        if kind is Attachment:
+            self.attachments[name := f"{len(self.attachments)}.{value.suffix}"] = value.content
+            return {"file": name}
+        if id(value) not in self._places:
+            self.objects.append(self._entry(value))
+            self._places[id(value)] = (len(self.objects) - 1, value)
+        return {"object": self._places[id(value)][0]}
+
+    def _within(self, holder: object, value: object) -> Any:
+        self._trail.append(holder)
+        encoded = self._encode(value)
+        self._trail.pop()
+        return encoded
+
+    def _entry(self, value: Any) -> Entry:
+        self._trail.append(value)
+        name, fields = self._split(value)
+        encoded = {field: self._encode(part) for field, part in fields.items()}
+        if isinstance(value, ModelFit):
+            encoded["native"] = self._native(value.native)
+        self._trail.pop()
+        return {"type": name, "fields": encoded}
+
+    def _native(self, native: object) -> Any:
+        """The library's object is kept if it is a network, or if prediction holds it anyway. Others may hold rows."""
+        is_network = any(catalogue.library_of(cls) == "torch" for cls in type(native).__mro__)
+        return self._encode(native) if is_network or id(native) in self._places else None
+
+    def _split(self, value: Any) -> tuple[str, dict[str, Any]]:
+        if (codec := codec_for(value)) is not None:
+            return codec.name, dict(codec.split(value))
+        if isinstance(value, type) or inspect.isroutine(value) or (callable(value) and hasattr(value, "__name__")):
+            if catalogue.library_of(value) == "salsify":
+                return "listed", {"name": catalogue.name_of(value)}
+            return "own", {"name": self._claim(value)}
+        if catalogue.library_of(type(value)) == "salsify":
+            name = catalogue.name_of(type(value))
+            fields = {field.alias: getattr(value, field.name) for field in attrs.fields(type(value)) if field.init}
+            return name, fields | stand_ins(value) | ({"native": None} if isinstance(value, ModelFit) else {})
+        self._claim(type(value))
+        return "instance", split_instance(value)
+
+    def _claim(self, thing: object) -> str:
+        name = own_name(thing)
+        if self._own.setdefault(name, thing) is not thing:
+            raise Unsavable(f"a second function or class named {name!r}", "They are stored by name, so rename one.")
+        return name
+
+    def _explained(self, error: Unsavable) -> StorageError:
+        holder, keys = "The fit", []
+        for part in self._trail:
+            if isinstance(part, Step | TrainedStep | ModelSpec):
+                step = part.step if isinstance(part, TrainedStep) else part
+                holder, keys = f"{step.model.name if isinstance(step, ModelSpec) else step.name}()", []
+            elif isinstance(part, Memory) and holder == "The fit":
+                holder = "The formula"
+            elif isinstance(part, str):
+                keys.append(part)
+        fix, form = error.fix, _STRING_FORMS.get(holder.removesuffix("()"))
+        if error.what == LAMBDA and form:
+            fix = f"Write it as R code in a string, as in {form.format(*keys)}. Or {fix[0].lower()}{fix[1:]}"
+        where = f" in `{keys[0]}`" if keys else ""
+        return StorageError(f"{holder} holds {error.what}{where}, which cannot be saved.", fix)
