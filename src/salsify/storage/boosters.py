@@ -38,7 +38,9 @@ def _join(model: bytes, version: str, rows: Floats, expected: Floats) -> Any:
     try:
         import xgboost
     except ImportError:
-        raise StorageError("The fit needs xgboost, which is not installed.", f"pip install xgboost=={version}") from None
+        raise StorageError(
+            "The fit needs xgboost, which is not installed.", f"pip install xgboost=={version}"
+        ) from None
     _checked_splits(model)
     try:
         with quietly():
@@ -74,7 +76,9 @@ def _checked_splits(content: bytes) -> list[tuple[Array, Array]]:
         is_split = left != -1
         check_tree(left, right, columns, is_split, int(sizes["num_feature"]))
         # It finds a right child by adding one to the left.
-        check_sound(np.all((right == left + 1)[is_split]) and within(parents[1:], n_nodes), "a tree's node index is wrong")
+        check_sound(
+            np.all((right == left + 1)[is_split]) and within(parents[1:], n_nodes), "a tree's node index is wrong"
+        )
         ends = np.add(tree["categories_segments"], tree["categories_sizes"])
         check_sound(within(ends, len(tree["categories"]) + 1), "a tree's node names an absent set of levels")
         splits.append((columns[is_split], thresholds[is_split].astype(np.float64)))

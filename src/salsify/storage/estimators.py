@@ -36,7 +36,9 @@ def _split(estimator: Any) -> dict[str, Any]:
         raise Unsavable(f"a {type(estimator).__name__} with a {unlisted[0]}", "Loading builds no such type.")
     splits = [found for part, _ in _parts(estimator) if (found := _splits(part))]
     try:
-        rows = made_up_rows(max([estimator.n_features_in_, *(columns.max(initial=0) + 1 for columns, _ in splits)]), splits)
+        rows = made_up_rows(
+            max([estimator.n_features_in_, *(columns.max(initial=0) + 1 for columns, _ in splits)]), splits
+        )
         expected = _predictions(estimator, rows)
     except (AttributeError, TypeError, ValueError):
         # It is one in the user's own step, and is not fitted or takes no plain numbers.
@@ -107,7 +109,9 @@ def _check_indices(part: Any, n_columns: int) -> None:
         nodes, bitsets = part.nodes, part.raw_left_cat_bitsets
         check_tree(nodes["left"], nodes["right"], nodes["feature_idx"], nodes["is_leaf"] == 0, n_columns)
         used = nodes["bitset_idx"][(nodes["is_leaf"] == 0) & (nodes["is_categorical"] != 0)]
-        check_sound(bitsets.shape[1:] == (8,) and within(used, len(bitsets)), "a tree's node names an absent set of levels")
+        check_sound(
+            bitsets.shape[1:] == (8,) and within(used, len(bitsets)), "a tree's node names an absent set of levels"
+        )
     elif hasattr(part, "support_vectors_"):
         _check_support_vectors(part)
 

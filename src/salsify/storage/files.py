@@ -3,9 +3,8 @@
 import json
 import os
 import platform
-from importlib import import_module
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -20,6 +19,7 @@ from salsify.storage.migrations import FORMAT, migrate
 from salsify.storage.own import Functions, by_name
 from salsify.storage.reading import Reader
 from salsify.storage.writing import Writer
+from salsify.tuning.results import LastFit
 
 OBJECTS = "objects.json"
 ARRAYS = "arrays.safetensors"
@@ -110,10 +110,11 @@ def _as_path(path: object) -> Path:
 def _how_to_fit(unfitted: object) -> str:
     if isinstance(unfitted, str | os.PathLike):
         return "The fit comes first, and the path second."
+    if isinstance(unfitted, LastFit):
+        return "Save its extract_workflow()."
     fixes = {
         "prep": "Call prep() on it first.",
         "fit": "Call fit() on it first.",
-        "extract_recipe": "Save its extract_workflow().",
         "select_best": "Finish the workflow with finalize_workflow(), fit it, and save that.",
     }
     return next((fix for method, fix in fixes.items() if hasattr(unfitted, method)), "")

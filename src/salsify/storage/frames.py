@@ -15,7 +15,8 @@ def _values(labelled: Any) -> Any:
 
 def _split_extension(array: ExtensionArray) -> dict[str, Any]:
     # pandas 2 knows no "str" type. It reads that name as NumPy's, and would make text of missing values.
-    return {"values": array.astype(object).tolist(), "dtype": None if array.dtype == "str" else str(array.dtype)}
+    name = str(array.dtype)
+    return {"values": array.astype(object).tolist(), "dtype": None if name == "str" else name}
 
 
 def _join_extension(values: list[Any], dtype: str | None) -> Any:

@@ -26,12 +26,12 @@ def own_name(thing: Any) -> str:
 def split_instance(value: Any) -> dict[str, Any]:
     """An object that is nothing but its class and its attributes."""
     try:
-        make, (cls, *arguments), state, *items = (*value.__reduce_ex__(2), None)
+        make, arguments, state, *items = value.__reduce_ex__(2)
     except (TypeError, ValueError):
         make = None
     if make is not vars(copyreg)["__newobj__"] or any(item is not None for item in items):
         raise Unsavable(f"a {type(value).__name__}")
-    return {"name": own_name(cls), "arguments": arguments, "state": state}
+    return {"name": own_name(type(value)), "arguments": arguments[1:], "state": state}
 
 
 def join_instance(cls: Any, arguments: Iterable[Any], state: Any) -> Any:

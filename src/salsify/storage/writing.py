@@ -9,6 +9,7 @@ import attrs
 from salsify.core.arrays import Array
 from salsify.formula.memory import Memory
 from salsify.models.model_fit import ModelFit
+from salsify.models.networks.estimate import NetworkEstimate
 from salsify.models.spec import ModelSpec
 from salsify.recipes.prepared import TrainedStep
 from salsify.recipes.step import Step
@@ -75,14 +76,14 @@ class Writer:
         name, fields = self._split(value)
         encoded = {field: self._encode(part) for field, part in fields.items()}
         if isinstance(value, ModelFit):
-            encoded["native"] = self._native(value.native)
+            encoded["native"] = self._native(value)
         self._trail.pop()
         return {"type": name, "fields": encoded}
 
-    def _native(self, native: object) -> Any:
-        """The library's object is kept if it is a network, or if prediction holds it anyway. Others may hold rows."""
-        is_network = any(catalogue.library_of(cls) == "torch" for cls in type(native).__mro__)
-        return self._encode(native) if is_network or id(native) in self._places else None
+    def _native(self, fit: ModelFit) -> Any:
+        """The library's object may hold rows, so it is kept only if prediction holds it too, or it is a torch network."""
+        is_network = isinstance(fit.estimate, NetworkEstimate) and fit.spec.engine == "torch"
+        return self._encode(fit.native) if is_network or id(fit.native) in self._places else None
 
     def _split(self, value: Any) -> tuple[str, dict[str, Any]]:
         if (codec := codec_for(value)) is not None:
@@ -105,7 +106,8 @@ class Writer:
         return name
 
     def _explained(self, error: Unsavable) -> StorageError:
-        holder, keys = "The fit", []
+        holder = "The fit"
+        keys: list[str] = []
         for part in self._trail:
             if isinstance(part, Step | TrainedStep | ModelSpec):
                 step = part.step if isinstance(part, TrainedStep) else part
