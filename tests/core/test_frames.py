@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
-from salsify import ArgumentError, ColumnError, SalsifyWarning, linear_reg, logistic_reg, model_matrix
+from salsify import ArgumentError, ColumnError, SalsifyWarning, linear_reg, logistic_reg, model_matrix, recipe
 
 NUMBERS = ["int8", "uint16", "float32", "Int64", "Float64", "int32[pyarrow]", "double[pyarrow]", object, "Sparse[int]"]
 TEXTS = [object, "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.large_string()), "category"]
@@ -85,3 +85,46 @@ def test_levels_spelt_two_ways_warn(warpbreaks):
     warpbreaks.loc[0, "wool"] = "a "
     with pytest.warns(SalsifyWarning, match="'A' and 'a '"):
         linear_reg().fit("breaks ~ wool", warpbreaks)
+
+
+def test_a_frame_of_one_column_is_not_taken_for_a_misread_file(mtcars):
+    with pytest.raises(ColumnError, match=r"The columns are 'hp'\.$"):
+        linear_reg().fit("mpg ~ wt", mtcars).predict(mtcars[["hp"]])
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pa.Table.from_pandas,
+        lambda d: pa.Table.from_pandas(d.rename_axis("car")),
+        lambda d: pl.from_arrow(pa.Table.from_pandas(d)),
+    ],
+)
+def test_a_stored_pandas_index_is_no_predictor(mtcars, convert):
+    data = mtcars.sort_values("wt")[["mpg", "wt"]]
+    fitted = linear_reg().fit("mpg ~ .", foreign := convert(data))
+    assert fitted.coef().index.tolist() == ["(Intercept)", "wt"]
+    assert fitted.augment(foreign).shape == (32, 5)
+    assert recipe("mpg ~ .", foreign).prep().bake(foreign).shape == (32, 2)
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("then", ["step_zv", "step_unknown", "step_novel", "step_other"])
+def test_a_baked_factor_of_numbers_stays_a_factor(mtcars, convert, then):
+    def baked(data):
+        return getattr(recipe("mpg ~ carb", data).step_mutate(carb="factor(carb)"), then)("carb").prep().bake(data)
+
+    assert model_matrix("~ carb", baked(convert(mtcars))).equals(model_matrix("~ carb", baked(mtcars)))
+
+
+def test_arrow_keeps_an_order_and_polars_says_that_it_cannot(mtcars):
+    trained = recipe("mpg ~ cyl", mtcars).step_mutate(cyl="ordered(cyl)").prep()
+    assert model_matrix("~ 0 + mpg + cyl", trained.bake(pa.Table.from_pandas(mtcars))).shape == (32, 4)
+    assert "cyl.Q" in model_matrix("~ cyl", trained.bake(pa.Table.from_pandas(mtcars)))
+    with pytest.warns(SalsifyWarning, match="'cyl' as ordered"):
+        assert trained.bake(pl.from_pandas(mtcars))["cyl"].dtype == pl.Enum(["4", "6", "8"])
+
+
+def test_moments_in_a_time_zone_count_utc_seconds():
+    moments = pd.to_datetime(["1970-01-01 09:01", "1970-01-01 10:00"]).tz_localize("Asia/Tokyo")
+    assert model_matrix("~ 0 + t", pd.DataFrame({"t": moments}))["t"].tolist() == [60, 3600]

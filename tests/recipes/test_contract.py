@@ -139,6 +139,7 @@ def test_a_row_of_missing_values_bakes_without_the_outcome(name):
     assert len(baked) == (name not in ("naomit", "filter"))
 
 
+@pytest.mark.filterwarnings("ignore:Polars cannot mark")
 def test_polars_goes_in_and_comes_out(name):
     data = simulate().reset_index(drop=True)
     baked, expected = prepared(name, pl.from_pandas(data)).bake(None), prepared(name, data).bake(None)

@@ -7,7 +7,21 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
-from salsify import ArgumentError, ColumnError, UndefinedMetricWarning, accuracy, metrics, numeric_metric, rmse, roc_auc
+from salsify import (
+    ArgumentError,
+    ColumnError,
+    DataError,
+    UndefinedMetricWarning,
+    accuracy,
+    brier_class,
+    metric_set,
+    metrics,
+    mn_log_loss,
+    numeric_metric,
+    rmse,
+    roc_auc,
+    roc_curve,
+)
 
 
 def value(table):
@@ -65,3 +79,40 @@ def test_an_own_metric_gets_the_frame_and_its_options(mtcars):
 def test_an_estimate_that_cannot_match_the_truth_is_refused(estimate, message):
     with pytest.raises(ColumnError, match=message):
         accuracy(pd.DataFrame({"y": ["yes", "no"], "guess": estimate}), "y", "guess")
+
+
+SCORED = pd.DataFrame({"t": ["no", "yes", "no", "yes"], "p": [0.9, 0.2, 0.4, 0.5]})
+
+
+@pytest.mark.parametrize("score", [roc_auc, brier_class, roc_curve])
+def test_a_column_named_for_no_class_is_refused(score):
+    data = SCORED.assign(**{".pred_Yes": 1 - SCORED["p"], ".pred_no": SCORED["p"]})
+    for columns in (".pred_Yes", [".pred_Yes", ".pred_no"]):
+        with pytest.raises(ColumnError, match=r"'Yes'.*'no' and 'yes'"):
+            score(data, "t", columns)
+
+
+@pytest.mark.parametrize("name", [".pred_FALSE", ".pred_False", ".pred_0", ".pred_0.0"])
+def test_a_boolean_class_has_several_spellings(name):
+    assert value(roc_auc(pd.DataFrame({"t": SCORED["t"] == "yes", name: SCORED["p"]}), "t", name)) == 0.75
+
+
+@pytest.mark.parametrize("metric", [brier_class, mn_log_loss])
+def test_only_ranking_metrics_take_scores_that_are_not_probabilities(metric):
+    percent = SCORED.assign(p=100 * SCORED["p"])
+    with pytest.raises(DataError, match=r"from 0 to 1.*4 rows"):
+        metric(percent, "t", "p")
+    assert value(roc_auc(percent, "t", "p")) == 0.75
+
+
+def test_a_set_of_probability_metrics_takes_them_as_its_estimate():
+    both = metric_set(roc_auc, mn_log_loss)
+    assert_frame_equal(both(SCORED, "t", "p"), both(SCORED, "t", probabilities="p"))
+    with pytest.raises(ArgumentError, match="probabilities="):
+        metric_set(accuracy, roc_auc)(SCORED, "t", "t")
+
+
+def test_polars_groups_by_expressions_and_keywords(mtcars):
+    grouped = pl.from_pandas(mtcars).group_by(pl.col("wt") > 3, gears="gear")
+    expected = rmse(mtcars.groupby([mtcars["wt"] > 3, mtcars["gear"].rename("gears")]), "mpg", "wt")
+    assert_frame_equal(rmse(grouped, "mpg", "wt"), expected)

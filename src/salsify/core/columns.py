@@ -85,7 +85,7 @@ def time_numbers(column: Column, kind: Kind, unit: int) -> Floats:
         elapsed = pd.TimedeltaIndex(column).to_numpy()
     else:
         moments = clock_time(column) if unit == SECONDS_PER_DAY else pd.DatetimeIndex(column)
-        elapsed = moments.values - np.datetime64(0, "s")
+        elapsed = (moments.tz_convert(None) if moments.tz else moments).to_numpy() - np.datetime64(0, "s")
     return np.asarray(elapsed / np.timedelta64(unit, "s"), dtype=np.float64)
 
 

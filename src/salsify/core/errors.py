@@ -47,6 +47,10 @@ class WorkflowError(SalsifyError):
     """A workflow lacks a part, or has it already."""
 
 
+class StageError(SalsifyError, AttributeError):
+    """A verb belongs to another stage of the object: before `prep` or `fit`, or after."""
+
+
 class SalsifyWarning(UserWarning):
     """The result stands, but something about it needs a look."""
 

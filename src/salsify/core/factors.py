@@ -1,6 +1,8 @@
 """Factors: integer codes and the levels that they stand for."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arrays import Ints, Mask
 from salsify.core.collation import collation_key
+from salsify.core.columns import wrong_kind
 from salsify.core.labels import Level, level_text
 
 MISSING = -1
@@ -31,7 +34,10 @@ class Factor:
             levels = tuple(map(as_level, declared.categories.tolist()))
             found = cls(declared.codes.astype(np.intp), levels, bool(declared.ordered))
             return found if len(set(levels)) == len(levels) else found.recoded(list(dict.fromkeys(levels)))
-        codes, uniques = pd.factorize(values)
+        try:
+            codes, uniques = pd.factorize(values)
+        except (TypeError, NotImplementedError):
+            raise wrong_kind(pd.Series(values), "single values", fix="Convert it, or leave it out.") from None
         found = cls(codes, tuple(map(as_level, uniques.tolist())))
         return found.recoded(sorted_levels(found.levels))
 
@@ -91,10 +97,14 @@ def as_level(value: object) -> Level:
     """A value as plain data. Numbers that R would print alike are one level, so 1.0 is 1."""
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, Decimal):
+        value = int(value) if value.is_finite() and value == int(value) else float(value)
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if isinstance(value, float):
         rounded = float(f"{value:.15g}")
         return int(value) if value.is_integer() and abs(value) <= 2**53 else _whole(rounded)
-    if isinstance(value, pd.Timestamp):
+    if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return value if isinstance(value, int) else str(value)
 

@@ -1,5 +1,6 @@
 """Frames in and out: pandas inside, and Polars or Arrow at the door."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from importlib.util import find_spec
@@ -11,8 +12,10 @@ import pandas as pd
 
 from salsify.core.arguments import refuse
 from salsify.core.arrays import Ints
-from salsify.core.columns import Column
-from salsify.core.errors import ArgumentError, ColumnError, DataError, did_you_mean, listing
+from salsify.core.columns import Column, wrong_kind
+from salsify.core.errors import ArgumentError, ColumnError, DataError, did_you_mean, listing, warn
+from salsify.core.factors import Factor
+from salsify.core.misread import misread_file_fix
 from salsify.core.table import Data
 
 Frame: TypeAlias = Any
@@ -37,9 +40,19 @@ def as_pandas(data: Frame, *, argument: str = "data", only: Collection[str] | No
         raise refuse(argument, data, "a pandas or Polars data frame, or an Arrow table", fix)
     _check_distinct(getattr(data, "column_names", ()))
     foreign = nw.from_native(data, eager_only=True)
+    levels = _stored_index(data, foreign.columns)
     # A name that is absent must still find its near misses, so then every column is converted.
-    names = foreign.columns if only is None or not set(only) <= set(foreign.columns) else list(only)
-    return frame_of({name: _foreign_column(foreign[name]) for name in names}, pd.RangeIndex(len(foreign)))
+    is_all = only is None or not set(only) <= set(foreign.columns)
+    names = [name for name in foreign.columns if name not in levels] if is_all else list(only or ())
+    frame = frame_of({name: _foreign_column(foreign[name]) for name in names}, pd.RangeIndex(len(foreign)))
+    return frame.set_index([pd.Index(_foreign_column(foreign[name])) for name in levels]) if levels else frame
+
+
+def _stored_index(data: Frame, names: list[str]) -> list[str]:
+    """The columns in which Arrow or Parquet keeps the index of a pandas frame."""
+    metadata = getattr(getattr(data, "schema", None), "pandas_metadata", None) or {}
+    declared = metadata.get("index_columns", [])
+    return [name for name in names if name in declared or re.fullmatch(r"__index_level_\d+__", name)]
 
 
 def as_column(values: Any, *, argument: str) -> Column:
@@ -62,7 +75,8 @@ def _foreign_column(column: nw.Series[Any]) -> Column:
     # A Polars Categorical declares no order of its own, and an Enum declares levels without ranking them.
     if is_polars and column.dtype == nw.Categorical:
         column = column.cast(nw.String)
-    converted: Column = column.to_pandas()
+    # narwhals would turn an Arrow dictionary into its values, without their declared order.
+    converted: Column = column.to_native().to_pandas().rename(column.name)
     return converted.cat.as_unordered() if is_polars and column.dtype == nw.Enum else converted
 
 
@@ -92,15 +106,10 @@ def require_column(data: Data, name: str, *, caller: str) -> Column:
 def missing_column_fix(name: str, data: Data) -> str:
     """What to do about a column that is not there, judging by the names that are."""
     names = data.columns.tolist()
-    for header in names:
-        for separator in ";\t|,":
-            if separator in header and name in (part.strip(' "') for part in header.split(separator)):
-                return f"It is part of the name {header[:60]!r}. Read the file with sep={separator!r}."
-    if sum(header.startswith("Unnamed: ") for header in names) > len(names) / 2 or len(names) == 1:
-        return f"The columns are {listing(names)}. If the file has lines above its header, read it with skiprows=."
     if name in data.index.names:
         return "It is in the index. Call .reset_index() first."
-    return did_you_mean(name, names) or f"The columns are {listing(names, most=12) or 'none'}."
+    misread = misread_file_fix(name, data) if isinstance(data, pd.DataFrame) else ""
+    return misread or did_you_mean(name, names) or f"The columns are {listing(names, most=12) or 'none'}."
 
 
 def require_rows(data: Data) -> None:
@@ -113,29 +122,51 @@ def kind_of_frame(data: Frame) -> Frame:
     return None if isinstance(data, pd.DataFrame) else take_rows(data, np.arange(0))
 
 
-def like(original: Frame, result: pd.DataFrame) -> Frame:
-    """The result as the kind of frame that the user gave."""
+def like(original: Frame, result: pd.DataFrame, *, keep_factors: bool = False) -> Frame:
+    """The result as the kind of frame that the user gave.
+
+    Categories of numbers or booleans go as their values, unless `keep_factors` says that a model may read them.
+    """
     if not nw.dependencies.is_into_dataframe(original) or isinstance(original, pd.DataFrame):
         return result
     import pyarrow
 
-    columns = {str(name): _plain(column) for name, column in result.items()}
-    table = pyarrow.table({name: pyarrow.array(column, from_pandas=True) for name, column in columns.items()})
-    foreign = nw.from_arrow(table, backend=nw.get_native_namespace(original))
-    if foreign.implementation.is_polars():
-        declared = {name: c.cat.categories for name, c in columns.items() if isinstance(c.dtype, pd.CategoricalDtype)}
-        foreign = foreign.with_columns(nw.col(n).cast(nw.String).cast(nw.Enum(list(c))) for n, c in declared.items())
+    backend = nw.from_native(original, eager_only=True).implementation
+    columns = {str(name): _portable(column, backend.is_polars(), keep_factors) for name, column in result.items()}
+    foreign = nw.from_arrow(pyarrow.table({name: _arrow_array(c) for name, c in columns.items()}), backend=backend)
+    if backend.is_polars():
+        declared = {name: c.cat for name, c in columns.items() if isinstance(c.dtype, pd.CategoricalDtype)}
+        enums = (nw.col(name).cast(nw.String).cast(nw.Enum(list(c.categories))) for name, c in declared.items())
+        foreign = foreign.with_columns(enums)
+        if keep_factors and (ordered := [name for name, c in declared.items() if c.ordered]):
+            warn(
+                f"Polars cannot mark {listing(ordered)} as ordered, so a model of this frame would give it treatment "
+                "contrasts. Put the recipe in a workflow, add step_dummy(), or bake a pandas frame or an Arrow table."
+            )
     return foreign.to_native()
 
 
-def _plain(column: Column) -> Column:
-    """Polars has categories of text only, so others go as their values."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind in "biuf":
-        nullable = {"b": pd.BooleanDtype(), "f": pd.Float64Dtype()}.get(
-            column.cat.categories.dtype.kind, pd.Int64Dtype()
-        )
-        return column.astype(nullable)
-    return column
+def _portable(column: Column, is_polars: bool, keep_factors: bool) -> Column:
+    """Arrow has categories of one type, and Polars of text only."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    kind = column.cat.categories.dtype.kind
+    if kind in "biuf" and not keep_factors:
+        return column.astype({"b": pd.BooleanDtype(), "f": pd.Float64Dtype()}.get(kind, pd.Int64Dtype()))
+    if kind != "O" and not is_polars:
+        return column
+    factor = Factor.of(column)
+    labelled = Factor(factor.codes, tuple(factor.labels), factor.ordered)
+    return pd.Series(labelled.recoded(list(dict.fromkeys(labelled.levels))).to_pandas(), name=column.name)
+
+
+def _arrow_array(column: Column) -> Any:
+    import pyarrow
+
+    try:
+        return pyarrow.array(column, from_pandas=True)
+    except pyarrow.ArrowException:
+        raise wrong_kind(column, "values of one type, to be returned in this kind of frame") from None
 
 
 def take_rows(data: Frame, rows: Ints) -> Frame:

@@ -1,18 +1,43 @@
-"""Noticing text columns that are not the factors they seem: numbers read as text, and levels spelt two ways."""
+"""Noticing what went wrong in reading a file: a misplaced header, numbers read as text, levels spelt two ways."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
+import pandas as pd
+
 from salsify.core.errors import ColumnError, listing, warn
 
 # With more number-like levels than this, the column is surely a measurement.
 MOST_NUMBER_LEVELS = 20
 
+_SEPARATORS = ";\t|,"
 _WHOLE = re.compile(r"-?[0-9]+")
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _NUMBER_LIKE = re.compile(r"\s*[-+−(]?[$€£]?\s?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%€)]?\s*")
+
+
+def misread_file_fix(name: str, data: pd.DataFrame) -> str:
+    """How to read the file again, if the column `name` seems to have been lost in reading it."""
+    names = data.columns.tolist()
+    for header in names:
+        for separator in _SEPARATORS:
+            if separator in header and name in _fields(header, separator):
+                return f"It is part of the name {header[:60]!r}. Read the file with sep={separator!r}."
+    # Under a title with fewer fields than the rows, pandas puts the first columns in the index.
+    top = data.iloc[:20, :200]
+    for label, row in zip(top.index, top.to_numpy(dtype=object), strict=True):
+        cells = [cell for cell in (*(label if isinstance(label, tuple) else [label]), *row) if isinstance(cell, str)]
+        if any(name in _fields(cell, separator) for cell in cells for separator in _SEPARATORS):
+            return "It is among the first rows' values. If the file has lines above its header, read it with skiprows=."
+    if names and sum(header.startswith("Unnamed: ") for header in names) > len(names) / 2:
+        return f"The columns are {listing(names)}. If the file has lines above its header, read it with skiprows=."
+    return ""
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    return [part.strip(' "') for part in line.split(separator)]
 
 
 def check_text_levels(levels: Sequence[str], name: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.columns import Kind, kind_of
@@ -34,11 +34,15 @@ def schema_of(data: pd.DataFrame) -> dict[str, ColumnInfo]:
 
 @frozen(repr=False)
 class Selector:
-    """A rule that picks columns. Combine rules and names with `|`, `&` and `-`, and negate one with `~`."""
+    """A rule that picks columns. Combine rules and names with `|`, `&` and `-`, and negate one with `~`.
+
+    As in R, `-selector` among several selections takes its columns out of those before it.
+    """
 
     text: str
     rule: Callable[..., Iterable[str]]
     args: tuple[object, ...] = ()
+    excludes: bool = False
 
     def __repr__(self) -> str:
         return self.text
@@ -64,6 +68,9 @@ class Selector:
     def __invert__(self) -> "Selector":
         return Selector(f"~{_operand_text(self)}", _combined, (everything(), "-", self))
 
+    def __neg__(self) -> "Selector":
+        return evolve(~self, text=f"-{_operand_text(self)}", excludes=True)
+
 
 Selection: TypeAlias = str | Selector | Sequence["Selection"]
 
@@ -76,12 +83,19 @@ def select(selection: Selection, schema: Schema, *, caller: str) -> list[str]:
         if selection not in schema:
             raise ColumnError(
                 f"{caller}() needs the column {selection!r}, which is not in the data.",
-                did_you_mean(selection, schema) or f"The columns are {listing(schema, most=12)}.",
+                f"To leave a column out, write -all_of({selection[1:]!r})."
+                if selection[:1] == "-" and selection[1:] in schema
+                else did_you_mean(selection, schema) or f"The columns are {listing(schema, most=12)}.",
             )
         return [selection]
-    return list(
-        dict.fromkeys(name for part in as_selections(selection) for name in select(part, schema, caller=caller))
-    )
+    picked: dict[str, None] = {}
+    for place, part in enumerate(as_selections(selection)):
+        names = dict.fromkeys(select(part, schema, caller=caller))
+        if place and isinstance(part, Selector) and part.excludes:
+            picked = {name: None for name in picked if name in names}
+        else:
+            picked |= names
+    return list(picked)
 
 
 def as_selections(selection: Selection) -> tuple[str | Selector, ...]:
@@ -100,7 +114,7 @@ def _combine(left: Selection, operator: str, right: Selection) -> Selector:
 
 
 def _operand_text(selection: Selection) -> str:
-    is_compound = isinstance(selection, Selector) and selection.rule is _combined and selection.text[0] != "~"
+    is_compound = isinstance(selection, Selector) and selection.rule is _combined and selection.text[0] not in "~-"
     return f"({selection!r})" if is_compound else repr(selection)
 
 

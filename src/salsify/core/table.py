@@ -44,15 +44,18 @@ class Table:
         stored: The columns.
         positions: For each row, its place in the frame that the table was made from.
         excused: Columns that new data need not have, such as the outcome.
+        source_index: The index of the frame that the table was made from, if it is known.
     """
 
     stored: Mapping[str, Stored]
     positions: "pd.Index[int]"
     excused: Collection[str] = ()
+    source_index: "pd.Index[Any] | None" = None
 
     @classmethod
     def of(cls, data: pd.DataFrame, names: Collection[str] | None = None) -> Self:
-        return cls({name: data[name] for name in (data.columns if names is None else names)}, pd.RangeIndex(len(data)))
+        stored = {name: data[name] for name in (data.columns if names is None else names)}
+        return cls(stored, pd.RangeIndex(len(data)), source_index=data.index)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -65,8 +68,9 @@ class Table:
         return pd.Index(list(self.stored), dtype=object)
 
     @property
-    def index(self) -> "pd.Index[int]":
-        return self.positions
+    def index(self) -> "pd.Index[Any]":
+        """The rows' labels in the user's frame."""
+        return self.positions if self.source_index is None else self.labels(self.source_index)
 
     def labels(self, index: "pd.Index[Any]") -> "pd.Index[Any]":
         """The rows' labels, given those of the frame that the table was made from."""

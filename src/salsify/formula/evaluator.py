@@ -1,17 +1,22 @@
 """Evaluating R expressions on a frame: first on the training rows, and then the same way on new ones."""
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from attrs import evolve
 
+from salsify.core.arrays import Mask, has_nan
+from salsify.core.callbacks import in_order_of
 from salsify.core.columns import Column
 from salsify.core.errors import ColumnError, FormulaError, NewLevelWarning, counted, did_you_mean, listing, warn
 from salsify.core.factors import Factor
 from salsify.core.frames import as_column, missing_column_fix
 from salsify.core.table import Coded, Data, Table
 from salsify.formula import operators
+from salsify.formula.functions.bases import Spline
 from salsify.formula.functions.contrasts import KINDS
 from salsify.formula.memory import ColumnType, Levels, Memory
 from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node, Unary
@@ -47,6 +52,7 @@ class Evaluator:
         self._names = set(data.columns.tolist())
         self._columns: dict[str, Value] = {}
         self._fixing = False
+        self._undefined: dict[str, Mask] = {}
 
     def variable(self, node: Node) -> Value:
         """An expression that has a value for each row."""
@@ -60,7 +66,20 @@ class Evaluator:
 
     def expression(self, node: Node) -> Value:
         with np.errstate(all="ignore"):
-            return self._value(node)
+            value = self._value(node)
+        while self._undefined:
+            text, rows = self._undefined.popitem()
+            # An ifelse() around it may have put other values in those rows.
+            if len(value) == len(rows) and (count := int((rows & missing_rows(value)).sum())):
+                warn(f"{text[:120]} is not a number in {counted(count, 'row')}, so the result is missing there.")
+        return value
+
+    def _noting_undefined(self, node: Node, result: Value, inputs: list[Value]) -> Value:
+        """Keep the new rows in which arithmetic makes NaN of values that are there, as a log of a negative does."""
+        if not self.training and isinstance(result, np.ndarray) and has_nan(result):
+            rows = np.isnan(result) & ~reduce(np.logical_or, map(missing_rows, inputs))
+            self._undefined[node.text] = rows | self._undefined.get(node.text, False)
+        return result
 
     def _value(self, node: Node, *, fixed: bool = False) -> Value:
         value = self._fixed(node) if fixed else self._optional(node)
@@ -91,7 +110,8 @@ class Evaluator:
             case Chain():
                 value = self._value(node.first)
                 for operator, right in node.rest:
-                    value = operators.binary(value, operator, self._value(right, fixed=operator == "%in%"))
+                    operands = [value, self._value(right, fixed=operator == "%in%")]
+                    value = self._noting_undefined(node, operators.binary(value, operator, operands[1]), operands)
                 return value
             case Call() if node.function in FUNCTIONS:
                 return self._listed_call(node, FUNCTIONS[node.function])
@@ -130,7 +150,7 @@ class Evaluator:
         found: Any = self.scope.values.get(name, _BUILT_IN.get(name))
         shape = (len(found),) if isinstance(found, list | tuple | range) else getattr(found, "shape", ())
         if shape == (self.n_rows,) and not self._fixing:
-            return self._column(node, as_column(found, argument=name).rename(name))
+            return self._column(node, as_column(in_order_of(self.data.index, found), argument=name).rename(name))
         value = self.memory.fixed[node.text] = None if found is None else from_python(found, name)
         if isinstance(value, Matrix) and len(value) == self.n_rows and not self._fixing:
             self.memory.columns[name] = _NUMERIC
@@ -166,7 +186,7 @@ class Evaluator:
     def _listed_call(self, node: Call, function: Function) -> Value | None:
         if function.kind == "constant" and not self._fixing:
             return self._fixed(node)
-        matched = function.match(node.arguments)
+        matched = function.match(_flat_arguments(node))
         values = [self._argument(function, parameter, argument) for parameter, _, argument in matched]
         rows: list[Any] = [
             v for (parameter, _, _), v in zip(matched, values, strict=True) if parameter in function.rows
@@ -174,11 +194,17 @@ class Evaluator:
         if function.kind == "learner" and not self.training:
             return self._replayed(node, matched[0][2], rows)
         dots = [value for (_, keyword, _), value in zip(matched, values, strict=True) if keyword is None]
-        named = {keyword: v for (_, keyword, _), v in zip(matched, values, strict=True) if keyword and v is not None}
+        named = {
+            keyword: value
+            for (_, keyword, _), value in zip(matched, values, strict=True)
+            if keyword and (value is not None or function.takes_null(keyword))
+        }
         result: Any = function.call(*dots, **named)
         if function.kind == "learner":
             self.memory.learnt[node.text] = result
             result = result.apply(*rows)
+        elif node.function != "case_when" and rows:
+            self._noting_undefined(node, result, rows)
         return _with_cbind_names(result, node, dots) if node.function == "cbind" else result
 
     def _argument(self, function: Function, parameter: str, node: Node) -> Value | None:
@@ -190,7 +216,10 @@ class Evaluator:
         return self._value(node, fixed=True) if declared.default is declared.empty else self._fixed(node)
 
     def _replayed(self, node: Call, source: Node, rows: list[Value]) -> Value:
-        value = self.memory.learnt[node.text].apply(*rows)
+        learnt = self.memory.learnt[node.text]
+        if isinstance(learnt, Spline):
+            learnt.check_range(rows[0], source.text)
+        value = learnt.apply(*rows)
         if len(rows) == 1 and not isinstance(value, Matrix):
             lost = missing_rows(value) & ~missing_rows(rows[0])
             if lost.any():
@@ -217,7 +246,8 @@ class Evaluator:
             )
         except Exception as error:
             raise FormulaError(f"Your function failed in {node.text[:120]}: {error!r}") from error
-        value = from_python(result, node.text)
+        is_by_row = len(self.columns_read) > n_read and getattr(result, "shape", ())[:1] == (self.n_rows,)
+        value = from_python(in_order_of(pd.RangeIndex(self.n_rows), result) if is_by_row else result, node.text)
         if self.training and not self._fixing:
             # A summary of a column is kept, like mean(x).
             if len(value) != self.n_rows or len(self.columns_read) == n_read:
@@ -235,6 +265,17 @@ class Evaluator:
             return None if value is None else to_python(value)
         items = [int(item) if isinstance(item, float) and item.is_integer() else item for item in to_python(value)]
         return items[0] if len(items) == 1 else items
+
+
+def _flat_arguments(node: Call) -> list[tuple[str | None, Node]]:
+    """Each `test ~ value` of case_when() is two arguments."""
+    flat: list[tuple[str | None, Node]] = []
+    for name, argument in node.arguments:
+        if isinstance(argument, Chain) and argument.operator == "~":
+            flat += [(None, argument.first), (None, argument.rest[0][1])]
+        else:
+            flat.append((name, argument))
+    return flat
 
 
 def _literal(node: Literal) -> Value | None:

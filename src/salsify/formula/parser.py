@@ -33,7 +33,7 @@ _CONSTANTS = {
     **dict.fromkeys(("NaN", "NA_real_", "NA_integer_"), math.nan),
     **dict.fromkeys(("NA", "NULL", "NA_character_"), None),
 }
-_PACKAGES = ("base", "stats", "splines")
+_PACKAGES = ("base", "stats", "splines", "dplyr")
 _WHY_NOT = {
     "=": "To compare, write ==.",
     "<-": "A formula cannot assign. To compare with a negative number, put a space after the <.",
@@ -173,7 +173,12 @@ class _Parser:
             if self.next.kind != "end" and self.tokens[self.place + 1].text == "=":
                 name = self.name(self.take())
                 self.take()
-            arguments.append((name, self.expression(0, depth)))
+            argument = self.expression(0, depth)
+            if function == "case_when" and name is None:
+                if self.next.text != "~":
+                    raise syntax_error(self.source, self.next.start, "A case has no ~.", "Write it as test ~ value.")
+                argument = Chain(argument, ((self.take().text, self.expression(0, depth)),))
+            arguments.append((name, argument))
         self.close(opening)
         return Call(function, tuple(arguments), package)
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar, get_args
 
 from attrs import frozen
 
@@ -33,6 +33,10 @@ class Function:
     kind: Literal["rowwise", "constant", "learner"]
     rows: frozenset[str]
     signature: inspect.Signature
+
+    def takes_null(self, parameter: str) -> bool:
+        """Otherwise NULL leaves the parameter at its default."""
+        return type(None) in get_args(self.signature.parameters[parameter].annotation)
 
     def match(self, arguments: Sequence[tuple[str | None, Node]]) -> list[tuple[str, str | None, Node]]:
         """Each argument with its parameter, by R's rules: names first, whole or in part, and then position.

@@ -9,7 +9,17 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Mask, all_finite
-from salsify.core.columns import SECONDS_PER_DAY, Column, Kind, kind_of, numbers, time_numbers, time_unit, wrong_kind
+from salsify.core.columns import (
+    SECONDS_PER_DAY,
+    Column,
+    Kind,
+    clock_time,
+    kind_of,
+    numbers,
+    time_numbers,
+    time_unit,
+    wrong_kind,
+)
 from salsify.core.errors import FormulaError, listing
 from salsify.core.factors import MISSING, Factor, sorted_levels
 from salsify.core.frames import as_column
@@ -33,10 +43,15 @@ class Logical:
 
 @frozen(eq=False)
 class Dates:
-    """Time since 1970, in units of `unit` seconds."""
+    """Time since 1970, in units of `unit` seconds. `local` is the same on the clocks of its time zone, if any."""
 
     values: Floats
     unit: int
+    local: Floats | None = None
+
+    @property
+    def clock_seconds(self) -> Floats:
+        return (self.values if self.local is None else self.local) * self.unit
 
     def __len__(self) -> int:
         return len(self.values)
@@ -87,6 +102,11 @@ def as_vector(value: Value) -> Floats:
     if values.ndim > 1 and len(values) > 1:
         raise Unusable(f"it needs one column, and found {len(values)}")
     return values.reshape(-1)
+
+
+def as_positions(x: Value) -> Floats:
+    """Numbers as they are, and dates as seconds on their own clocks."""
+    return x.clock_seconds if isinstance(x, Dates) else as_vector(x)
 
 
 def as_logical(value: Value) -> Floats:
@@ -189,7 +209,10 @@ def from_column(column: Column, kind: Kind, unit: int | None = None) -> Value:
         case "date" | "duration":
             unit = unit or time_unit(column, kind)
             elapsed = time_numbers(column, kind, unit)
-            return Dates(elapsed, unit) if kind == "date" else elapsed
+            if kind == "duration":
+                return elapsed
+            is_zoned = unit == 1 and pd.DatetimeIndex(column).tz is not None
+            return Dates(elapsed, unit, time_numbers(pd.Series(clock_time(column)), kind, unit) if is_zoned else None)
     raise wrong_kind(column, "numbers, booleans, text or dates", fix="Convert it to one type, or leave it out.")
 
 

@@ -12,13 +12,13 @@ from salsify.core.errors import ColumnError, counted, listing
 from salsify.core.factors import Factor
 from salsify.core.frames import Frame, as_pandas, like, missing_column_fix, require_column, require_rows
 from salsify.core.labels import Level
-from salsify.core.printing import Printable
 from salsify.core.selectors import Schema, Selection, select
+from salsify.core.stages import Staged
 from salsify.core.table import Stored, Table
 from salsify.formula.memory import ColumnType, on_known_levels
 from salsify.formula.values import from_column, to_python
 from salsify.recipes import tables
-from salsify.recipes.step import Step
+from salsify.recipes.step import Step, unused_role
 from salsify.recipes.trained import TableStep
 from salsify.recipes.training import WEIGHTS, Roles, Training, schema_of
 
@@ -62,7 +62,7 @@ class Source:
 
 
 @frozen(eq=False, repr=False)
-class PreparedRecipe(Printable):
+class PreparedRecipe(Staged):
     """A trained recipe. `training` is its baked rows, which came with `index` in a frame like `kind`."""
 
     input_roles: Roles
@@ -75,6 +75,12 @@ class PreparedRecipe(Printable):
     training: Table
     index: "pd.Index[int]"
     kind: Frame
+
+    def _advice(self, verb: str) -> str | None:
+        if verb == "juice":
+            return "bake(None) gives the training rows."
+        is_earlier = verb.startswith("step_") or verb in ("prep", "update_role", "add_role", "remove_role")
+        return "It is already trained. Call this on the recipe as it was before prep()." if is_earlier else None
 
     def with_role(self, role: str) -> list[str]:
         return [name for name in self.training.stored if role in self.roles.get(name, ())]
@@ -91,7 +97,7 @@ class PreparedRecipe(Printable):
                 raise ColumnError(
                     f"{needing} needs the column {name!r}, which the new data lacks.", missing_column_fix(name, data)
                 )
-        table = Table(stored, pd.RangeIndex(len(data)), self.excused)
+        table = Table(stored, pd.RangeIndex(len(data)), self.excused, data.index)
         for step in self.steps:
             table = step.apply(table, scoring=scoring)
         return table
@@ -113,7 +119,9 @@ class PreparedRecipe(Printable):
             table = table.replaced(known)
         if terms:
             table = evolve(table, stored={n: table.get(n) for n in select(terms, self.schema, caller="bake")})
-        return like(self.kind if new_data is None else new_data, table.to_pandas(table.labels(index)))
+        return like(
+            self.kind if new_data is None else new_data, table.to_pandas(table.labels(index)), keep_factors=True
+        )
 
     @verb
     def summary(self) -> pd.DataFrame:
@@ -147,8 +155,8 @@ def prepare(
     """Train the steps on `data`. The case weights follow the rows through them, and no step can select them."""
     require_rows(data)
     input_roles = roles = {**roles, **({} if case_weights is None else {case_weights: (WEIGHTS,)})}
-    table = Table({name: require_column(data, name, caller="prep") for name in roles}, pd.RangeIndex(len(data)))
-    table = _with_factors(table, roles)
+    stored = {name: require_column(data, name, caller="prep") for name in roles}
+    table = _with_factors(Table(stored, pd.RangeIndex(len(data)), source_index=data.index), roles)
     sources = {name: _source(table, name) for name in roles}
     trained_steps, excused = [], {name for name, own in roles.items() if "predictor" not in own}
     for step in steps:
@@ -160,6 +168,8 @@ def prepare(
         changed = tuple(name for name in outcomes if same_rows and table.get(name) is not before.get(name))
         trained_steps.append(TrainedStep(step, trained, changed))
         roles = {name: roles.get(trained.origin(name) or name, (step.role,)) for name in table.stored}
+        if step.role != "predictor":
+            _check_role_is_used(step, before, table, roles)
         excused |= {name for name, own in roles.items() if "predictor" not in own}
         table = _with_factors(table, roles)
     levels = {name: column.levels for name, column in table.stored.items() if isinstance(column, Factor)}
@@ -167,6 +177,12 @@ def prepare(
     return PreparedRecipe(
         input_roles, sources, tuple(trained_steps), roles, schema, levels, frozenset(excused), table, data.index, kind
     )
+
+
+def _check_role_is_used(step: Step, before: Table, after: Table, roles: Roles) -> None:
+    changed = [name for name, column in after.stored.items() if column is not before.stored.get(name)]
+    if changed and not any(step.role in roles[name] for name in changed):
+        raise unused_role(step.name)
 
 
 def _with_factors(table: Table, roles: Roles) -> Table:

@@ -7,10 +7,10 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
-from salsify.core.errors import ArgumentError, FormulaError, listing
+from salsify.core.errors import ArgumentError, FormulaError, did_you_mean, listing
 from salsify.core.frames import Frame, as_pandas, kind_of_frame, require_column
-from salsify.core.printing import Printable
 from salsify.core.selectors import Selection, select
+from salsify.core.stages import Staged
 from salsify.core.table import Table
 from salsify.formula.nodes import Chain, Name, Node, walk
 from salsify.formula.parser import Sides
@@ -33,6 +33,7 @@ from salsify.recipes.steps import (
     imputation,
     levels,
     neighbours,
+    products,
     rows,
     scaling,
     transforms,
@@ -43,7 +44,7 @@ P = ParamSpec("P")
 
 
 @frozen(eq=False, repr=False)
-class Recipe(Printable):
+class Recipe(Staged):
     """Preprocessing that has not been trained. `recipe()` makes one, and each verb returns a new one."""
 
     template: pd.DataFrame
@@ -64,8 +65,8 @@ class Recipe(Printable):
     step_poly = bases.step_poly
     step_ns = bases.step_ns
     step_bs = bases.step_bs
-    step_interact = expressions.step_interact
-    step_ratio = expressions.step_ratio
+    step_interact = products.step_interact
+    step_ratio = products.step_ratio
     step_mutate = expressions.step_mutate
     step_filter = expressions.step_filter
     step_dummy = encoding.step_dummy
@@ -101,6 +102,17 @@ class Recipe(Printable):
     step_downsample = rows.step_downsample
     step_upsample = rows.step_upsample
     step_smote = rows.step_smote
+
+    def _advice(self, verb: str) -> str | None:
+        if verb.startswith("step_"):
+            steps = [name.removeprefix("step_") for name in dir(Recipe) if name.startswith("step_")]
+            return (
+                did_you_mean(verb[5:], steps).replace("'", "'step_", 1)
+                or "The manual's page on recipes lists the steps."
+            )
+        if verb in ("fit", "predict", "augment"):
+            return "Put it in a workflow with a model, and fit that: workflow(recipe, model).fit(data)."
+        return "Call prep() first, as in .prep().bake(new_data)." if verb in ("bake", "juice") else None
 
     def add_step(self, step: Step) -> Self:
         step = evolve(step, id=step.id or f"{step.type}_{len(self.steps) + 1}")

@@ -97,6 +97,7 @@ def step_with(*, skip: bool = False, expressions: Expressions | None = None) -> 
     def decorate(train: Trainer[P]) -> Method[P]:
         signature = _method_signature(train, skip)
         flags = [name for name, parameter in signature.parameters.items() if isinstance(parameter.default, bool)]
+        makes_columns = getattr(inspect.signature(train).return_annotation, "makes_columns", True)
 
         @wraps(train)
         def method(recipe: "Recipe", /, *terms: P.args, **args: P.kwargs) -> "Recipe":
@@ -114,6 +115,8 @@ def step_with(*, skip: bool = False, expressions: Expressions | None = None) -> 
             for name in options.keys() - {"skip"}:
                 if not isinstance(options[name], str):
                     raise refuse(name, options[name], "a string")
+            if options.get("role", "predictor") != "predictor" and not makes_columns:
+                raise unused_role(train.__name__)
             options.setdefault("skip", skip)
             scope = Scope().with_callers(expressions(terms, args)) if expressions else Scope()
             return recipe.add_step(Step(method, terms, args, scope=scope, **options))
@@ -122,6 +125,12 @@ def step_with(*, skip: bool = False, expressions: Expressions | None = None) -> 
         return method
 
     return decorate
+
+
+def unused_role(name: str) -> ArgumentError:
+    return ArgumentError(
+        f"{name}() makes no new column here, so it has none to give a `role`.", "Change a role with update_role()."
+    )
 
 
 def _method_signature(train: Callable[..., Any], skip: bool) -> inspect.Signature:

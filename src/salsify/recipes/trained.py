@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from salsify.core.errors import ArgumentError
+from salsify.core.arrays import has_nan
+from salsify.core.errors import ArgumentError, counted, warn
 from salsify.core.frames import as_pandas
 from salsify.core.table import Stored, Table
 
@@ -28,6 +29,7 @@ class TableStep(ABC):
     """A trained step that works on the table itself, which is quicker than a frame and keeps indicators compact."""
 
     __slots__ = ()
+    makes_columns: ClassVar[bool] = True
 
     @abstractmethod
     def apply(self, table: Table) -> Table: ...
@@ -82,17 +84,33 @@ class ByColumn(TableStep, ABC):
 
 @frozen(eq=False)
 class Mapped(ByColumn):
-    """Replaces each column with `function(values, **parameters)`, which treats each value on its own."""
+    """Replaces each column with `function(values, **parameters)`, which treats each value on its own.
+
+    `undefined` says where the function has no value, for the warning when a column holds such a value.
+    """
+
+    makes_columns = False
+
+    undefined: str = field(default="", kw_only=True)
+
+    def warning_of(self, undefined: str) -> Self:
+        return evolve(self, undefined=undefined)
 
     def apply(self, table: Table) -> Table:
         with np.errstate(all="ignore"):
             own = self.at_hand(table)
-            return table.replaced({name: table.mapped(name, partial(self.function, **own[name])) for name in own})
+            mapped = table.replaced({name: table.mapped(name, partial(self.function, **own[name])) for name in own})
+        for name in own if self.undefined else ():
+            if has_nan(mapped.numbers(name)) and (count := int((mapped.missing(name) & ~table.missing(name)).sum())):
+                warn(f"{self.undefined}, so {name!r} becomes missing in {counted(count, 'row')}.")
+        return mapped
 
 
 @frozen(eq=False)
 class Replaced(ByColumn):
     """Replaces each column with `function(table, name, **parameters)`."""
+
+    makes_columns = False
 
     def apply(self, table: Table) -> Table:
         return table.replaced({name: self.function(table, name, **own) for name, own in self.at_hand(table).items()})
@@ -131,6 +149,8 @@ class Combined(TableStep):
 
 @frozen(eq=False)
 class Removed(TableStep):
+    makes_columns = False
+
     names: Sequence[str]
 
     def apply(self, table: Table) -> Table:
@@ -143,6 +163,8 @@ class Removed(TableStep):
 @frozen(eq=False)
 class Resampled(TableStep):
     """Changes the rows, to those of `function(table, **parameters)`."""
+
+    makes_columns = False
 
     function: Callable[..., Table]
     parameters: Mapping[str, Any]

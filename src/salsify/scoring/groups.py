@@ -9,6 +9,7 @@ from attrs import frozen
 from pandas.api.typing import DataFrameGroupBy
 
 from salsify.core.arrays import Ints
+from salsify.core.errors import ArgumentError
 from salsify.core.frames import as_pandas, frame_of
 
 
@@ -23,8 +24,7 @@ class Groups:
     @classmethod
     def of(cls, data: Any, columns: Collection[object]) -> Self:
         if type(data).__name__ == "GroupBy" and type(data).__module__.startswith("polars"):
-            names = [name for by in data.by for name in ([by] if isinstance(by, str) else by)]
-            data = as_pandas(data.df).groupby(names, dropna=False, observed=True)
+            data = _in_pandas(data)
         if not isinstance(data, DataFrameGroupBy):
             return cls(as_pandas(data, only=[name for name in columns if isinstance(name, str)]))
         sizes = data.size()
@@ -40,3 +40,14 @@ class Groups:
         if self.keys is None:
             return result
         return pd.concat([self.keys.iloc[np.asarray(groups, dtype=np.intp)].reset_index(drop=True), result], axis=1)
+
+
+def _in_pandas(grouped: Any) -> Any:
+    """A Polars grouping, whose keys may be expressions that share a name with a column."""
+    if getattr(grouped, "predicates", None):
+        raise ArgumentError("The groups are filtered with having().", "Filter the frame, and then group it.")
+    keys = as_pandas(grouped.df.select(*grouped.by, **grouped.named_by))
+    data = as_pandas(grouped.df)
+    # A constant key has one row.
+    keys = keys.reindex(range(len(data)), method="ffill")
+    return data.groupby([key.set_axis(data.index) for _, key in keys.items()], dropna=False, observed=True)

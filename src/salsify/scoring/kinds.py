@@ -10,7 +10,7 @@ from attrs import frozen
 
 from salsify.core.arguments import verb
 from salsify.core.arrays import Floats
-from salsify.core.errors import UndefinedMetricWarning, listing, warn
+from salsify.core.errors import DataError, UndefinedMetricWarning, counted, listing, warn
 from salsify.core.frames import Frame
 from salsify.scoring.metric import Direction, Metric, score_frame
 from salsify.scoring.observations import Observations
@@ -99,10 +99,11 @@ class ClassifierMetric(Metric):
     def average(self, values: Floats, observations: Observations, estimator: str) -> float:
         """The mean over classes. yardstick leaves a class with no value out of some metrics, and not of others."""
         defined = ~np.isnan(values)
-        if not (defined.all() or self.omits_undefined or estimator == "hand_till"):
-            return np.nan
         sizes = np.bincount(observations.truth, observations.weights, len(values))
-        weights = (sizes if estimator == "macro_weighted" else np.ones(len(values)))[defined]
+        weights = sizes if estimator == "macro_weighted" else np.ones(len(values))
+        if weights[~defined].any() and not (self.omits_undefined or estimator == "hand_till"):
+            return np.nan
+        weights = weights[defined]
         if weights.any() and not defined.all():
             left_out = listing(level for level, has in zip(observations.levels, defined, strict=False) if not has)
             warn(
@@ -151,6 +152,7 @@ class ProbabilityMetric(ClassifierMetric):
         truth, weights, n_levels = observations.truth, observations.case_weights, len(observations.levels)
         probabilities: Any = observations.probabilities
         if not self.by_class:
+            self._check_range(probabilities)
             return float(self.kernel(truth, probabilities, weights, **self.options))
 
         def of(event: int, rows: Any = slice(None)) -> float:
@@ -167,6 +169,16 @@ class ProbabilityMetric(ClassifierMetric):
             sums[event] += of(event, np.concatenate([members[event], members[other]]))
         values = np.where(np.isin(range(n_levels), present), sums / (len(present) - 1), np.nan)
         return self.average(values, observations, estimator)
+
+    def _check_range(self, probabilities: Floats) -> None:
+        """A metric that only ranks the rows takes any score. The others need probabilities, to within rounding."""
+        if probabilities.min() < -1e-6 or probabilities.max() > 1 + 1e-6:
+            outside = (np.abs(probabilities - 0.5) > 0.5 + 1e-6).any(axis=0)
+            raise DataError(
+                f"{self.name}() needs probabilities from 0 to 1, and found others in "
+                f"{counted(int(outside.sum()), 'row')}.",
+                'Give it the columns of predict(type="prob"), and not percentages or log odds.',
+            )
 
 
 @verb

@@ -116,10 +116,14 @@ def score_frame(
 ) -> pd.DataFrame:
     """The table of some metrics, which are all numeric or all for classes."""
     check_flag("na_rm", na_rm)
-    kinds, scores = {metric.kind for metric in metrics}, column_list("probabilities", probabilities)
+    kinds = {metric.kind for metric in metrics}
+    if kinds == {"probability"} and probabilities is None:
+        estimate, probabilities = None, estimate
+    scores = column_list("probabilities", probabilities)
     _require(truth is not None, caller, "`truth`, the column of observed values")
     _require(estimate is not None or kinds == {"probability"}, caller, "`estimate`, the column of predictions")
-    _require(bool(scores) or "probability" not in kinds, caller, "the columns of predicted probabilities")
+    argument = "estimate" if caller == metrics[0].name else "probabilities"
+    _require(bool(scores) or "probability" not in kinds, caller, f"`{argument}=`, the columns of class probabilities")
     if kinds == {"numeric"} and (scores or estimator or event_level):
         raise ArgumentError(f"{caller}() scores numbers, so it has no probabilities, estimator or event level.")
     groups = Groups.of(data, [truth, estimate, case_weights, *scores])

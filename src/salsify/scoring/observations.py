@@ -93,6 +93,8 @@ def read_classes(
     if len(levels) > MAX_CLASSES:
         raise ColumnError(f"{truth!r} has {len(levels):,} classes, past the limit of {MAX_CLASSES:,}.")
     event = int(is_binary_number if event_level is None else event_level == "second")
+    if event_level is None or len(scores) > 1:
+        _check_named_levels(probabilities, levels, truth)
     matrix, scored = _probabilities(scores, probabilities, levels, event, truth) if scores else (None, event)
     return Observations(
         observed.recoded(levels).codes,
@@ -165,13 +167,32 @@ def _with_scored_levels(levels: list[Level], observed: Factor, names: Sequence[s
     return levels if np.isnan(numbers).any() else sorted_levels([*levels, *map(as_level, numbers)])
 
 
+def _named_place(name: str, levels: list[Level]) -> int | None:
+    """The place of the level that a column is named for. TRUE is also written True, 1 or 1.0."""
+    label, labels = name.removeprefix(PREFIX), [level_text(level) for level in levels]
+    if label in labels:
+        return labels.index(label)
+    number = {"true": 1, "false": 0}.get(label.lower(), pd.to_numeric(label, errors="coerce"))
+    return next((place for place, level in enumerate(levels) if level == number), None)
+
+
+def _check_named_levels(names: Sequence[str], levels: list[Level], truth: str) -> None:
+    for name in names if len(levels) >= max(len(names), 2) else ():
+        if name.startswith(PREFIX) and _named_place(name, levels) is None:
+            raise ColumnError(
+                f"{name!r} is named for the class {name.removeprefix(PREFIX)!r}, and {truth!r} has {listing(levels)}.",
+                "Give the column of one of these classes, or rename it."
+                + " Or say which class it scores with event_level." * (len(names) == 1),
+            )
+
+
 def _probabilities(
     scores: list[Floats], names: Sequence[str], levels: list[Level], event: int, truth: str
 ) -> tuple[Floats, int]:
     """A row of probabilities for each level, and the level that a lone column is about."""
-    labels = [level_text(level) for level in levels]
+    places = [_named_place(name, levels) for name in names]
     if len(levels) <= 2 and len(scores) == 1:
-        about = labels.index(names[0][len(PREFIX) :]) if names[0] in (PREFIX + label for label in labels) else event
+        about = places[0] if places[0] is not None and names[0].startswith(PREFIX) else event
         return np.stack([scores[0], 1 - scores[0]][:: -1 if about else 1]), about
     if len(scores) != len(levels):
         raise ArgumentError(
@@ -179,5 +200,5 @@ def _probabilities(
             f"{'is' if len(scores) == 1 else 'are'} {counted(len(scores), 'probability column')}.",
             "Give one for each class, or for two classes the event's alone.",
         )
-    by_label = {name.removeprefix(PREFIX): score for name, score in zip(names, scores, strict=True)}
-    return np.stack([by_label[label] for label in labels] if by_label.keys() == set(labels) else scores), event
+    is_named = set(places) == set(range(len(levels)))
+    return np.stack([scores[places.index(place)] for place in range(len(levels))] if is_named else scores), event

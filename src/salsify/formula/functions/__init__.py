@@ -1,5 +1,5 @@
 """The functions of the formula language. Importing a module registers its functions."""
 
-from salsify.formula.functions import bases, contrasts, elementwise, factors, summaries
+from salsify.formula.functions import bases, contrasts, elementwise, factors, intervals, summaries
 
-__all__ = ["bases", "contrasts", "elementwise", "factors", "summaries"]
+__all__ = ["bases", "contrasts", "elementwise", "factors", "intervals", "summaries"]

@@ -7,6 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Floats
+from salsify.core.errors import counted, warn
 from salsify.formula.functions.summaries import quantiles
 from salsify.formula.library import Recurrence, learn_polynomials, polynomials
 from salsify.formula.registry import Learnt, learner
@@ -127,16 +128,26 @@ class Spline:
         from scipy.interpolate import BSpline
 
         x, (low, high) = as_vector(values[0]), self.boundary
-        knots = np.sort([*self.knots, *self.boundary * (self.degree + 1)])
-        basis = np.eye(len(knots) - self.degree - 1)[:, 0 if self.intercept else 1 :]
+        knots = np.sort([*(knot for knot in self.knots if low < knot < high), *self.boundary * (self.degree + 1)])
+        # A knot on a boundary adds a function that is zero everywhere.
+        basis = np.eye(len(knots) - self.degree - 1, len(self.knots) + self.degree + 1, self.knots.count(low))
+        basis = basis[:, 0 if self.intercept else 1 :]
         if not self.natural:
             return Matrix.numbered(np.ascontiguousarray(BSpline(knots, basis, self.degree)(x).T))
-        curvature = BSpline(knots, basis, self.degree)([low, high], nu=2)
+        curvature = BSpline(knots, basis, self.degree)([low, high], nu=2) + 0.0
         spline = BSpline(knots, basis @ np.linalg.qr(curvature.T, mode="complete")[0][:, 2:], self.degree)
         inside = np.clip(x, low, high)
         columns, beyond = spline(inside), np.flatnonzero(x != inside)
         columns[beyond] += (x - inside)[beyond, None] * spline(inside[beyond], nu=1)
         return Matrix.numbered(np.ascontiguousarray(columns.T))
+
+    def check_range(self, value: Value, name: str) -> None:
+        x, (low, high) = as_vector(value), self.boundary
+        if not self.natural and (count := int(((x < low) | (x > high)).sum())):
+            warn(
+                f"{name} lies beyond its boundary knots, {low:g} and {high:g}, in {counted(count, 'row')}, where a "
+                "B-spline can be far off. A natural spline, or wider Boundary.knots, is safer."
+            )
 
 
 @learner("bs")
@@ -148,8 +159,7 @@ def bs(
     intercept: Value | bool = False,
     Boundary_knots: Value | None = None,
 ) -> Learnt:
-    order = 3 if degree is None else one_count(degree, "degree", most=MAX_DEGREE)
-    return _spline(x, df, knots, Boundary_knots, order, one_flag(intercept, "intercept"), natural=False)
+    return learn_spline(x, df, knots, degree, intercept, Boundary_knots, natural=False)
 
 
 @learner("ns")
@@ -160,39 +170,53 @@ def ns(
     intercept: Value | bool = False,
     Boundary_knots: Value | None = None,
 ) -> Learnt:
-    return _spline(x, df, knots, Boundary_knots, 3, one_flag(intercept, "intercept"), natural=True)
+    return learn_spline(x, df, knots, None, intercept, Boundary_knots, natural=True)
 
 
-def _spline(
-    x: Value, df: Value | None, knots: Value | None, ends: Value | None, degree: int, intercept: bool, *, natural: bool
+def learn_spline(
+    x: Value,
+    df: Value | None = None,
+    knots: Value | None = None,
+    degree: Value | None = None,
+    intercept: Value | bool = False,
+    Boundary_knots: Value | None = None,
+    *,
+    natural: bool,
+    move_inside: bool = True,
 ) -> Spline:
-    present = _present(as_vector(x))
-    boundary = np.sort(np.array([present.min(), present.max()]) if ends is None else as_vector(ends))
+    """R's `bs` and `ns` move a quantile that lands on a boundary knot. Its recipes leave it there."""
+    order = 3 if degree is None else one_count(degree, "degree", most=MAX_DEGREE)
+    intercept, present = one_flag(intercept, "intercept"), _present(as_vector(x))
+    boundary = np.sort([present.min(), present.max()] if Boundary_knots is None else as_vector(Boundary_knots))
     if len(boundary) != 2 or not -np.inf < boundary[0] < boundary[1] < np.inf:
         raise Unusable("its boundary knots must be two different numbers", "A constant column has no spline.")
     low, high = boundary.tolist()
     if knots is not None:
         inner = as_vector(knots)
-        if len(inner) > MAX_BASIS or not np.all((low < inner) & (inner < high)):
+        if len(inner) > MAX_BASIS or not np.all((low <= inner) & (inner <= high)):
             raise Unusable(
-                f"its knots, {MAX_BASIS:,} at most, must lie strictly between the boundary knots {low:g} and {high:g}",
+                f"its knots, {MAX_BASIS:,} at most, must lie between the boundary knots {low:g} and {high:g}",
                 "Move the knots, or widen Boundary.knots.",
             )
     else:
-        without_knots = (1 if natural else degree) + intercept
+        without_knots = (1 if natural else order) + intercept
         count = 0 if df is None else max(one_count(df, "df", most=MAX_BASIS) - without_knots, 0)
-        inner = _quantile_knots(present[(low <= present) & (present <= high)], count, low, high)
-    return Spline(tuple(np.sort(inner).tolist()), (low, high), degree, intercept, natural)
+        inner = _quantile_knots(present[(low <= present) & (present <= high)], count)
+        inner = _moved_inside(inner, low, high) if move_inside else inner
+    return Spline(tuple(np.sort(inner).tolist()), (low, high), order, intercept, natural)
 
 
-def _quantile_knots(x: Floats, count: int, low: float, high: float) -> Floats:
-    """Knots at equally spaced quantiles. One that lands on a boundary moves an eighth of the way to the next."""
+def _quantile_knots(x: Floats, count: int) -> Floats:
     if count and not len(x):
         raise Unusable("none of its values lies between the boundary knots")
-    knots = quantiles(x, np.linspace(0, 1, count + 2)[1:-1])
+    return quantiles(x, np.linspace(0, 1, count + 2)[1:-1])
+
+
+def _moved_inside(knots: Floats, low: float, high: float) -> Floats:
+    """A knot on a boundary moves an eighth of the way to the next."""
     for end, nearest in ((low, np.min), (high, np.max)):
         on_end = knots == end
-        if count and on_end.all():
+        if len(knots) and on_end.all():
             raise Unusable("its values are so tied that every knot falls on a boundary", "Give the knots yourself.")
         if on_end.any():
             knots[on_end] = end + (nearest(knots[~on_end]) - end) / 8

@@ -26,7 +26,9 @@ from salsify.formula.values import (
     one_count,
     one_flag,
     one_number,
+    one_text,
     shaped_like,
+    text_of,
 )
 
 _MATHEMATICS: dict[str, Callable[[Floats], Any]] = {
@@ -109,7 +111,7 @@ def pmax(*values: Value, na_rm: Value | bool = False) -> Value:
     return shaped_like(reduce(np.fmax if one_flag(na_rm, "na.rm") else np.maximum, map(as_numbers, values)), *values)
 
 
-@rowwise("ifelse", rows="test yes no")
+@rowwise("ifelse", "if_else", rows="test yes no")
 def ifelse(test: Value, yes: Value, no: Value) -> Value:
     common_length(test, yes, no)
     condition = as_logical(test)
@@ -120,6 +122,30 @@ def ifelse(test: Value, yes: Value, no: Value) -> Value:
         return Text(np.where(np.isnan(condition), MISSING, codes), tuple(levels)).without_unused()
     values = np.where(np.isnan(condition), np.nan, np.where(condition == 1, as_vector(yes), as_vector(no)))
     return Logical(values) if isinstance(yes, Logical) and isinstance(no, Logical) else values
+
+
+@rowwise("case_when", rows="cases _default")
+def case_when(*cases: Value, _default: Value | None = None) -> Value:
+    """The value of the first test that is true. `cases` holds each test and then its value."""
+    result: Value = Logical(np.array([np.nan])) if _default is None else _default
+    for test, value in zip(cases[-2::-2], cases[::-2], strict=True):
+        result = ifelse(np.nan_to_num(as_logical(test)), value, result)
+    return result
+
+
+@rowwise("paste", rows="parts")
+def paste(*parts: Value, sep: Value | None = None) -> Value:
+    n_rows, texts = common_length(*parts), [as_text(part) for part in parts]
+    codes = np.array([np.broadcast_to(text.codes, n_rows) for text in texts])
+    distinct, places = np.unique(codes, axis=1, return_inverse=True)
+    words = [np.array([*text.labels, "NA"])[own] for text, own in zip(texts, distinct, strict=True)]
+    separator = " " if sep is None else one_text(sep, "sep")
+    return text_of([separator.join(row) for row in zip(*words, strict=True)]).rows(places.ravel())
+
+
+@rowwise("paste0", rows="parts")
+def paste0(*parts: Value) -> Value:
+    return paste(*parts, sep=text_of([""]))
 
 
 @rowwise("is.na")

@@ -1,7 +1,6 @@
 """Functions that make factors, or numbers out of them."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -19,35 +18,43 @@ from salsify.formula.values import (
     Unusable,
     Value,
     as_factor,
+    as_positions,
     as_text,
     as_vector,
     level_values,
+    missing_rows,
     one_count,
     one_flag,
     one_text,
 )
 
+_NA = Logical(np.array([np.nan]))
+
 
 @frozen
 class Relabelled:
-    """Which level each known value gets. Other values are missing if `closed`, and otherwise new levels."""
+    """Which level each known value gets. Other values are missing if `closed`, and otherwise new levels.
+
+    `missing` is the level of missing values, if they have one.
+    """
 
     labels: tuple[str, ...]
     levels: tuple[Level, ...]
     ordered: bool
     closed: bool
+    missing: Level | None = None
 
     def apply(self, *values: Value) -> Value:
         found = as_factor(values[0])
         known = dict(zip(self.labels, self.levels, strict=True))
         renamed = [known.get(label, level) for label, level in zip(found.labels, found.levels, strict=True)]
         levels = list(dict.fromkeys([*self.levels, *([] if self.closed else renamed)]))
-        places = {level: place for place, level in enumerate(levels)}
+        places: dict[Level | None, int] = {level: place for place, level in enumerate(levels)}
         codes = (
             MISSING if self.closed and label not in known else places[level]
             for label, level in zip(found.labels, renamed, strict=True)
         )
-        return Factor(found.spread(codes, MISSING), tuple(levels), self.ordered)
+        return Factor(found.spread(codes, places.get(self.missing, MISSING)), tuple(levels), self.ordered)
 
 
 @learner("factor")
@@ -55,15 +62,21 @@ def factor(
     x: Value,
     levels: Value | None = None,
     labels: Value | None = None,
-    exclude: Value | None = None,
+    exclude: Value | None = _NA,
     ordered: Value | bool | None = None,
 ) -> Learnt:
     found = as_factor(x)
     chosen = list(found.occurring()) if levels is None else level_values(levels)
-    excluded = [] if exclude is None else as_text(exclude).levels
+    excluded = () if exclude is None else as_text(exclude).without_unused().levels
+    # As in R, a missing value is a level unless `exclude` has NA, which by default it does.
+    keeps_missing = (exclude is None or not missing_rows(exclude).any()) and bool(
+        missing_rows(x if levels is None else levels).any()
+    )
+    missing_place = len(chosen) if levels is None else int(missing_rows(levels).argmax())
+    chosen[missing_place:missing_place] = ["NA"] * keeps_missing
     texts = Factor(found.codes, tuple(chosen)).labels
     if len(set(texts)) < len(texts):
-        raise Unusable("`levels` has a repeated value")
+        raise Unusable("`levels` has a repeated value" if levels is not None else "it has both NA and the text 'NA'")
     kept = {text: level for text, level in zip(texts, chosen, strict=True) if text not in excluded}
     names = list(kept.values()) if labels is None else level_values(labels)
     if labels is not None and len(labels) == 1 < len(kept):
@@ -72,13 +85,19 @@ def factor(
         raise Unusable(f"it has {len(names)} labels for the {len(kept)} levels {listing(kept)}")
     is_ordered = found.ordered if ordered is None else one_flag(ordered, "ordered")
     # With labels, a new value could be mistaken for one of them.
-    closed = levels is not None or exclude is not None or labels is not None
-    return Relabelled(tuple(kept), tuple(names), is_ordered, closed)
+    closed = levels is not None or bool(excluded) or labels is not None
+    missing = dict(zip(kept, names, strict=True)).get("NA") if keeps_missing else None
+    return Relabelled(tuple(kept), tuple(names), is_ordered, closed, missing)
+
+
+@learner("addNA")
+def add_missing(x: Value) -> Learnt:
+    return factor(x, exclude=None)
 
 
 @learner("ordered")
-def ordered(x: Value, levels: Value | None = None, labels: Value | None = None) -> Learnt:
-    return factor(x, levels, labels, ordered=True)
+def ordered(x: Value, levels: Value | None = None, labels: Value | None = None, exclude: Value | None = _NA) -> Learnt:
+    return factor(x, levels, labels, exclude, ordered=True)
 
 
 @rowwise("as.factor")
@@ -172,7 +191,7 @@ class Cut:
     ordered: bool = False
 
     def apply(self, *values: Value) -> Value:
-        x, n_intervals = as_vector(values[0]), len(self.breaks) - 1
+        x, n_intervals = as_positions(values[0]), len(self.breaks) - 1
         codes = np.searchsorted(self.breaks, x, side="left" if self.right else "right") - 1
         if self.include_lowest:
             codes[x == self.breaks[0 if self.right else -1]] = 0 if self.right else n_intervals - 1
@@ -180,60 +199,3 @@ class Cut:
         if self.labels is None:
             return np.where(codes == MISSING, np.nan, codes + 1.0)
         return Factor(codes, self.labels, self.ordered).recoded(list(dict.fromkeys(self.labels)))
-
-
-@learner("cut")
-def cut(
-    x: Value,
-    breaks: Value,
-    labels: Value | None = None,
-    include_lowest: Value | bool = False,
-    right: Value | bool = True,
-    dig_lab: Value | None = None,
-    ordered_result: Value | bool = False,
-) -> Learnt:
-    edges = (
-        _equal_widths(as_vector(x), one_count(breaks, "breaks", 2)) if len(breaks) == 1 else np.sort(as_vector(breaks))
-    )
-    if len(edges) < 2 or not np.all(edges[1:] > edges[:-1]):
-        raise Unusable(f"`breaks` must be distinct numbers, and are {listing(edges.tolist())}")
-    is_right, lowest = one_flag(right, "right"), one_flag(include_lowest, "include.lowest")
-    names: tuple[Level, ...] | None = None
-    if labels is None:
-        digits = 3 if dig_lab is None else one_count(dig_lab, "dig.lab", most=22)
-        names = interval_labels(edges, right=is_right, include_lowest=lowest, digits=digits)
-    elif not isinstance(labels, Logical) or one_flag(labels, "labels"):
-        names = tuple(level_values(labels))
-        if len(names) != len(edges) - 1:
-            raise Unusable(f"it has {len(names)} labels for {len(edges) - 1} intervals")
-    return Cut(tuple(edges.tolist()), names, is_right, lowest, one_flag(ordered_result, "ordered_result"))
-
-
-def _equal_widths(x: Floats, count: int) -> Floats:
-    """Breaks over the range, with the outer two a thousandth further out so that the extremes fall inside."""
-    present = x[~np.isnan(x)]
-    if not len(present) or not np.isfinite(present).all():
-        raise Unusable("it needs finite values to place the breaks")
-    low, high = present.min(), present.max()
-    margin = ((high - low) or abs(low) or 1) / 1000
-    if low == high:
-        return np.linspace(low - margin, high + margin, count + 1)
-    return np.array([low - margin, *np.linspace(low, high, count + 1)[1:-1], high + margin])
-
-
-def interval_labels(edges: Floats, *, right: bool, include_lowest: bool, digits: int = 3) -> tuple[str, ...]:
-    """`(0,10]` and so on, with as few digits as tell the breaks apart."""
-    for precision in range(digits, max(12, digits) + 1):
-        texts = [f"{edge + 0.0:.{precision}g}".replace("inf", "Inf") for edge in edges]
-        if len(set(texts)) == len(texts):
-            break
-    else:
-        return tuple(f"Range_{place}" for place in range(1, len(edges)))
-    if texts[0] == "-Inf":
-        # R pads the two infinities to one width.
-        texts = [" Inf" if text == "Inf" else text for text in texts]
-    labels = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in pairwise(texts)]
-    if include_lowest:
-        end = 0 if right else -1
-        labels[end] = f"[{labels[end][1:-1]}]"
-    return tuple(labels)

@@ -14,6 +14,7 @@ from salsify.formula.values import (
     Logical,
     Unusable,
     Value,
+    as_dates,
     as_factor,
     as_numbers,
     as_text,
@@ -56,7 +57,11 @@ def _summary(name: str, function: Callable[[Floats], Any], values: tuple[Value, 
     if not len(x):
         raise Unusable("it has no values to summarise")
     result = np.atleast_1d(np.asarray(function(x), dtype=np.float64))
-    return Dates(result, values[0].unit) if isinstance(values[0], Dates) and name in _KEEP_DATES else result
+    if not isinstance(dates := values[0], Dates) or name not in _KEEP_DATES:
+        return result
+    is_zoned = dates.local is not None and len(values) == 1
+    clocks = np.atleast_1d(function(dates.clock_seconds[~np.isnan(dates.values)])) if is_zoned else None
+    return Dates(result, dates.unit, clocks)
 
 
 def _register(name: str) -> None:
@@ -107,6 +112,11 @@ def concatenate(*elements: Value) -> Value:
         return elements[0]
     if sum(map(len, elements)) > MAX_SEQUENCE:
         raise Unusable(f"it has more than {MAX_SEQUENCE:,} values")
+    if dates := [element for element in elements if isinstance(element, Dates)]:
+        unit = min(each.unit for each in dates)
+        parts = [each if isinstance(each, Dates) and each.unit == unit else as_dates(each, unit) for each in elements]
+        clocks = np.concatenate([part.clock_seconds for part in parts]) / unit
+        return Dates(np.concatenate([part.values for part in parts]), unit, clocks if unit == 1 else None)
     if any(isinstance(element, Factor) for element in elements):
         return text_of([label for text in map(as_text, elements) for label in text.spread(text.levels, None)])
     values = np.concatenate([as_numbers(element).ravel() for element in elements])

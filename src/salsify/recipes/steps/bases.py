@@ -1,6 +1,7 @@
 """Steps that expand a numeric column into a polynomial or spline basis. The bases are the formula language's."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,8 +18,16 @@ from salsify.recipes.step import StepOptions, read_options, step
 from salsify.recipes.trained import Derived, NewColumns, report
 from salsify.recipes.training import Training
 
+_LEARNERS: dict[str, Callable[..., Learnt]] = {
+    "poly": bases.poly,
+    "ns": partial(bases.learn_spline, natural=True, move_inside=False),
+    "bs": partial(bases.learn_spline, natural=False, move_inside=False),
+}
+
 
 def expanded(table: Table, name: str, basis: Learnt, kind: str) -> NewColumns:
+    if isinstance(basis, bases.Spline):
+        basis.check_range(table.numbers(name), name)
     with np.errstate(all="ignore"):
         columns = as_numbers(basis.apply(table.numbers(name)))
     names = (
@@ -29,12 +38,12 @@ def expanded(table: Table, name: str, basis: Learnt, kind: str) -> NewColumns:
     return zip(names, columns, strict=True)
 
 
-def _learn(training: Training, terms: Selection, learner: Callable[..., Learnt], **settings: Any) -> Derived:
+def _learn(training: Training, terms: Selection, kind: str, **settings: Any) -> Derived:
     given = {name: from_python(value, name) for name, value in settings.items() if value is not None}
     learnt = {}
     for name in training.names(terms, "numeric"):
         try:
-            learnt[name] = {"basis": learner(training.table.numbers(name), **given), "kind": learner.__name__}
+            learnt[name] = {"basis": _LEARNERS[kind](training.table.numbers(name), **given), "kind": kind}
         except Unusable as error:
             raise DataError(f"{name!r} has no such basis: {error.found}.", error.fix) from None
     return Derived(expanded, learnt)
@@ -58,7 +67,7 @@ def step_poly(
         keep_original_cols: Whether to keep the column too.
     """
     check_count("degree", degree)
-    trained = _learn(training, terms, bases.poly, degree=degree, **read_options(options, raw=False))
+    trained = _learn(training, terms, "poly", degree=degree, **read_options(options, raw=False))
     table = report(((name, degree) for name in trained.parameters), "degree")
     return Derived(expanded, trained.parameters, table, keep_original=keep_original_cols)
 
@@ -82,7 +91,7 @@ def step_ns(
     """
     check_count("deg_free", deg_free)
     settings = read_options(options, knots=None, Boundary_knots=None, intercept=False)
-    return _learn(training, terms, bases.ns, df=deg_free, **settings).keeping(keep_original_cols)
+    return _learn(training, terms, "ns", df=deg_free, **settings).keeping(keep_original_cols)
 
 
 @step
@@ -108,4 +117,4 @@ def step_bs(
     if deg_free is not None:
         check_count("deg_free", deg_free)
     settings = read_options(options, knots=None, Boundary_knots=None, intercept=False)
-    return _learn(training, terms, bases.bs, df=deg_free, degree=degree, **settings).keeping(keep_original_cols)
+    return _learn(training, terms, "bs", df=deg_free, degree=degree, **settings).keeping(keep_original_cols)

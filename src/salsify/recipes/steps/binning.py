@@ -8,12 +8,17 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import check_count, is_number, refuse
+from salsify.core.arrays import Floats
+from salsify.core.callbacks import call_users, in_order_of
+from salsify.core.columns import require_numbers
 from salsify.core.errors import DataError, listing, warn
 from salsify.core.factors import MISSING, Factor
+from salsify.core.frames import as_column
 from salsify.core.labels import numbered
 from salsify.core.selectors import Selection
 from salsify.core.table import Table
-from salsify.formula.functions.factors import Cut, interval_labels
+from salsify.formula.functions.factors import Cut
+from salsify.formula.functions.intervals import interval_labels
 from salsify.formula.functions.summaries import quantiles
 from salsify.formula.values import as_factor
 from salsify.recipes.step import StepOptions, read_options, step
@@ -21,11 +26,19 @@ from salsify.recipes.trained import Replaced, report
 from salsify.recipes.training import Training
 
 
+def _transformed(transform: Callable[[Any], Any], column: "pd.Series[float]") -> Floats:
+    result = call_users(transform, column, argument="transform", gets="the whole column, as a pandas Series")
+    places = as_column(in_order_of(column.index, result), argument="what `transform` returns")
+    if len(places) != len(column):
+        raise DataError(f"`transform` returned {len(places):,} values for {len(column):,} rows.")
+    return require_numbers(places.rename(str(column.name)), role="After `transform`,")
+
+
 def looked_up(
     table: Table, name: str, levels: Sequence[str], transform: Callable[[Any], Any] | None, ordered: bool
 ) -> Factor:
     x = table.numbers(name)
-    places = x if transform is None else np.asarray(transform(pd.Series(x, copy=True)), dtype=np.float64)
+    places = x if transform is None else _transformed(transform, pd.Series(x, name=name, copy=True))
     if len(stray := np.unique(places[~np.isnan(places) & ~np.isin(places, range(1, len(levels) + 1))])):
         raise DataError(
             f"{name!r} gives {listing(stray.tolist())}, and its {len(levels)} levels are numbered from 1.",

@@ -10,7 +10,8 @@ from attrs import evolve, frozen
 from salsify.core.arguments import check_choice, check_number
 from salsify.core.arrays import Floats, Ints, has_nan
 from salsify.core.design import Design
-from salsify.core.errors import DataError, listing
+from salsify.core.errors import ArgumentError, DataError, listing
+from salsify.core.frames import frame_of
 from salsify.core.selectors import Selection
 from salsify.core.table import Table
 from salsify.glm.basis import ALIASED_IN_LM
@@ -28,6 +29,8 @@ def step_rm(training: Training, *terms: Selection, **_: Unpack[StepOptions]) -> 
 
 @frozen(eq=False)
 class Renamed(TableStep):
+    makes_columns = False
+
     old_names: Mapping[str, str]
 
     def apply(self, table: Table) -> Table:
@@ -44,7 +47,13 @@ class Renamed(TableStep):
 @step
 def step_rename(training: Training, /, **columns: str) -> Renamed:
     """Rename columns, as `new="old"`. They keep their places and their roles."""
-    return Renamed({new: training.one(old, f"`{new}`") for new, old in columns.items()})
+    old_names = {new: training.one(old, f"`{new}`") for new, old in columns.items()}
+    for old in old_names.values():
+        if len(new_names := [new for new, other in old_names.items() if other == old]) > 1:
+            raise ArgumentError(
+                f"{old!r} is renamed to both {listing(new_names)}.", "Copy a column with step_mutate()."
+            )
+    return Renamed(old_names)
 
 
 def _counts(training: Training, name: str) -> Ints:
@@ -77,7 +86,8 @@ def step_zv(training: Training, *terms: Selection, group: Selection | None = Non
         return Removed([name for name in training.names(terms) if _is_constant(training, name)])
     keys = training.names(group)
     names = [name for name in training.names(terms) if name not in keys]
-    distinct = training.data.groupby(keys, observed=True)[names].nunique()
+    factors = frame_of({name: training.table.factor(name).to_pandas() for name in (*keys, *names)})
+    distinct = factors.groupby(keys, observed=True)[names].nunique()
     return Removed([name for name in names if distinct[name].min() < 2])
 
 

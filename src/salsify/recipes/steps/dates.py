@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import check_choice, check_count, refuse
-from salsify.core.columns import clock_time
+from salsify.core.columns import KIND_WORDS, clock_time, kind_of
 from salsify.core.factors import MISSING, Factor
 from salsify.core.selectors import Selection
 from salsify.core.table import Stored, Table
@@ -115,11 +115,34 @@ def step_holiday(
 
 def lagged(table: Table, name: str, lags: Sequence[int], prefix: str, default: Any) -> NewColumns:
     column = pd.Series(table.numbers(name)) if table.kind(name) == "numeric" else table[name]
+    if isinstance(default, pd.Timestamp):
+        column = pd.Series(moments := pd.DatetimeIndex(column))
+        default = default.tz_convert(moments.tz) if default.tz else default.tz_localize(moments.tz)
     if default is not None and isinstance(column.dtype, pd.CategoricalDtype) and default not in column.cat.categories:
         column = column.cat.add_categories([default])
     for lag in lags:
         shifted: Stored = column.shift(lag) if default is None else column.shift(lag, fill_value=default)
         yield f"{prefix}{lag}_{name}", shifted
+
+
+def _first_value(table: Table, name: str, default: Any) -> Any:
+    """`default` as a value of the column's kind."""
+    if default is None or (pd.api.types.is_scalar(default) and pd.isna(default)):
+        return None
+    kind, given = table.kind(name), kind_of(pd.Series([default]))
+    if kind == "date" and given in ("date", "nominal"):
+        if not pd.isna(moment := pd.to_datetime(default, format="ISO8601", errors="coerce")):
+            return moment
+    elif kind == "logical" and given in ("logical", "numeric") and default in (0, 1):
+        return bool(default)
+    elif kind in (given, "empty") or (kind == "nominal" and given == "numeric" and not table.factor(name).has_text):
+        return float(default) if kind == "numeric" else default
+    raise refuse(
+        "default",
+        default,
+        f"like the values of {name!r}, which holds {KIND_WORDS[kind]}",
+        "Lag each kind of column in a step of its own.",
+    )
 
 
 @step
@@ -143,5 +166,8 @@ def step_lag(
     """
     for each in (lags := _listed("lag", lag)):
         check_count("lag", each, 0)
-    names = training.names(terms)
-    return Derived.alike(lagged, names, lags=lags, prefix=prefix, default=default).keeping(keep_original_cols)
+    learnt = {
+        name: {"lags": lags, "prefix": prefix, "default": _first_value(training.table, name, default)}
+        for name in training.names(terms)
+    }
+    return Derived(lagged, learnt, keep_original=keep_original_cols)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import logit, xlogy
 
 from salsify.core.arrays import Floats
+from salsify.core.callbacks import users_name
 from salsify.core.errors import DataError, listing
 from salsify.core.factors import Factor
 from salsify.core.labels import Level, numbered
@@ -64,7 +65,8 @@ def step_dummy(
         names = (
             numbered(f"{name}_", len(labels)) if factor.ordered else [f"{name}_{syntactic(text)}" for text in labels]
         )
-        names = [naming(name, label) for label in labels] if naming else names
+        if naming is not None:
+            names = [users_name(naming, name, label, gets="the column's name and one level") for label in labels]
         if len(set(names)) < len(names):
             alike = [label for label, new in zip(labels, names, strict=True) if names.count(new) > 1]
             raise DataError(

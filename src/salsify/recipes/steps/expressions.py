@@ -1,49 +1,34 @@
-"""Steps that compute from several columns: interactions, ratios, and expressions in R or Python."""
+"""Steps that run an expression, in R or in Python."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import product
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
 from attrs import field, frozen
 
-from salsify.core import selectors as by_name
 from salsify.core.arguments import refuse
-from salsify.core.arrays import Floats
-from salsify.core.errors import ArgumentError, DataError, FormulaError, SalsifyError
+from salsify.core.callbacks import call_users, in_order_of
+from salsify.core.errors import DataError, FormulaError
 from salsify.core.factors import Factor
 from salsify.core.frames import as_column
-from salsify.core.selectors import Selection
 from salsify.core.table import Stored, Table
-from salsify.formula.assembly import MAX_NUMBERS
 from salsify.formula.evaluator import Evaluator
-from salsify.formula.functions.contrasts import contrast_of
-from salsify.formula.memory import Memory, on_known_levels
-from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node
-from salsify.formula.parser import Sides, parse_expression, parse_formula
+from salsify.formula.memory import Memory
+from salsify.formula.nodes import Node
+from salsify.formula.parser import parse_expression
 from salsify.formula.scope import Scope
-from salsify.formula.terms import expand
 from salsify.formula.values import Matrix, as_vector, to_python
-from salsify.recipes import selectors as by_role
-from salsify.recipes.names import syntactic
-from salsify.recipes.step import StepOptions, step, step_with
-from salsify.recipes.trained import Combined, NewColumns, Resampled, TableStep, report, tidy_frame
+from salsify.recipes.step import StepOptions, step_with
+from salsify.recipes.trained import Resampled, TableStep, report, tidy_frame
 from salsify.recipes.training import Training
 
-Code: TypeAlias = str | Callable[[pd.DataFrame], Any]
-
-_SELECTORS = {
-    **{name: getattr(by_name, name) for name in ("starts_with", "ends_with", "contains", "matches", "everything")},
-    **{name: getattr(by_name, name) for name in ("all_of", "any_of")},
-    **{name: function for name, function in vars(by_role).items() if name.startswith(("all_", "has_"))},
-}
+Code: TypeAlias = str | float | Callable[[pd.DataFrame], Any]
 
 
 @frozen(eq=False)
 class Expression:
-    """R code with what it learnt in training, or a function of the frame."""
+    """R code with what it learnt in training, a function of the frame, or a constant."""
 
     code: Code
     memory: Memory = field(factory=Memory)
@@ -52,7 +37,7 @@ class Expression:
     def __call__(self, table: Table, scope: Scope | None = None) -> Stored:
         """With a scope, it trains."""
         if not isinstance(self.code, str):
-            return _per_row(self._called(self.code, table), len(table), self.text)
+            return _per_row(self._called(self.code, table) if callable(self.code) else self.code, len(table), self.text)
         value = Evaluator(table, self.memory, scope).expression(parse_expression(self.code))
         value = as_vector(value) if isinstance(value, Matrix) and len(value.values) == 1 else value
         if isinstance(value, Matrix):
@@ -64,26 +49,28 @@ class Expression:
 
     def can_run(self, table: Table, making: str) -> bool:
         """What a function reads is unknown. It runs if the column that it replaces, or all it saw, is there."""
-        if isinstance(self.code, str):
+        if not callable(self.code):
             return all(name in table for name in self.memory.columns)
         return making in table or all(name in table for name in self.inputs if name in table.excused)
 
     def _called(self, function: Callable[[pd.DataFrame], Any], table: Table) -> Any:
-        frame = table.to_pandas(pd.RangeIndex(len(table)))
-        try:
-            result = function(frame)
-        except SalsifyError:
-            raise
-        except Exception as error:
-            raise DataError(
-                f"Your function failed with {error!r}.", "It gets the frame that earlier steps left."
-            ) from error
-        is_reordered = isinstance(result, pd.Series) and result.index.sort_values().equals(frame.index)
-        return result.sort_index() if is_reordered else result
+        """The function sees the user's index, and a Series that it returns is matched to the rows by that."""
+        numbered = pd.RangeIndex(len(table))
+        # Labels that repeat cannot tell where reordered rows belong. Then it runs again, on numbered rows.
+        for labels in (table.index, numbered)[: 1 if table.index.is_unique else 2]:
+            frame = table.to_pandas(labels)
+            result = call_users(function, frame, argument=self.text, gets="the frame that earlier steps left")
+            result = in_order_of(labels, result)
+            if not isinstance(result, pd.Series) or result.index.equals(labels) or result.index.equals(numbered):
+                return result
+        raise DataError(
+            f"{self.text} returned {len(result):,} values whose index does not match the {len(table):,} rows.",
+            "Keep the frame's index, or return an array in the rows' order.",
+        )
 
     @property
     def text(self) -> str:
-        return self.code if isinstance(self.code, str) else getattr(self.code, "__name__", "function")
+        return getattr(self.code, "__name__", "function") if callable(self.code) else str(self.code)
 
 
 def _per_row(values: Any, n_rows: int, text: str) -> "pd.Series[Any]":
@@ -97,8 +84,8 @@ def parsed_code(terms: tuple[Any, ...], args: Mapping[str, Any]) -> Iterator[Nod
     for code in (*terms, *args.values()):
         if isinstance(code, str):
             yield parse_expression(code)
-        elif not callable(code):
-            raise refuse("an expression", code, "R code in a string, or a function of the frame")
+        elif not callable(code) and not pd.api.types.is_scalar(code):
+            raise refuse("an expression", code, "R code in a string, a function of the frame, or one value")
 
 
 @frozen(eq=False)
@@ -121,12 +108,13 @@ def step_mutate(training: Training, /, **columns: Code) -> Mutated:
     """Add or replace columns, each from an expression that sees those before it.
 
     Args:
-        columns: For each name, R code such as `"log(hp / wt)"`, or a function of the frame. In R code, summaries such
-            as `mean(x)` are those of the training rows. A function runs afresh on every frame.
+        columns: For each name, R code such as `"log(hp / wt)"`, a function of the frame, or a number. In R code,
+            summaries such as `mean(x)` are those of the training rows. A function runs afresh on every frame, and a
+            Series that it returns is matched to the rows by its index.
     """
     table, expressions = training.table, {}
     for name, code in columns.items():
-        expressions[name] = Expression(code, Memory(), () if isinstance(code, str) else tuple(training.schema))
+        expressions[name] = Expression(code, Memory(), tuple(training.schema) if callable(code) else ())
         table = table.replaced({name: expressions[name](table, training.scope)})
     return Mutated(expressions)
 
@@ -151,109 +139,3 @@ def step_filter(training: Training, *terms: Code, **_: Unpack[StepOptions]) -> R
     conditions = [Expression(code) for code in terms]
     filtered(training.table, conditions, training.scope)
     return Resampled(filtered, {"conditions": conditions}, [condition.text for condition in conditions])
-
-
-def ratios(table: Table, pairs: Mapping[tuple[str, str], str]) -> NewColumns:
-    return ((name, table.numbers(top) / table.numbers(bottom)) for (top, bottom), name in pairs.items())
-
-
-@step
-def step_ratio(
-    training: Training,
-    *terms: Selection,
-    denom: Selection,
-    naming: Callable[[str, str], str] | None = None,
-    keep_original_cols: bool = True,
-    **_: Unpack[StepOptions],
-) -> Combined:
-    """Add the ratio of each selected column to each denominator, as `x_o_z`.
-
-    Args:
-        terms: The numerators.
-        denom: The denominators.
-        naming: Makes a ratio's name of its two columns' names.
-        keep_original_cols: Whether to keep those columns too.
-    """
-    pairs = {
-        (top, bottom): naming(top, bottom) if naming else syntactic(f"{top}_o_{bottom}")
-        for bottom in training.names(denom, "numeric")
-        for top in training.names(terms, "numeric")
-        if top != bottom
-    }
-    used = [] if keep_original_cols else [name for pair in pairs for name in pair]
-    return Combined(ratios, {"pairs": pairs}, used, report(pairs, "denom"))
-
-
-def products(table: Table, terms: Sequence[Sequence[str]], factors: Mapping[str, Factor], sep: str) -> NewColumns:
-    parts = {name: _coded(table, name, factors.get(name)) for name in {name for term in terms for name in term}}
-    for term in terms:
-        for chosen in product(*(parts[name].items() for name in reversed(term))):
-            yield sep.join(name for name, _ in reversed(chosen)), math.prod(column for _, column in chosen)  # type: ignore[misc]
-
-
-def _coded(table: Table, name: str, trained: Factor | None) -> dict[str, Floats]:
-    if trained is None:
-        return {name + "TRUE" * (table.kind(name) == "logical"): table.numbers(name)}
-    factor, columns = (
-        on_known_levels(table.factor(name), trained.levels, name),
-        contrast_of(trained).columns(trained.labels),
-    )
-    return {
-        name + suffix: factor.spread(row, np.nan) for suffix, row in zip(columns.names, columns.values, strict=True)
-    }
-
-
-def _formula(terms: tuple[Any, ...], args: Mapping[str, Any]) -> list[Node]:
-    formula = terms[0] if terms else args["terms"]
-    if not isinstance(formula, str) or parse_formula(formula).left is not None:
-        raise refuse("terms", formula, 'a formula with no left side, such as "~ a:b"')
-    return [parse_formula(formula).right]
-
-
-@step_with(expressions=_formula)
-def step_interact(
-    training: Training, terms: str, *, sep: str = "_x_", keep_original_cols: bool = True, **_: Unpack[StepOptions]
-) -> Combined:
-    """Add the products of columns, as `a_x_b`.
-
-    Args:
-        terms: A formula with no left side, whose interactions are added. It may call selectors, as in
-            `"~ size:starts_with('region_')"`.
-        sep: What joins the names.
-        keep_original_cols: Whether to keep the columns that are multiplied.
-    """
-    right = _with_selections(parse_formula(terms).right, training)
-    expanded = expand(Sides(None, right), tuple(training.names(by_role.all_predictors())))
-    names = [training.one(node.name, "A term") for node in expanded.variables if isinstance(node, Name)]
-    chosen = [[names[place] for place in term] for term in expanded.terms if len(term) > 1]
-    if (size := len(chosen) * len(training.table)) > MAX_NUMBERS:
-        raise ArgumentError(f"Its {len(chosen):,} products make {size:,} numbers, past the limit of {MAX_NUMBERS:,}.")
-    used = list(dict.fromkeys(name for term in chosen for name in term))
-    factors = training.factors([name for name in used if training.table.kind(name) == "nominal"])
-    parameters = {"terms": chosen, "factors": {name: f.rows(np.arange(0)) for name, f in factors.items()}, "sep": sep}
-    return Combined(products, parameters, [] if keep_original_cols else used, {"terms": [":".join(t) for t in chosen]})
-
-
-def _with_selections(node: Node, training: Training) -> Node:
-    """The formula with each selector replaced by the sum of its columns."""
-    match node:
-        case Group(inner):
-            return Group(_with_selections(inner, training))
-        case Chain() if node.operator in ("+", "-", "*", "/", ":", "^", "%in%"):
-            return Chain(
-                _with_selections(node.first, training), tuple((o, _with_selections(n, training)) for o, n in node.rest)
-            )
-        case Call() if node.function in _SELECTORS:
-            values = [(name, _plain(argument, training.scope)) for name, argument in node.arguments]
-            keywords = {name.replace(".", "_"): value for name, value in values if name}
-            selector = _SELECTORS[node.function](*(value for name, value in values if not name), **keywords)
-            links = tuple(("+", Name(name)) for name in training.names(selector))
-            return Group(Chain(Literal(None, "NULL"), links or (("+", Literal(None, "NULL")),)))
-        case Name() | Literal():
-            return node
-    raise FormulaError(f"It multiplies columns, and {node.text[:60]} is not one.", "Make it with step_mutate() first.")
-
-
-def _plain(node: Node, scope: Scope) -> Any:
-    values = to_python(Evaluator(pd.DataFrame(), Memory(), scope).expression(node)).tolist()
-    return values[0] if len(values) == 1 else values

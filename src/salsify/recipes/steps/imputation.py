@@ -8,6 +8,7 @@ from attrs import evolve
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats, Ints
+from salsify.core.columns import time_numbers, wrong_kind
 from salsify.core.errors import DataError, counted, listing, warn
 from salsify.core.factors import MISSING, Factor
 from salsify.core.labels import Level
@@ -104,7 +105,12 @@ def helpers_of(training: Training, terms: Selection, impute_with: Selection | No
     """For each column to impute, the others that it is imputed from."""
     pool = training.names(all_predictors() if impute_with is None else impute_with)
     helpers = {name: [other for other in pool if other != name] for name in training.names(terms)}
+    for name in pool:
+        if training.table.kind(name) == "other":
+            raise wrong_kind(training.table[name], "numbers, text or dates", fix="Leave it out of impute_with.")
     for name, others in helpers.items():
+        if training.table.kind(name) in ("date", "duration", "other"):
+            raise wrong_kind(training.table[name], "numbers or text", fix="Leave it out of the columns to impute.")
         if not others:
             raise DataError(f"There is no other column to impute {name!r} from.", "Add one to impute_with.")
         if training.table.missing(name).all():
@@ -116,10 +122,15 @@ def levels_of(table: Table, names: Sequence[str]) -> dict[str, tuple[Level, ...]
     return {name: table.factor(name).levels if table.kind(name) == "nominal" else None for name in names}
 
 
+def _measured(table: Table, name: str) -> Floats:
+    kind = table.kind(name)
+    return time_numbers(table[name], kind, 1) if kind in ("date", "duration") else table.numbers(name)
+
+
 def as_matrix(table: Table, levels: Mapping[str, tuple[Level, ...] | None]) -> Floats:
     """Rows by columns, with a factor as its training codes. A level that training lacked has a code after those."""
     columns = [
-        table.numbers(name)
+        _measured(table, name)
         if known is None
         else (f := table.factor(name).led_by(known)).spread(range(len(f.levels)), np.nan)
         for name, known in levels.items()

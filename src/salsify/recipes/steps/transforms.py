@@ -49,13 +49,16 @@ def step_log(
     if signed and offset:
         raise ArgumentError("A signed log has no `offset`.", "Give one or the other.")
     names = training.names(terms, "numeric")
-    return Mapped.alike(logged, names, base=base, offset=offset, signed=signed).showing(base="base")
+    trained = Mapped.alike(logged, names, base=base, offset=offset, signed=signed).showing(base="base")
+    return trained.warning_of("step_log() has no value for a negative number")
 
 
 @step
 def step_sqrt(training: Training, *terms: Selection, **_: Unpack[StepOptions]) -> Mapped:
     """Take square roots of the selected numeric columns."""
-    return Mapped.alike(np.sqrt, training.names(terms, "numeric"))
+    return Mapped.alike(np.sqrt, training.names(terms, "numeric")).warning_of(
+        "step_sqrt() has no value for a negative number"
+    )
 
 
 def log_odds(x: Floats, offset: float) -> Floats:
@@ -71,7 +74,8 @@ def step_logit(training: Training, *terms: Selection, offset: float = 0, **_: Un
         offset: How far to move values of exactly 0 and 1 inwards.
     """
     check_number("offset", offset, 0, 0.5)
-    return Mapped.alike(log_odds, training.names(terms, "numeric"), offset=offset)
+    trained = Mapped.alike(log_odds, training.names(terms, "numeric"), offset=offset)
+    return trained.warning_of("step_logit() has no value outside 0 to 1")
 
 
 def inverted(x: Floats, offset: float) -> Floats:
@@ -151,7 +155,7 @@ def step_BoxCox(
         # The best power does not depend on the scale, and on this one no power overflows.
         logs = np.log(x) - np.log(x).mean()
         powers[name] = _best_power(lambda power, logs=logs: _powered(logs, power), 0.0, limits)  # type: ignore[misc]
-    return _with_powers(box_cox, powers)
+    return _with_powers(box_cox, powers).warning_of("step_BoxCox() has no value for a negative number")
 
 
 @step
