@@ -1,0 +1,119 @@
+"""Training data in a Dask DataFrame. A formula learns from its witnesses, and the solver gets a design in parts."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from attrs import evolve, frozen
+
+from salsify.core.errors import DataError, EngineError, MissingRowsWarning, counted, listing, warn
+from salsify.core.frames import Frame, as_pandas
+from salsify.core.partwise import ON_A_SAMPLE, Part
+from salsify.formula.nodes import names_in
+from salsify.glm.problem import Glm
+from salsify.models.outcomes import MAX_CLASSES
+from salsify.models.training import OutcomeReader, Prepared, TrainingData
+from salsify.partitions.calls import Plan, learn_calls
+from salsify.partitions.census import Census, Counting
+from salsify.partitions.design import PartitionedDesign, fields_of, rows_have_changed
+from salsify.partitions.passes import is_dask, no_rows
+from salsify.partitions.survey import Known
+
+if TYPE_CHECKING:
+    from salsify.models.spec import ModelSpec
+
+
+def columns_of(data: Frame) -> pd.DataFrame:
+    """The frame as pandas, or only the columns of one that is on Dask."""
+    return as_pandas(no_rows(data) if is_dask(data) else data)
+
+
+def with_partitions(training: TrainingData, data: Frame, spec: "ModelSpec") -> TrainingData:
+    """Give back to training data that was made of `columns_of(data)` the rows that Dask holds, if it holds them."""
+    if not is_dask(data):
+        return training
+    _check_exact(spec)
+    needed = {training.case_weights, *(name for node in training.terms.variables for name in names_in(node))}
+    data = data[[name for name in data.columns if str(name) in needed]]
+    if not all(isinstance(name, str) for name in data.columns):
+        data = data.rename(columns={name: str(name) for name in data.columns})
+    reading = (training.terms, training.label, training.case_weights, training.scope)
+    return PartitionedData(data, *reading, has_classes=spec.mode == "classification")
+
+
+def _check_exact(spec: "ModelSpec") -> None:
+    problem, engine, arguments = spec.job()
+    if not isinstance(problem, Glm):
+        what, instead = f"{spec.model.name}()", "Use a regression such as linear_reg() or logistic_reg()"
+    elif engine.name != "torch":
+        what, instead = f"The {engine.name} engine", 'Use engine="torch"'
+    elif arguments.get("optimizer") is not None:
+        what, instead = f"optimizer={arguments['optimizer']!r}", "Leave out `optimizer`"
+    elif arguments.get("device") not in (None, "cpu"):
+        what, instead = f"device={arguments['device']!r}", "Leave out `device`"
+    else:
+        return
+    raise EngineError(
+        f"{what} needs all the rows in memory, and the data is a Dask DataFrame.", f"{instead}, or fit to {ON_A_SAMPLE}"
+    )
+
+
+@frozen(eq=False)
+class PartitionedData(TrainingData):
+    """`data` is a Dask DataFrame, with only the columns that are read."""
+
+    has_classes: bool = False
+
+    def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
+        with _counts_as_lower_bounds():
+            known = learn_calls(self.data, Plan(self.terms, self.data.columns.tolist(), self.scope))
+            most_classes = (MAX_CLASSES + 1) * self.has_classes
+            census = Counting(known, self.terms, self.case_weights, most_classes).over(self.data)
+            known = known.joined_by(census.witnesses)
+            assert known.witnesses is not None
+            local = TrainingData(known.witnesses, self.terms, self.label, self.case_weights, known.scope)
+            with warnings.catch_warnings(action="ignore", category=MissingRowsWarning):
+                example = local.prepare(read_outcome, quiet=quiet)
+        if census.n_incomplete and not quiet:
+            _warn_of_missing(census)
+        read = partial(_read, local, known, read_outcome, example.design.names, example.design.n_rows)
+        design = PartitionedDesign.of(self.data, read, example.design)
+        trials = design.spread.vector("trials")
+        return evolve(example, design=design, trials=trials, rows=None, n_incomplete=census.n_incomplete)  # type: ignore[arg-type]
+
+
+def _read(
+    local: TrainingData,
+    known: Known,
+    read_outcome: OutcomeReader,
+    names: tuple[str, ...],
+    start: int,
+    rows: pd.DataFrame,
+    number: int,
+) -> Part:
+    """A partition is prepared like any frame, behind the witnesses, whose `start` rows of the design are then cut."""
+    prepared = evolve(local, data=known.before(rows)).prepare(read_outcome, quiet=True)
+    if prepared.design.names != names:
+        raise rows_have_changed()
+    trials = None if prepared.trials is None else prepared.trials[start:]
+    return Part(**fields_of(prepared.design.rows(slice(start, None))), number=number, trials=trials)
+
+
+def _warn_of_missing(census: Census) -> None:
+    counts = listing((f"{name} ({count:,})" for name, count in census.missing.items()), quote=False, most=12)
+    dropped = counted(census.n_incomplete, "row")
+    warn(f"The fit leaves out {dropped} of {census.n_rows:,}, for missing values in {counts}.", MissingRowsWarning)
+
+
+@contextmanager
+def _counts_as_lower_bounds() -> Iterator[None]:
+    """A check that fails has seen only some of the rows."""
+    try:
+        yield
+    except DataError as error:
+        found = re.sub(r"\b([\d,]+ (?:rows?|classes))\b", r"at least \1", error.found, count=1)
+        raise DataError(found, error.fix) from None
