@@ -35,6 +35,12 @@ def as_pandas(data: Frame, *, argument: str = "data", only: Collection[str] | No
             data.columns = names
         _check_distinct(names)
         return data  # type: ignore[no-any-return]
+    if nw.dependencies.is_dask_dataframe(data):
+        raise ArgumentError(
+            f"`{argument}` is a Dask DataFrame, and this call needs all its rows in memory.",
+            "Pass a sample, such as data.sample(frac=0.01).compute(), or call .compute() if the rows fit. By "
+            "partitions, salsify can fit a regression to a formula, and predict, augment and bake.",
+        )
     if not nw.dependencies.is_into_dataframe(data):
         fix = "Call .collect() on it first." if hasattr(data, "collect") else ""
         raise refuse(argument, data, "a pandas or Polars data frame, or an Arrow table", fix)
@@ -63,6 +69,8 @@ def as_column(values: Any, *, argument: str) -> Column:
         return _foreign_column(nw.from_native(values, series_only=True))
     if isinstance(values, pd.api.extensions.ExtensionArray | pd.Index | list | tuple | range):
         return pd.Series(values)
+    if hasattr(values, "__dask_graph__"):
+        raise refuse(argument, values, "a vector in memory", "It is on Dask. Call .compute() on it first.")
     if np.ndim(values) != 1:
         raise refuse(argument, values, "a vector with one value for each row")
     return pd.Series(np.asarray(values), copy=False)

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from attrs import evolve
 
 from salsify.core.arrays import Mask, has_nan
 from salsify.core.callbacks import in_order_of
 from salsify.core.columns import Column
-from salsify.core.errors import ColumnError, FormulaError, NewLevelWarning, counted, did_you_mean, listing, warn
+from salsify.core.errors import ColumnError, FormulaError, NewLevelWarning, counted, listing, warn
 from salsify.core.factors import Factor
 from salsify.core.frames import as_column, missing_column_fix
 from salsify.core.table import Coded, Data, Table
@@ -22,8 +21,8 @@ from salsify.formula.memory import ColumnType, Levels, Memory
 from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node, Unary
 from salsify.formula.registry import FUNCTIONS, Function
 from salsify.formula.scope import Scope
+from salsify.formula.syntax import flat_arguments, literal_value, unknown_function, with_cbind_names
 from salsify.formula.values import (
-    Logical,
     Matrix,
     Unusable,
     Value,
@@ -36,7 +35,6 @@ from salsify.formula.values import (
 
 _BUILT_IN = {"pi": math.pi, "T": True, "F": False} | {f"contr.{kind}": kind for kind in KINDS}
 _NUMERIC = ColumnType("numeric")
-_SMOOTHS = {"s", "te", "ti", "t2", "lo"}
 
 
 class Evaluator:
@@ -102,7 +100,7 @@ class Evaluator:
             case Name():
                 return self._name(node)
             case Literal():
-                return _literal(node)
+                return literal_value(node)
             case Group(inner):
                 return self._optional(inner)
             case Unary(operator, operand):
@@ -151,10 +149,15 @@ class Evaluator:
         shape = (len(found),) if isinstance(found, list | tuple | range) else getattr(found, "shape", ())
         if shape == (self.n_rows,) and not self._fixing:
             return self._column(node, as_column(in_order_of(self.data.index, found), argument=name).rename(name))
-        value = self.memory.fixed[node.text] = None if found is None else from_python(found, name)
-        if isinstance(value, Matrix) and len(value) == self.n_rows and not self._fixing:
+        value = None if found is None else from_python(found, name)
+        if self._fixing:
+            # Only the summary around it is kept, since this may have a value for each training row.
+            return value
+        if isinstance(value, Matrix) and len(value) == self.n_rows:
             self.memory.columns[name] = _NUMERIC
             self.columns_read.append(name)
+        else:
+            self.memory.fixed[node.text] = value
         return value
 
     def _unknown_name_fix(self, name: str) -> str:
@@ -186,7 +189,7 @@ class Evaluator:
     def _listed_call(self, node: Call, function: Function) -> Value | None:
         if function.kind == "constant" and not self._fixing:
             return self._fixed(node)
-        matched = function.match(_flat_arguments(node))
+        matched = function.match(flat_arguments(node))
         values = [self._argument(function, parameter, argument) for parameter, _, argument in matched]
         rows: list[Any] = [
             v for (parameter, _, _), v in zip(matched, values, strict=True) if parameter in function.rows
@@ -199,13 +202,14 @@ class Evaluator:
             for (_, keyword, _), value in zip(matched, values, strict=True)
             if keyword and (value is not None or function.takes_null(keyword))
         }
-        result: Any = function.call(*dots, **named)
+        settled = self.scope.settled
+        result: Any = settled[node.text] if node.text in settled else function.call(*dots, **named)
         if function.kind == "learner":
             self.memory.learnt[node.text] = result
             result = result.apply(*rows)
         elif node.function != "case_when" and rows:
             self._noting_undefined(node, result, rows)
-        return _with_cbind_names(result, node, dots) if node.function == "cbind" else result
+        return with_cbind_names(result, node, dots) if node.function == "cbind" else result
 
     def _argument(self, function: Function, parameter: str, node: Node) -> Value | None:
         if parameter in function.rows:
@@ -236,7 +240,7 @@ class Evaluator:
             return self.memory.fixed[node.text]
         function = (self.scope.functions if self.training else self.memory.functions).get(node.function)
         if function is None:
-            raise _unknown_function(node)
+            raise unknown_function(node)
         n_read = len(self.columns_read)
         arguments = [(name, self._python_argument(argument)) for name, argument in node.arguments]
         try:
@@ -265,46 +269,3 @@ class Evaluator:
             return None if value is None else to_python(value)
         items = [int(item) if isinstance(item, float) and item.is_integer() else item for item in to_python(value)]
         return items[0] if len(items) == 1 else items
-
-
-def _flat_arguments(node: Call) -> list[tuple[str | None, Node]]:
-    """Each `test ~ value` of case_when() is two arguments."""
-    flat: list[tuple[str | None, Node]] = []
-    for name, argument in node.arguments:
-        if isinstance(argument, Chain) and argument.operator == "~":
-            flat += [(None, argument.first), (None, argument.rest[0][1])]
-        else:
-            flat.append((name, argument))
-    return flat
-
-
-def _literal(node: Literal) -> Value | None:
-    if node.text == "NULL":
-        return None
-    if isinstance(node.value, str) or node.text == "NA_character_":
-        return text_of([None if node.value is None else str(node.value)])
-    values = np.array([node.value], dtype=np.float64)
-    return values if isinstance(node.value, float) else Logical(values)
-
-
-def _with_cbind_names(matrix: Matrix, node: Call, parts: list[Any]) -> Matrix:
-    names: list[str] = []
-    for (name, argument), part in zip(node.arguments, parts, strict=True):
-        names += part.names if isinstance(part, Matrix) else [name or getattr(argument, "name", "")]
-    return evolve(matrix, names=tuple(names)) if any(names) else matrix
-
-
-def _unknown_function(node: Call) -> FormulaError:
-    name = node.function
-    if name in _SMOOTHS:
-        return FormulaError(
-            f"{node.text[:80]} is a smooth term, and additive models are not supported.",
-            "Use a regression spline, such as ns(x, df = 4).",
-        )
-    if name == "Error":
-        return FormulaError(f"{node.text[:80]} is an error stratum, and mixed models are not supported.")
-    return FormulaError(
-        f"The formula calls {name}(), which is neither a formula function nor one of yours.",
-        did_you_mean(name.rpartition(".")[2] if name.startswith(("np.", "math.")) else name, FUNCTIONS)
-        or "Define it in Python before this call, or add the column to the data.",
-    )

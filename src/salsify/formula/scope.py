@@ -16,10 +16,14 @@ from salsify.formula.registry import FUNCTIONS
 
 @frozen(eq=False)
 class Scope:
-    """The caller's values and functions, by name."""
+    """The caller's values and functions, by name.
+
+    `settled` has, by their text, what calls such as `mean(x)` gave on more rows than are at hand.
+    """
 
     values: Mapping[str, Any] = field(factory=dict)
     functions: Mapping[str, Callable[..., Any]] = field(factory=dict)
+    settled: Mapping[str, Any] = field(factory=dict)
 
     def with_callers(self, nodes: Iterable[Node], columns: Iterable[str] = ()) -> Self:
         """This scope, with whatever else the nodes name that the user's code can see now. `columns` come first."""

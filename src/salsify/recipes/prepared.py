@@ -17,6 +17,7 @@ from salsify.core.stages import Staged
 from salsify.core.table import Stored, Table
 from salsify.formula.memory import ColumnType, on_known_levels
 from salsify.formula.values import from_column, to_python
+from salsify.partitions.lazy import lazy_on_dask
 from salsify.recipes import tables
 from salsify.recipes.step import Step, unused_role
 from salsify.recipes.trained import TableStep
@@ -103,6 +104,7 @@ class PreparedRecipe(Staged):
         return table
 
     @verb
+    @lazy_on_dask
     def bake(self, new_data: Frame | None, *terms: Selection) -> Frame:
         """Apply the steps to new rows, or with None get the training rows as `prep` left them.
 

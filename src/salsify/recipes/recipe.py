@@ -16,9 +16,8 @@ from salsify.formula.nodes import Chain, Name, Node, walk
 from salsify.formula.parser import Sides
 from salsify.formula.scope import Formula
 from salsify.formula.terms import expand
-from salsify.hyperparameters.catalogue import ranges_of_marks
 from salsify.hyperparameters.marks import Mark, filled
-from salsify.hyperparameters.parameters import ParameterSet
+from salsify.hyperparameters.tunable import Tunable
 from salsify.recipes import tables
 from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.step import Step
@@ -44,7 +43,7 @@ P = ParamSpec("P")
 
 
 @frozen(eq=False, repr=False)
-class Recipe(Staged):
+class Recipe(Staged, Tunable):
     """Preprocessing that has not been trained. `recipe()` makes one, and each verb returns a new one."""
 
     template: pd.DataFrame
@@ -125,11 +124,6 @@ class Recipe(Staged):
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         return evolve(self, steps=tuple(evolve(step, args=filled(step.args, values)) for step in self.steps))
-
-    @verb
-    def extract_parameter_set_dials(self) -> ParameterSet:
-        """The usual range of each argument marked with `tune()`."""
-        return ranges_of_marks(self.marks())
 
     def pipe(self, function: Callable[Concatenate[Self, P], Self], /, *args: P.args, **kwargs: P.kwargs) -> Self:
         """`function(recipe, ...)`, to put a step of your own in a chain."""

@@ -17,7 +17,7 @@ from salsify.core.table import Coded, Table
 from salsify.formula.functions.contrasts import MAX_POLYNOMIAL_LEVELS
 from salsify.formula.library import contrast_matrix
 from salsify.formula.memory import on_known_levels
-from salsify.glm.newton import STALLED
+from salsify.glm.steps import STALLED
 from salsify.recipes.names import syntactic
 from salsify.recipes.selectors import all_outcomes
 from salsify.recipes.step import StepOptions, step
