@@ -18,6 +18,7 @@ from salsify.models.estimate import Estimate
 from salsify.models.scores import as_metrics, observations_of
 from salsify.models.source import FittedRows
 from salsify.models.xy import as_predictors, is_matrix
+from salsify.partitions.lazy import lazy_on_dask
 from salsify.scoring.groups import Groups
 from salsify.scoring.metric import Metric, score_groups
 from salsify.scoring.sets import FOR_NUMBERS, FOR_PROBABILITIES, MetricSet
@@ -65,6 +66,7 @@ class Fitted(Printable, ABC):
         return ModelInput(data, data.index)
 
     @verb
+    @lazy_on_dask
     def predict(self, new_data: Frame, type: str | None = None, level: float = 0.95, draws: int | None = None) -> Frame:
         """Predict each row, in the order and with the index given. A row with a missing predictor gets missing values.
 
@@ -89,6 +91,7 @@ class Fitted(Printable, ABC):
         return like(new_data, frame_of(model.classes(columns) if type == "class" else columns, labels))
 
     @verb
+    @lazy_on_dask
     def augment(self, new_data: Frame) -> Frame:
         """The data with its predictions in front: `.pred` and `.resid`, or `.pred_class` and each probability.
 
