@@ -71,9 +71,9 @@ def log_likelihood(problem: Glm, likelihood: Likelihood, solution: Solution, tri
         case "gamma":
             # Like R, this takes the mean deviance for the dispersion.
             shape = likelihood.total_weight / deviance
-            return likelihood.total_weight * (shape * (math.log(shape) - 1) - math.lgamma(shape) - 0.5) - total(
-                np.log(y)
-            )
+            exact, stirling = shape * (math.log(shape) - 1) - math.lgamma(shape), math.log(shape / (2 * math.pi)) / 2
+            # For a large shape the exact form cancels to nothing, and Stirling's is the better.
+            return likelihood.total_weight * ((exact if shape < 1e7 else stirling) - 0.5) - total(np.log(y))
         case "inverse_gaussian":
             weight = likelihood.total_weight
             return -(weight * (math.log(2 * math.pi * deviance / weight) + 1) + 3 * total(np.log(y))) / 2

@@ -7,9 +7,9 @@ import pandas as pd
 from attrs import field, frozen
 
 from salsify.core.arrays import Ints
-from salsify.core.errors import DataError, counted
+from salsify.core.errors import ColumnError, DataError, counted
 from salsify.core.factors import Factor
-from salsify.core.frames import require_column
+from salsify.core.frames import missing_column_fix
 from salsify.core.table import Table
 from salsify.models.training import Prepared, TrainingData
 
@@ -52,8 +52,12 @@ class FittedRows:
         data, rows = self.training.data, self.prepared.rows
         if name not in self.frame.columns and name in data.columns:
             column = data[name] if rows is None else data[name].take(rows)
+        elif name in self.frame.columns:
+            column = self.frame[name].take(self.places)
         else:
-            column = require_column(self.frame, name, caller="vcov").take(self.places)
+            raise ColumnError(
+                f"The cluster {name!r} is not a column of the training data.", missing_column_fix(name, self.frame)
+            )
         factor = Factor.of(column).without_unused()
         if missing := int(factor.missing.sum()):
             raise DataError(

@@ -256,8 +256,13 @@ class GlmEstimate(LinearEstimate):
         table = self.tidy(None, None, False, again)
         if not self._is_linear:
             return summary.of_glm(table, self.problem, self.outcome, self.statistics, self.status)
-        fit = self._revisit(again())
-        return summary.of_linear(table, fit.residuals(), fit.prepared.design.weights, self.statistics, self.status)
+        try:
+            prepared = again()
+        except DataError:
+            # A loaded fit has no rows, and so no residuals to show.
+            return summary.of_linear(table, None, None, self.statistics, self.status)
+        residuals = self._revisit(prepared).residuals()
+        return summary.of_linear(table, residuals, prepared.design.weights, self.statistics, self.status)
 
     def __str__(self) -> str:
         return summary.in_brief(self.coefficients, self.terms, self.problem, self.outcome, self.statistics, self.status)

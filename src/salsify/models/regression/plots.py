@@ -64,22 +64,20 @@ def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
         rows = rows[np.argsort(-np.abs(extremity[rows]), kind="stable")]
         shown, worst = _to_draw(rows, x), rows[:NAMED_ROWS]
         points.append(pd.DataFrame({"x": x[shown], "y": y[shown], "panel": title}))
-        names = [label(name) for name in row_labels[worst]]
-        side = np.where(x[worst] > (x[rows].min() + x[rows].max()) / 2, "right", "left")
-        named.append(pd.DataFrame({"x": x[worst], "y": y[worst], "row": names, "side": side, "panel": title}))
+        named.append(_names(x[rows], y[rows], row_labels[worst]).assign(panel=title))
         line = _quartile_line if place == 1 else _trend
         trends.append(pd.DataFrame(line(x[rows], y[rows])).assign(panel=title))
     all_points, all_named, all_trends, contours = (
         pd.concat(parts, ignore_index=True).astype({"panel": titles})
         for parts in (points, named, trends, [_cooks_contours(points[-1], fit.statistics.rank)])
     )
-    plot = p9.ggplot(all_points, p9.aes("x", "y"))
+    plot, is_few = p9.ggplot(all_points, p9.aes("x", "y")), len(row_labels) < 500
     if len(contours):
         plot += p9.geom_line(p9.aes(group="line"), contours, linetype="dashed", color="#999999")
     plot += [
-        p9.geom_point(color=PALETTE[0], alpha=0.7 if len(row_labels) < 500 else 0.25, size=1.3, stroke=0),
+        p9.geom_point(color=PALETTE[0], alpha=0.7 if is_few else 0.3, size=2.2 if is_few else 1.3, stroke=0),
         p9.geom_path(data=all_trends, color=PALETTE[1], size=0.7),
-        p9.geom_text(p9.aes(label="row", ha="side"), all_named, size=7, va="bottom"),
+        p9.geom_text(p9.aes(label="row", ha="side"), all_named, size=7),
         p9.facet_wrap("panel", scales="free"),
         p9.scale_y_continuous(expand=(0.08, 0)),
         p9.labs(x="", y=""),
@@ -106,6 +104,20 @@ def _panels(fit: Revisit) -> dict[str, tuple[Floats, Floats, Floats]]:
         f"Scale-Location\n√|std. {kind}residual| by {along}": (fitted, np.sqrt(np.abs(pearson)), pearson),
         f"Residuals vs Leverage\nstd. {kind}residual by leverage": (columns[".hat"], pearson, columns[".cooksd"]),
     }
+
+
+def _names(x: Floats, y: Floats, names: "pd.Index[Any]") -> pd.DataFrame:
+    """The first points' labels, each towards the middle of the panel and moved down if it would cover another."""
+    text = pd.DataFrame({"x": x[: len(names)], "y": y[: len(names)], "row": [*map(label, names)]})
+    text = text.sort_values("y", ascending=False, ignore_index=True)
+    line = 0.055 * np.ptp(y)
+    steps = line * np.arange(len(text))
+    is_right = text["x"] > (x.min() + x.max()) / 2
+    return text.assign(
+        x=text["x"] + np.where(is_right, -0.015, 0.015) * np.ptp(x),
+        y=np.minimum.accumulate(text["y"].to_numpy() + line / 2 + steps) - steps,
+        side=np.where(is_right, "right", "left"),
+    )
 
 
 def _to_draw(rows: Ints, x: Floats) -> Ints:

@@ -47,12 +47,8 @@ def in_brief(
 
 
 def of_linear(
-    table: pd.DataFrame, residuals: Floats, weights: Floats | None, statistics: Statistics, status: Status
+    table: pd.DataFrame, residuals: Floats | None, weights: Floats | None, statistics: Statistics, status: Status
 ) -> str:
-    scaled = residuals if weights is None else residuals * np.sqrt(weights)
-    quartiles = text_table(
-        ["Min", "1Q", "Median", "3Q", "Max"], [_aligned(np.quantile(scaled, np.linspace(0, 1, 5)))], left=0
-    )
     row = statistics.of_linear()
     tests = [
         f"Multiple R-squared: {row['r.squared']:.4g},  Adjusted R-squared: {row['adj.r.squared']:.4g}",
@@ -60,10 +56,17 @@ def of_linear(
         f"p-value: {_p_value(row['p.value'])}",
     ]
     return _paragraphs(
-        ["Residuals:" if weights is None else "Weighted Residuals:", quartiles],
+        [] if residuals is None else _quartiles(residuals, weights),
         _coefficients(table, Outcome(""), "identity", "t"),
         [_residual_error(statistics), *(tests if row["df"] > 0 else []), *_notes(statistics, status)],
     )
+
+
+def _quartiles(residuals: Floats, weights: Floats | None) -> list[str]:
+    scaled = residuals if weights is None else residuals * np.sqrt(weights)
+    row = _aligned(np.quantile(scaled, np.linspace(0, 1, 5)))
+    table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [row], left=0)
+    return ["Residuals:" if weights is None else "Weighted Residuals:", table]
 
 
 def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Statistics, status: Status) -> str:
