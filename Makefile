@@ -11,7 +11,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/python examples/three_engines.py
+	$(BIN)/python examples/compare_engines.py
 
 test: install
 	$(BIN)/pytest -q

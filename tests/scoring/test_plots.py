@@ -1,7 +1,19 @@
+import numpy as np
 import pandas as pd
 import pytest
+from plotnine import aes, geom_point, ggplot
 
-from salsify import ArgumentError, DataError, autoplot, conf_mat, gain_curve, lift_curve, pr_curve, roc_curve
+from salsify import (
+    ArgumentError,
+    DataError,
+    autoplot,
+    conf_mat,
+    coord_obs_pred,
+    gain_curve,
+    lift_curve,
+    pr_curve,
+    roc_curve,
+)
 from tests.reference.pairs import dataset
 
 
@@ -32,3 +44,18 @@ def test_what_is_no_curve_is_refused(mtcars):
         autoplot(mtcars)
     with pytest.raises(DataError, match="rows that are 1"):
         roc_curve(mtcars.query("am == 0"), "am", "wt")
+
+
+def test_observed_and_predicted_share_their_range(mtcars):
+    plot = ggplot(mtcars, aes("mpg", "wt")) + geom_point()
+    axes = (plot + coord_obs_pred(expand=False)).draw().axes[0]
+    assert axes.get_xlim() == axes.get_ylim() == (mtcars["wt"].min(), mtcars["mpg"].max())
+    with pytest.raises(ArgumentError, match="two numbers"):
+        coord_obs_pred(xlim=3)
+
+
+def test_a_long_curve_is_thinned_and_keeps_its_corner():
+    data = pd.DataFrame({"y": [1] * 3 + [0] * 50_000, "p": np.linspace(1, 0, 50_003)})
+    points = autoplot(roc_curve(data, "y", "p")).data
+    assert len(points) <= 2_000
+    assert (points["y"] - points["x"]).max() > 0.998

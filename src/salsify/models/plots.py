@@ -1,5 +1,6 @@
 """Plots of a fitted model."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arrays import Floats
-from salsify.core.plots import colours, labels, themed, thinned
+from salsify.core.plots import colours, labels, themed, thinned_path, whole_breaks
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -18,9 +19,9 @@ MOST_DRAWN = 200
 
 def plot_history(history: pd.DataFrame) -> "ggplot":
     """The loss, and any accuracy, by epoch."""
-    from plotnine import aes, facet_wrap, geom_line, ggplot, labs, theme
+    from plotnine import aes, facet_wrap, geom_line, ggplot, labs, scale_x_continuous, theme
 
-    long = thinned(history).melt("epoch")
+    long = thinned_path(history, history.columns.tolist()).melt("epoch")
     long["rows"] = labels(["validation" if name.startswith("valid_") else "training" for name in long["variable"]])
     long["measure"] = labels(long["variable"].str.removeprefix("valid_"))
     plot = (
@@ -28,7 +29,8 @@ def plot_history(history: pd.DataFrame) -> "ggplot":
         + geom_line(size=0.7)
         + facet_wrap("measure", ncol=1, scales="free_y")
         + colours(2)
-        + labs(x="epoch", y="", color="")
+        + scale_x_continuous(breaks=whole_breaks)
+        + labs(x="epoch", y="value after the epoch", color="")
     )
     return themed(plot) + theme(legend_position="top" if "valid_loss" in history else "none")
 
@@ -47,8 +49,12 @@ def plot_path(
     )
     others = points[~points["line"].isin(named) & np.isin(term, np.argsort(-sizes)[:MOST_DRAWN])]
     front = pd.concat([points[points["line"] == place] for place in named or [0]])
-    plot = p9.ggplot(front.assign(term=labels(np.take(terms, front["line"]))), p9.aes("x", "y", group="line"))
+    front = front.assign(term=labels(np.take(terms, front["line"])))
+    plot = p9.ggplot(front, p9.aes("x", "y", group="line"))
     plot += [p9.geom_line(data=others, color="#CCCCCC")] * bool(len(others))
     plot += [p9.geom_line(p9.aes(color="term"), size=0.8), colours(len(named)), p9.scale_x_log10()]
     plot += [p9.geom_vline(xintercept=penalty, linetype="dashed"), *[p9.facet_wrap("panel")] * (len(classes) > 1)]
-    return themed(plot + p9.labs(x="penalty", y="coefficient, for one standard deviation"), width=8)
+    plot += p9.labs(x=f"penalty (the fit's is dashed, at {penalty:.3g})", y="coefficient, for one standard deviation")
+    across = math.ceil(len(classes) ** 0.5) if len(classes) > 3 else len(classes)
+    size = {"width": max(6.0, 2.6 * across), "height": max(4.5, 2.2 * math.ceil(len(classes) / across))}
+    return themed(plot, **size, legend=front["term"].cat.categories) + p9.theme(legend_position="right")

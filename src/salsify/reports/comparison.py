@@ -1,0 +1,208 @@
+"""Comparing engines in one call, and the verbs of the result."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from attrs import frozen
+
+from salsify.core.arguments import check_choice, check_flag, check_level, refuse, verb
+from salsify.core.errors import ArgumentError
+from salsify.core.frames import Frame
+from salsify.core.printing import Printable, Text
+from salsify.core.random import Seed, settled_seed
+from salsify.models.scores import as_metrics
+from salsify.reports.coefficients import REFERENCE, has_coefficients, read_reference
+from salsify.reports.contenders import Engines, contenders_of
+from salsify.reports.entries import text_of, trouble_of
+from salsify.reports.findings import Findings, findings_of
+from salsify.reports.page import page
+from salsify.reports.plan import Plan
+from salsify.reports.plots import drawings_of
+from salsify.reports.scores import summarised
+from salsify.reports.text import markdown, plain_text
+from salsify.reports.trials import WHOLE, Contest, run_trials
+from salsify.reports.verdict import verdict_of
+from salsify.resampling.splits import Resamples, Split, ValidationSplit
+from salsify.scoring.metric import Metric
+from salsify.scoring.sets import MetricSet
+from salsify.tuning.running import report, run_tasks
+from salsify.tuning.search import DEFAULT_METRICS
+from salsify.tuning.tasks import Record, Task
+from salsify.workflows.workflow import Workflow
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+@frozen(eq=False, repr=False)
+class EngineComparison(Printable):
+    """One workflow's results on several engines. Printing it gives the verdict first."""
+
+    findings: Findings
+
+    @verb
+    def verdict(self) -> str:
+        """Which engines agree and which is fastest, or where they differ and why."""
+        _, headline, details = verdict_of(self.findings)
+        return Text("\n".join([headline, *details]))
+
+    @verb
+    def tidy(self, type: str = "long") -> pd.DataFrame:
+        """The coefficients from a fit to all the training rows, by engine, and then the reference's.
+
+        Args:
+            type: "long" for a row for each `engine` and `term`, or "wide" for a column of estimates for each engine.
+        """
+        check_choice("type", type, ("long", "wide"))
+        if not (tables := self.findings.coefficients):
+            raise ArgumentError("These models have no coefficients.", "Use agreement() or collect_metrics().")
+        if type == "wide":
+            return self.findings.wide().reset_index(names="term", allow_duplicates=True)
+        return pd.concat(tables, names=["engine"]).reset_index("engine").reset_index(drop=True)
+
+    @verb
+    def collect_metrics(self, summarize: bool = True, conf_level: float = 0.95) -> pd.DataFrame:
+        """Each engine's `mean`, `n` and `std_err` by metric, or with `summarize=False` its value on each resample.
+
+        `diff` is the mean difference from the `baseline`, which is the first engine, and `conf.low` and `conf.high`
+        are its paired t interval. `set` says which rows were scored.
+        """
+        check_flag("summarize", summarize)
+        check_level("conf_level", conf_level)
+        if summarize:
+            return summarised(self.findings.scores, self.findings.baseline, conf_level)
+        if conf_level != 0.95:
+            raise ArgumentError("`conf_level` is for the summary's intervals.", "Leave out summarize=False.")
+        return self.findings.scores.reset_index(drop=True)
+
+    @verb
+    def agreement(self) -> pd.DataFrame:
+        """For each pair, the largest gaps, the share of equal classes, the `digits` shared and whether they `agree`."""
+        gaps = ["coef_gap", "std_error_gap", "pred_gap"]
+        rows = [
+            [
+                p.first,
+                p.second,
+                *(gap.largest for gap in (p.coefficients, p.errors, p.predictions)),
+                p.same_class,
+                p.digits,
+                p.agree,
+            ]
+            for p in self.findings.pairs
+        ]
+        table = pd.DataFrame(rows, columns=["engine_1", "engine_2", *gaps, "same_class", "digits", "agree"])
+        return table.astype({"agree": bool})
+
+    @verb
+    def timings(self) -> pd.DataFrame:
+        """The seconds to `fit` and to `predict`, after a warm-up, with each engine's `status` and its `reason`."""
+        rows = [[e.label, e.fit_seconds, e.predict_seconds, e.status, e.reason] for e in self.findings.entries]
+        return pd.DataFrame(rows, columns=["engine", "fit", "predict", "status", "reason"])
+
+    @verb
+    def collect_notes(self) -> pd.DataFrame:
+        """Every error and warning, with its engine and its resample."""
+        rows = [
+            [entry.label, self.findings.split_names[note.split], note.location, note.type, text_of(note)]
+            for entry in self.findings.entries
+            for note in entry.notes
+        ]
+        return pd.DataFrame(rows, columns=["engine", "id", "location", "type", "note"])
+
+    @verb
+    def autoplot(self, type: str | None = None) -> "ggplot":
+        """One of the page's plots: "coefficients", "metrics", "predictions", "timings" or "history".
+
+        The default is the first of these that the comparison has.
+        """
+        drawings = drawings_of(self.findings)
+        type = next(iter(drawings)) if type is None else type
+        check_choice("type", type, drawings)
+        return drawings[type].draw(self.findings)
+
+    @verb
+    def to_markdown(self) -> str:
+        """The report without its plots, for a pull request or an issue."""
+        return Text(markdown(self.findings))
+
+    @verb
+    def to_html(self, path: str | os.PathLike[str]) -> Path:
+        """Write the report as one file that needs no network, and give its full path."""
+        if not isinstance(path, str | os.PathLike):
+            raise refuse("path", path, "a file's path")
+        text = page(self.findings)
+        try:
+            target = Path(path).expanduser().absolute()
+            target.write_text(text, encoding="utf-8", errors="replace")
+        except (OSError, ValueError) as error:
+            raise ArgumentError(
+                f"The report cannot be written: {error}.", "Name a file in a folder that exists."
+            ) from None
+        return target
+
+    def __str__(self) -> str:
+        return plain_text(self.findings)
+
+
+@verb
+def compare_engines(
+    workflow: Workflow,
+    data: Frame | Split | ValidationSplit | Resamples,
+    engines: Engines = None,
+    metrics: MetricSet | Metric | None = None,
+    reference: Frame | str | os.PathLike[str] | None = None,
+    n_jobs: int | None = None,
+    seed: Seed = None,
+    verbose: bool | None = None,
+) -> EngineComparison:
+    """Fit one workflow on several engines, with the same prepared rows, and say whether they agree.
+
+    An engine that cannot do the job, or fails, is reported with the reason, and the rest go on.
+
+    Args:
+        workflow: A workflow with nothing left to tune.
+        data: A frame, a split or resamples. With a frame, the metrics are training-set figures.
+        engines: Engines' names, or a dict of labels to models. By default, all that are installed for the model.
+        metrics: As in `fit_resamples`.
+        reference: Coefficients to check against, such as broom's `tidy()`: a frame or a CSV file with `term`,
+            `estimate` and perhaps `std.error`.
+        n_jobs: How many processes share the resamples. The timed fits run in this one, before them.
+        seed: Decides every model and step that has no seed of its own. The report says which was used.
+        verbose: Whether to show a progress bar. By default, only a long run does.
+    """
+    if not isinstance(workflow, Workflow):
+        fix = "Make one with workflow(preprocessor, model)."
+        raise refuse("workflow", workflow, "a workflow that has not been fitted", fix)
+    specs, plan = contenders_of(workflow, engines), Plan.of(data)
+    expected = None if reference is None else read_reference(reference)
+    if REFERENCE in specs:
+        raise ArgumentError(f"The label {REFERENCE!r} is kept for `reference`.", "Give that model another.")
+    mode = next(iter(specs.values())).mode
+    chosen = DEFAULT_METRICS[mode] if metrics is None else as_metrics(metrics, numeric=mode == "regression")
+    contest = Contest(workflow, tuple(specs.values()), chosen, plan.scored, settled_seed(seed))
+    record, complete = _run(contest, plan, expected is not None, n_jobs, verbose)
+    return EngineComparison(findings_of(list(specs), contest, plan, record, expected, complete))
+
+
+def _run(
+    contest: Contest, plan: Plan, has_reference: bool, n_jobs: int | None, verbose: bool | None
+) -> tuple[Record, bool]:
+    run = partial(run_tasks, contest, n_jobs=n_jobs, run=run_trials)
+    # With no tasks, this only refuses a bad `n_jobs`, before the work and not after it.
+    run([], verbose=False)
+    record = run_trials(contest, Task(WHOLE, plan.whole, {place: {} for place in range(len(contest.specs))}))
+    models = {place: trial.model for _, place, trial in record.extracts}
+    if not models:
+        report(record.notes, succeeded=False, complete=True)
+    if has_reference and not any(map(has_coefficients, models.values())):
+        raise ArgumentError("`reference` has coefficients to check, and these models have none.", "Leave it out.")
+    tasks = [Task(number, split, {place: {} for place in models}) for number, split in enumerate(plan.resamples, 1)]
+    resampled, complete = run(tasks, verbose=verbose)
+    record.extend(resampled)
+    # Failures, separation and stopping short are the verdict's to tell. What is wrong with the data is warned of.
+    others = [note for note in dict.fromkeys(n._replace(candidates=()) for n in record.notes) if not trouble_of(note)]
+    report(others if record.scores else record.notes, succeeded=bool(record.scores), complete=complete)
+    return record, complete

@@ -1,0 +1,60 @@
+"""Which specifications a comparison runs, by label."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from salsify.core.arguments import refuse
+from salsify.core.errors import ArgumentError, EngineError, listing
+from salsify.engines.registry import Engine, engines_for
+from salsify.hyperparameters.marks import check_no_marks
+from salsify.models.spec import ModelSpec
+from salsify.workflows.workflow import Workflow
+
+Engines: TypeAlias = Sequence[str] | Mapping[str, ModelSpec | str] | None
+
+_WANTED = "a list of engines' names, or a dict of labels to models"
+
+
+def contenders_of(workflow: Workflow, engines: Engines) -> dict[str, ModelSpec]:
+    if engines is None:
+        own = workflow.extract_spec_parsnip()
+        others = [each.name for each in engines_for(own.model.problem) if _is_installed(each)]
+        engines = list(dict.fromkeys([own.engine, *others]))
+    specs = {label: _spec(workflow, label, given) for label, given in _labelled(engines).items()}
+    for spec in specs.values():
+        check_no_marks(workflow.update_model(spec).extract_parameter_set_dials(), "The workflow")
+    if len({spec.settled_mode() for spec in specs.values()}) > 1:
+        modes = listing((f"{label!r} is for {spec.mode}" for label, spec in specs.items()), quote=False)
+        raise ArgumentError(f"The models do not predict the same kind of thing: {modes}.", "Give them one mode.")
+    return specs
+
+
+def _is_installed(engine: Engine) -> bool:
+    try:
+        return callable(engine.fit)
+    except EngineError:
+        return False
+
+
+def _labelled(engines: object) -> Mapping[str, object]:
+    if not isinstance(engines, Mapping | list | tuple) or not engines:
+        raise refuse("engines", engines, _WANTED, f"Write [{engines!r}]." if isinstance(engines, str) else "")
+    for label in engines:
+        if not isinstance(label, str) or not label.strip():
+            raise refuse("engines", label, _WANTED, "Each name or label must be text.")
+    if isinstance(engines, Mapping):
+        return engines
+    if repeated := [name for name in dict.fromkeys(engines) if engines.count(name) > 1]:
+        raise ArgumentError(f"`engines` repeats {listing(repeated)}.", "For variants, give a dict of labels to models.")
+    return {name: name for name in engines}
+
+
+def _spec(workflow: Workflow, label: str, given: object) -> ModelSpec:
+    """Another engine gets the arguments that say what is estimated, and not those that say how."""
+    if isinstance(given, ModelSpec):
+        return given
+    if not isinstance(given, str):
+        raise refuse(f"engines[{label!r}]", given, "an engine's name, or a model that has not been fitted")
+    own = workflow.extract_spec_parsnip()
+    shared = {name: value for name, value in own.engine_args.items() if name in own.model.problem_args}
+    return own if given == own.engine else own.set_engine(given, **shared)

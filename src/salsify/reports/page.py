@@ -1,0 +1,52 @@
+"""The report as one HTML file, which asks the network for nothing."""
+
+import base64
+import io
+import warnings
+from typing import NamedTuple
+
+from salsify.reports.findings import Findings
+from salsify.reports.plots import Drawing, drawings_of
+from salsify.reports.tables import sections_of
+from salsify.reports.text import MOST_TERMS
+from salsify.reports.verdict import verdict_of
+
+RASTER_DPI = 130
+
+
+class Figure(NamedTuple):
+    section: str
+    caption: str
+    source: str
+
+
+def page(found: Findings) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    templates = Environment(
+        loader=PackageLoader("salsify.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("report.html").render(
+        verdict=verdict_of(found),
+        sections=sections_of(found, MOST_TERMS),
+        figures=[_figure(drawing, found) for drawing in drawings_of(found).values()],
+        entries=found.ran.values(),
+        facts=found.facts,
+    )
+
+
+def _figure(drawing: Drawing, found: Findings) -> Figure:
+    """Text is left as text for the browser to draw, which has fonts for scripts that matplotlib lacks."""
+    from plotnine import theme
+
+    svg, plot = io.BytesIO(), drawing.draw(found) + theme(svg_usefonts=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        plot.save(svg, format="svg", dpi=RASTER_DPI, verbose=False, metadata={"Date": None})
+    return Figure(
+        drawing.section, drawing.caption, f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    )

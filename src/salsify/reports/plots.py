@@ -1,0 +1,217 @@
+"""The plots of a comparison. An engine has the same colour and mark in all of them."""
+
+from collections.abc import Callable
+from itertools import cycle
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from salsify.core.plots import MOST_POINTS, labels, palette, themed, thinned_path, whole_breaks
+from salsify.reports.coefficients import REFERENCE
+from salsify.reports.findings import Findings
+from salsify.reports.phrases import duration
+from salsify.scoring.plots import coord_obs_pred
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+WIDTH = 4.8
+MOST_TERMS = 20
+MOST_RESAMPLES = 100
+_MARKS = "o^sDvPX*"
+_DASHES = ("solid", "dashed", "dotted", "dashdot")
+
+
+class Drawing(NamedTuple):
+    """`section` is the table that the plot goes with."""
+
+    section: str
+    caption: str
+    draw: Callable[[Findings], "ggplot"]
+
+
+def drawings_of(found: Findings) -> dict[str, Drawing]:
+    """The plots that this comparison has, by type."""
+    drawings, rows = {}, f"the {found.scored_on} rows{', pooled' * (found.n_resamples > 1)}"
+    if found.coefficients:
+        some = f", for the {MOST_TERMS} terms that differ or matter most" * (len(found.wide()) > MOST_TERMS + 1)
+        caption = f"Coefficients, with 95% Wald intervals where there are standard errors{some}."
+        drawings["coefficients"] = Drawing("Coefficients", caption, _coefficients)
+    if np.isfinite(found.scores[".estimate"]).any():
+        caption = (
+            "Metrics by resample. A grey line joins one resample." if found.n_resamples > 1 else f"Metrics on {rows}."
+        )
+        drawings["metrics"] = Drawing("Metrics", caption, _metrics)
+    if drawn := [points for points in found.points.values() if len(points)]:
+        what = "ROC curves" if "level" in drawn[0] else "Observed and predicted values"
+        sample = f" ({MOST_POINTS:,} of them)" * (len(drawn[0]) == MOST_POINTS and "level" not in drawn[0])
+        drawings["predictions"] = Drawing(
+            "Metrics", f"{what} on {rows}{sample}.", _roc if "level" in drawn[0] else _scatter
+        )
+    drawings["timings"] = Drawing("Times", "The time of one fit, and of one prediction of all the rows.", _timings)
+    if any(entry.history is not None and "loss" in entry.history for entry in found.entries):
+        drawings["history"] = Drawing(
+            "Times", "The training loss by epoch. Each library has its own scale for it.", _history
+        )
+    return drawings
+
+
+def _names(found: Findings) -> dict[str, str]:
+    """Each label as it is drawn."""
+    names = [*found.ran, *[REFERENCE] * (found.reference is not None)]
+    return dict(zip(names, labels(names, 26), strict=True))
+
+
+def _stacked(found: Findings, parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    names = _names(found)
+    table = pd.concat([part.assign(engine=names[name]) for name, part in parts.items()], ignore_index=True)
+    return table.assign(engine=pd.Categorical(table["engine"], [names[name] for name in parts]))
+
+
+def _finished(plot: "ggplot", found: Findings, height: float, legend: int = 0) -> "ggplot":
+    """`legend` is the number of engines to name above the plot."""
+    import plotnine as p9
+
+    names = list(_names(found).values())
+    across = max(48 // (max(map(len, names)) + 4), 1)
+    columns, rows = min(across, max(legend, 1)), -(-legend // across)
+    mapped = {*plot.mapping, *(aesthetic for layer in plot.layers for aesthetic in layer.geom.mapping)}
+    for aesthetic, scale, values in (
+        ("color", p9.scale_color_manual, palette(len(names))),
+        ("shape", p9.scale_shape_manual, _MARKS),
+        ("linetype", p9.scale_linetype_manual, _DASHES),
+    ):
+        if aesthetic in mapped:
+            guide = p9.guide_legend(title="", ncol=columns, byrow=True)
+            plot += [scale(dict(zip(names, cycle(values)))), p9.guides(**{aesthetic: guide})]
+    return themed(plot, width=WIDTH, height=height + 0.25 * rows) + p9.theme(
+        legend_position="top" if legend else "none"
+    )
+
+
+def _coefficients(found: Findings) -> "ggplot":
+    import plotnine as p9
+
+    terms = found.most_telling(MOST_TERMS + 1)
+    slopes = terms[~terms.str.endswith("(Intercept)")]
+    terms, count, parts = (slopes if len(slopes) else terms)[:MOST_TERMS], len(found.coefficients), {}
+    for place, (name, table) in enumerate(found.coefficients.items()):
+        own = table.reindex(terms, columns=["term", "estimate", "std.error"])
+        spread, dodge = own["term"].map(found.spreads).fillna(1), 0.7 * (place - (count - 1) / 2) / count
+        margin = (ndtri(0.975) * own["std.error"] * spread).replace(np.inf, np.nan).fillna(0)
+        parts[name] = pd.DataFrame(
+            {"x": own["estimate"] * spread, "margin": margin, "y": -np.arange(len(terms)) - dodge}
+        )
+    plot = p9.ggplot(_stacked(found, parts).dropna(), p9.aes("x", "y", color="engine"))
+    plot += [
+        p9.geom_vline(xintercept=0, color="#999999"),
+        p9.geom_segment(p9.aes(x="x - margin", xend="x + margin", yend="y"), size=0.6, show_legend=False),
+        p9.geom_point(p9.aes(shape="engine"), size=1.7),
+        p9.scale_y_continuous(
+            breaks=list(-np.arange(len(terms))),
+            labels=list(labels(terms, 26)),
+            limits=(0.5 - len(terms), 0.5),
+            expand=(0, 0),
+        ),
+        p9.labs(x="coefficient, for one standard deviation\nor one level of a factor", y="term"),
+    ]
+    plot = _finished(plot, found, min(1.4 + len(terms) * (0.12 + 0.07 * count), 11), count)
+    return plot + p9.theme(panel_grid_major_y=p9.element_blank())
+
+
+def _metrics(found: Findings) -> "ggplot":
+    import plotnine as p9
+
+    scores = found.scores[np.isfinite(found.scores[".estimate"])]
+    scores = scores[scores.index.isin(scores.index.unique()[:MOST_RESAMPLES])].reset_index()
+    # Without the rounding, an axis would spread differences in the fifteenth digit across the panel.
+    scores = scores.assign(x=[float(f"{value:.6g}") for value in scores[".estimate"]], metric=labels(scores[".metric"]))
+    points = _stacked(found, {str(name): part for name, part in scores.groupby("engine", sort=False)})
+    engines = points["engine"].cat.categories
+    plot = p9.ggplot(points, p9.aes("x", "engine"))
+    if found.n_resamples > 1 and len(engines) > 1:
+        plot += p9.geom_path(p9.aes(group="split"), color="#CCCCCC")
+    plot += [
+        p9.geom_point(p9.aes(color="engine", shape="engine"), size=2.2, raster=len(points) > 500),
+        p9.scale_y_discrete(limits=list(engines[::-1])),
+        p9.facet_wrap("metric", ncol=1, scales="free_x"),
+        p9.labs(
+            x="value on each resample" if found.n_resamples > 1 else f"value on the {found.scored_on} rows", y="engine"
+        ),
+    ]
+    return _finished(plot, found, min(0.6 + points["metric"].nunique() * (0.7 + 0.2 * len(engines)), 20))
+
+
+def _roc(found: Findings) -> "ggplot":
+    import plotnine as p9
+
+    points = _stacked(found, dict(found.points))
+    points["level"] = labels("event: " + points["level"], 24)
+    count = len(points["level"].cat.categories)
+    plot = p9.ggplot(points, p9.aes("x", "y", color="engine", linetype="engine"))
+    plot += [
+        p9.geom_abline(linetype="dotted", color="grey"),
+        p9.geom_path(size=0.8),
+        p9.facet_wrap("level", ncol=min(count, 2 if count == 4 else 3)),
+        p9.coord_fixed(xlim=(0, 1), ylim=(0, 1)),
+        *(
+            scale(breaks=[0, 0.5, 1], labels=["0", "0.5", "1"])
+            for scale in (p9.scale_x_continuous, p9.scale_y_continuous)
+        ),
+        p9.labs(x="1 - specificity", y="sensitivity"),
+    ]
+    return _finished(plot, found, {1: 4.6, 2: 3.2, 3: 2.5, 5: 4.2, 6: 4.2}.get(count, 5.6), len(found.points))
+
+
+def _scatter(found: Findings) -> "ggplot":
+    import plotnine as p9
+
+    points = _stacked(found, dict(found.points))
+    is_dense, count = len(points) > 600, len(found.points)
+    across = min(count, 3 if count > 4 else 2)
+    plot = p9.ggplot(points[np.isfinite(points["x"] + points["y"])], p9.aes("x", "y", color="engine"))
+    plot += [
+        p9.geom_abline(linetype="dotted", color="grey"),
+        p9.geom_point(size=0.8 if is_dense else 2.2, alpha=0.4 if is_dense else 0.7, stroke=0, raster=is_dense),
+        p9.facet_wrap("engine", ncol=across),
+        coord_obs_pred(),
+        p9.labs(x="observed", y="predicted"),
+    ]
+    return _finished(plot, found, min(0.7 + -(-count // across) * (0.3 + 3.8 / across), 20))
+
+
+def _timings(found: Findings) -> "ggplot":
+    import plotnine as p9
+
+    parts = {
+        name: pd.DataFrame({"step": ["fit", "predict"], "seconds": [entry.fit_seconds, entry.predict_seconds]})
+        for name, entry in found.ran.items()
+    }
+    bars = _stacked(found, parts)
+    bars = bars.assign(x=1000 * bars["seconds"], text=bars["seconds"].map(duration))
+    bars["after"] = bars["x"] + 0.03 * bars.groupby("step")["x"].transform("max")
+    plot = p9.ggplot(bars, p9.aes("x", "engine"))
+    plot += [
+        p9.geom_segment(p9.aes(x=0, xend="x", yend="engine", color="engine"), size=5),
+        p9.geom_text(p9.aes(x="after", label="text"), ha="left", size=9),
+        p9.scale_x_continuous(expand=(0, 0, 0.35, 0)),
+        p9.scale_y_discrete(limits=list(bars["engine"].cat.categories[::-1])),
+        p9.facet_wrap("step", ncol=1, scales="free_x"),
+        p9.labs(x="milliseconds", y="engine"),
+    ]
+    return _finished(plot, found, min(1.9 + 0.5 * len(parts), 20)) + p9.theme(panel_grid_major_y=p9.element_blank())
+
+
+def _history(found: Findings) -> "ggplot":
+    import plotnine as p9
+
+    parts = {
+        name: thinned_path(entry.history[["epoch", "loss"]], ["epoch", "loss"], 400)
+        for name, entry in found.ran.items()
+        if entry.history is not None and "loss" in entry.history
+    }
+    plot = p9.ggplot(_stacked(found, parts).dropna(), p9.aes("epoch", "loss", color="engine", linetype="engine"))
+    plot += [p9.geom_path(size=0.8), p9.scale_x_continuous(breaks=whole_breaks)]
+    return _finished(plot, found, 3.2, len(parts))

@@ -1,0 +1,38 @@
+"""The few points that stand for an engine's predictions in a plot, however many rows were scored."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from salsify.core.labels import Level, level_text
+from salsify.core.plots import thinned, thinned_path
+from salsify.scoring.observations import Observations
+from salsify.scoring.thresholds import sweep
+
+MOST_CLASSES = 9
+POINTS_ON_A_CURVE = 400
+
+
+def points_of(splits: Sequence[Observations]) -> pd.DataFrame:
+    """Observed and predicted values as `x` and `y`, or a ROC curve for each `level`, with the splits pooled."""
+    splits = [each if (incomplete := each.incomplete()) is None else each.rows(~incomplete) for each in splits]
+    if not (levels := splits[0].levels):
+        x, y = (np.concatenate([getattr(each, name) for each in splits]) for name in ("truth", "estimate"))
+        # In the order of the truth, evenly spaced rows are a fair sample and the same one for every engine.
+        return thinned(pd.DataFrame({"x": x, "y": y}).sort_values("x", kind="stable"))
+    events = [levels[splits[0].event]] if len(levels) == 2 else levels[:MOST_CLASSES]
+    return pd.concat([_roc(splits, level).assign(level=level_text(level)) for level in events], ignore_index=True)
+
+
+def _roc(splits: Sequence[Observations], level: Level) -> pd.DataFrame:
+    parts = [
+        (each.truth == (place := each.levels.index(level)), each.probabilities[place], each.case_weights)
+        for each in splits
+        if level in each.levels and each.probabilities is not None
+    ]
+    found = sweep(*map(np.concatenate, zip(*parts, strict=True)))
+    if not found.events.any() or not found.others.any():
+        return pd.DataFrame({"x": np.zeros(0), "y": np.zeros(0)})
+    x, y = (np.append(0, counts / counts[-1]) for counts in (found.others, found.events))
+    return thinned_path(pd.DataFrame({"x": x, "y": y}), ["x", "y"], POINTS_ON_A_CURVE)
