@@ -10,6 +10,7 @@ from salsify import (
     Glm,
     LinearFit,
     SalsifyError,
+    finalize_workflow,
     fit_resamples,
     linear_reg,
     logistic_reg,
@@ -80,6 +81,22 @@ def test_a_path_gives_each_penalty_the_fit_it_has_alone(mtcars):
     together = tune_grid(flow(tune()), folds, pd.DataFrame({"penalty": penalties}), rmse).collect_metrics()["mean"]
     alone = [fit_resamples(flow(penalty), folds, rmse).collect_metrics()["mean"][0] for penalty in penalties]
     assert together.tolist() == pytest.approx(alone, rel=1e-8)
+
+
+@pytest.mark.parametrize(("family", "is_separable"), [("binomial", False), ("binomial", True), ("poisson", False)])
+def test_a_long_path_on_many_rows_gives_each_penalty_the_fit_it_has_alone(family, is_separable):
+    x, y = simulated(family, 3000, 35, 2)
+    data = x.assign(
+        y=(x["x0"] > 0) * 1 if is_separable else y, w=np.arange(3000) % 4 + 0.5, shift=np.sin(np.arange(3000))
+    )
+    flow = workflow("y ~ . - shift + offset(shift)", SPECS[family][0](penalty=tune(), mixture=0.9)).add_case_weights(
+        "w"
+    )
+    folds, grid = vfold_cv(data, v=5, seed=1)[:1], pd.DataFrame({"penalty": np.geomspace(1e-5, 1, 12)})
+    for _, row in tune_grid(flow, folds, grid, extract=lambda fitted: fitted).collect_extracts()[::3].iterrows():
+        alone = finalize_workflow(flow, row[["penalty"]]).fit(folds[0].analysis())
+        assert row[".extracts"].coef().to_numpy() == pytest.approx(alone.coef().to_numpy(), rel=1e-5, abs=1e-5)
+        assert row[".extracts"].glance()["deviance"][0] == pytest.approx(alone.glance()["deviance"][0], rel=1e-6)
 
 
 def test_an_engine_that_stops_short_is_caught(mtcars):

@@ -27,6 +27,13 @@ class Explicit:
     def block(self, index: Ints) -> Floats:
         return self.matrix.take(index, 0).take(index, 1)
 
+    def correct(self, move: Floats, fall: Floats) -> None:
+        """The BFGS rule, which keeps an old matrix true along a move, given the fall in the score."""
+        expected = self.times(move)
+        if min(fall @ move, expected @ move) > 1e-20:
+            pair = np.array([fall, expected])
+            self.matrix[:] += pair.T @ (pair / [[fall @ move], [-expected @ move]])
+
 
 @frozen(eq=False)
 class Factored:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 from attrs import frozen
@@ -10,12 +11,17 @@ from salsify.core.arrays import Array, Floats, like_array, to_numpy
 from salsify.glm.families import Gaussian
 from salsify.glm.lasso import Curvature, Explicit, Factored, Penalty, minimise
 from salsify.glm.likelihood import Likelihood
+from salsify.glm.polish import Draft, can_polish, polish
 from salsify.glm.problem import Glm, Solution
 
 # In standard deviations of a column. The step that passes this test is still taken, so the error is far smaller.
 TOLERANCE = 1e-7
 # Below this many multiplications, the information costs too little for an old one to be worth keeping.
 CHEAP = 2e6
+# How far, in the information's own metric, a draft may lie from the last sweep, and the path from its last information.
+DRAFT_REACH, REFRESH_REACH = 0.03, 0.3
+# Drafts pay from this many penalties on, while their information matrices hold no more numbers than this.
+FEWEST_DRAFTS, MOST_DRAFT_CELLS = 8, 5e7
 
 
 @frozen(eq=False)
@@ -48,6 +54,7 @@ class PathSolver:
         )
         self.base: _State | None = None
         self.curvature: Curvature
+        self.travelled = 0.0
         self.state = self._at(np.zeros(math.prod(likelihood.shape)), refresh=True)
         self.solve(Penalty(np.where(penalty_of(Glm("", "", 1), likelihood).l1 > 0, 1e300, 0), 0 * self.state.coef), 100)
         self.null = self.state = self._at(self.state.coef)
@@ -98,19 +105,25 @@ class PathSolver:
         for halvings in range(40):
             candidate = self._at(state.coef + step / 2**halvings, refresh=refresh)
             if candidate.loss + penalty(candidate.coef) <= ceiling:
-                if not refresh and not self.is_quadratic:
-                    self._correct(candidate.coef - state.coef, state.score - candidate.score)
+                if not refresh and not self.is_quadratic and isinstance(self.curvature, Explicit):
+                    self.curvature.correct(candidate.coef - state.coef, state.score - candidate.score)
                 self.state = candidate
                 return True
         return False
 
-    def _correct(self, move: Floats, fall: Floats) -> None:
-        """The BFGS rule, which keeps an old information matrix true in the directions that the path takes."""
-        expected = self.curvature.times(move)
-        if isinstance(self.curvature, Explicit) and min(fall @ move, expected @ move) > 1e-20:
-            self.curvature.matrix[:] += np.outer(fall, fall / (fall @ move)) - np.outer(
-                expected, expected / (expected @ move)
-            )
+    def draft(self, penalty: Penalty) -> Draft:
+        """A rough solution. It costs a sweep only where the path has moved far since the last one."""
+        for _ in range(10):
+            step = minimise(self.curvature, self.state.score, self.state.coef, penalty) - self.state.coef
+            if (reach := math.sqrt(max(float(step @ self.curvature.times(step)), 0))) < DRAFT_REACH:
+                break
+            self.travelled += reach
+            refresh = self.travelled > REFRESH_REACH
+            self.travelled *= not refresh
+            if not self._descend(step, penalty, refresh=refresh):
+                step = 0 * step
+                break
+        return Draft(penalty, self.state.coef + step, Explicit(self.curvature.block(np.arange(len(step)))))
 
 
 def solve_path(likelihood: Likelihood, problems: Sequence[Glm], *, max_iter: int = 100) -> list[Solution]:
@@ -122,8 +135,18 @@ def solve_path(likelihood: Likelihood, problems: Sequence[Glm], *, max_iter: int
 
 def _along(likelihood: Likelihood, problems: Sequence[Glm], max_iter: int) -> Iterator[Solution]:
     solver = PathSolver(likelihood)
-    for problem in problems:
-        coef, converged = solver.solve(penalty_of(problem, likelihood), max_iter)
+    penalties, drafts = [penalty_of(problem, likelihood) for problem in problems], []
+    is_worth_drafting = FEWEST_DRAFTS <= len(problems) <= MOST_DRAFT_CELLS / math.prod(likelihood.shape) ** 2
+    if is_worth_drafting and not solver.is_cheap and can_polish(likelihood):
+        drafts = [solver.draft(penalty) for penalty in penalties]
+        polish(likelihood, drafts, TOLERANCE)
+        solver.state = solver.null
+    for penalty, draft in zip_longest(penalties, drafts):
+        if draft is not None and draft.is_done and draft.step is not None:
+            coef, converged = draft.coef, True
+            solver.state = _State(draft.coef - draft.step, draft.loss, draft.score)
+        else:
+            coef, converged = solver.solve(penalty, max_iter)
         state = solver.state
         deviance = 2 * solver.total * (state.loss - float(state.score @ (coef - state.coef)))
         yield Solution(coef.reshape(likelihood.shape), deviance, None, "converged" if converged else "not converged", 0)

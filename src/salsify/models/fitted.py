@@ -166,7 +166,9 @@ class Fitted(Printable, ABC):
             check_choice("vcov", vcov, TYPES)
         names = [cluster] if isinstance(cluster, str) else cluster
         if names is not None and not (
-            isinstance(names, list | tuple) and 0 < len(names) <= MAX_CLUSTERINGS and all(isinstance(n, str) for n in names)
+            isinstance(names, list | tuple)
+            and 0 < len(names) <= MAX_CLUSTERINGS
+            and all(isinstance(n, str) for n in names)
         ):
             raise refuse("cluster", cluster, f"the name of a column, or a list of up to {MAX_CLUSTERINGS} names")
         return estimate.with_robust_errors(vcov, names or (), self._reread)

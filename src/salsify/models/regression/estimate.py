@@ -144,7 +144,9 @@ class GlmEstimate(LinearEstimate):
     def vcov(self) -> pd.DataFrame:
         estimable = self._estimable.ravel()
         covariance = np.full((len(estimable), len(estimable)), np.nan)
-        covariance[np.ix_(estimable, estimable)] = self.dispersion * (self.root.T @ self.root) if self.sandwich is None else self.sandwich
+        covariance[np.ix_(estimable, estimable)] = (
+            self.dispersion * (self.root.T @ self.root) if self.sandwich is None else self.sandwich
+        )
         return pd.DataFrame(covariance, index=self.labels(), columns=self.labels())
 
     def glance(self) -> pd.DataFrame:
@@ -163,10 +165,7 @@ class GlmEstimate(LinearEstimate):
         is_t = self.problem.has_dispersion if self.sandwich is None else self._is_linear
         with np.errstate(all="ignore"):
             statistic = estimates / errors
-            tail = (
-                stdtr(self.statistics.df_residual, -abs(statistic))
-                if is_t else ndtr(-abs(statistic))
-            )
+            tail = stdtr(self.statistics.df_residual, -abs(statistic)) if is_t else ndtr(-abs(statistic))
             columns = {"estimate": estimates, "std.error": errors, "statistic": statistic, "p.value": 2 * tail}
             if conf_level is not None:
                 columns["conf.low"], columns["conf.high"] = self._intervals(conf_level, conf_method, again)
@@ -200,7 +199,9 @@ class GlmEstimate(LinearEstimate):
 
     def _at_optimum(self, prepared: Prepared, wanted: str) -> Revisit:
         if self.status == "not converged":
-            raise DataError(f"{wanted} needs a fit at its optimum, and this one did not converge.", "Allow more iterations.")
+            raise DataError(
+                f"{wanted} needs a fit at its optimum, and this one did not converge.", "Allow more iterations."
+            )
         return self._revisit(prepared)
 
     def with_robust_errors(self, type: str | None, clusters: Sequence[str], reread: Reread) -> Self:

@@ -36,7 +36,9 @@ def plot_coefficients(table: pd.DataFrame, n_slopes: int, interval: str) -> "ggp
 
     terms = labels(table["term"])
     table = table.assign(term=terms.reorder_categories(terms.categories[::-1]))
-    plot = p9.ggplot(table, p9.aes("term", "estimate")) + p9.geom_hline(yintercept=0, linetype="dashed", color="#999999")
+    plot = p9.ggplot(table, p9.aes("term", "estimate")) + p9.geom_hline(
+        yintercept=0, linetype="dashed", color="#999999"
+    )
     look: dict[str, Any] = {"color": PALETTE[0]}
     if "y.level" in table:
         plot.data = table = table.assign(**{"y.level": labels(table["y.level"])})
@@ -60,7 +62,9 @@ def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
     for place, (title, (x, y, extremity)) in enumerate(panels.items()):
         rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
         if not len(rows):
-            raise DataError("The fit leaves no residual variation to draw.", "Fit it to more rows, or with fewer terms.")
+            raise DataError(
+                "The fit leaves no residual variation to draw.", "Fit it to more rows, or with fewer terms."
+            )
         rows = rows[np.argsort(-np.abs(extremity[rows]), kind="stable")]
         shown, worst = _to_draw(rows, x), rows[:NAMED_ROWS]
         points.append(pd.DataFrame({"x": x[shown], "y": y[shown], "panel": title}))

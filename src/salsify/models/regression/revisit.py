@@ -40,7 +40,9 @@ class Revisit:
             size = statistics.deviance + 1e-3 * np.nan_to_num(statistics.null_deviance, posinf=0)
             # At the edge of a family's range, rounding alone can take a mean outside it.
             is_outside = estimate.status == "at the edge" and not np.isfinite(deviance)
-            if is_outside or abs(deviance - statistics.deviance) <= 1e-6 * size + likelihood.rounding(statistics.deviance):
+            if is_outside or abs(deviance - statistics.deviance) <= 1e-6 * size + likelihood.rounding(
+                statistics.deviance
+            ):
                 return cls(estimate.problem, estimate.coefficients, statistics, evolve(prepared, design=design))
         raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
 
