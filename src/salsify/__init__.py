@@ -16,6 +16,7 @@ from salsify.core.errors import (
     SalsifyError,
     SalsifyWarning,
     SeparationWarning,
+    StageError,
     TrainingError,
     UndefinedMetricWarning,
     WorkflowError,
@@ -78,6 +79,7 @@ from salsify.recipes.selectors import (
 )
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.training import Training
+from salsify.reports.comparison import EngineComparison, compare_engines
 from salsify.resampling.ordered import (
     initial_time_split,
     make_splits,
@@ -117,12 +119,16 @@ from salsify.scoring.confusion import ConfusionMatrix, conf_mat
 from salsify.scoring.curves import gain_curve, lift_curve, pr_curve, roc_curve
 from salsify.scoring.kinds import class_metric, numeric_metric, probability_metric
 from salsify.scoring.numeric import ccc, huber_loss, mae, mape, mase, poisson_log_loss, rmse, rsq, rsq_trad, smape
-from salsify.scoring.plots import autoplot
+from salsify.scoring.plots import autoplot, coord_obs_pred
 from salsify.scoring.probabilities import average_precision, brier_class, mn_log_loss, pr_auc, roc_auc
 from salsify.scoring.sets import metric_set, metrics
+from salsify.storage.errors import StorageError
+from salsify.storage.files import load_fit, save_fit
 from salsify.tuning.bayes import exp_improve, tune_bayes
+from salsify.tuning.calibration import cal_plot_breaks
 from salsify.tuning.grid import finalize_model, finalize_recipe, finalize_workflow, fit_resamples, last_fit, tune_grid
 from salsify.tuning.intervals import int_pctl, reg_intervals
+from salsify.tuning.race_plot import plot_race
 from salsify.tuning.racing import tune_race_anova
 from salsify.tuning.results import TuneResults
 from salsify.tuning.selection import desc
@@ -151,6 +157,7 @@ __all__ = [
     "ConvergenceWarning",
     "DataError",
     "Design",
+    "EngineComparison",
     "EngineError",
     "FormulaError",
     "Glm",
@@ -172,7 +179,9 @@ __all__ = [
     "Selection",
     "SeparationWarning",
     "Split",
+    "StageError",
     "StepOptions",
+    "StorageError",
     "Training",
     "TrainingError",
     "TuneResults",
@@ -199,10 +208,13 @@ __all__ = [
     "batch_size",
     "bootstraps",
     "brier_class",
+    "cal_plot_breaks",
     "ccc",
     "class_metric",
+    "compare_engines",
     "conf_mat",
     "contains",
+    "coord_obs_pred",
     "deg_free",
     "degree",
     "degree_int",
@@ -237,6 +249,7 @@ __all__ = [
     "learn_rate",
     "lift_curve",
     "linear_reg",
+    "load_fit",
     "logistic_reg",
     "loo_cv",
     "mae",
@@ -267,6 +280,7 @@ __all__ = [
     "over_ratio",
     "parameters",
     "penalty",
+    "plot_race",
     "poisson_log_loss",
     "poisson_reg",
     "ppv",
@@ -286,6 +300,7 @@ __all__ = [
     "rolling_origin",
     "rsq",
     "rsq_trad",
+    "save_fit",
     "sens",
     "sensitivity",
     "show_engines",
