@@ -98,6 +98,7 @@ from salsify.resampling.random import (
     validation_set,
     vfold_cv,
 )
+from salsify.resampling.row_index import add_rowindex
 from salsify.resampling.splits import Resamples, Split
 from salsify.scoring.classes import (
     accuracy,
@@ -193,6 +194,7 @@ __all__ = [
     "accuracy",
     "act_funs",
     "activation",
+    "add_rowindex",
     "all_nominal",
     "all_nominal_predictors",
     "all_numeric",

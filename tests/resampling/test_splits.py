@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from salsify import (
     SalsifyError,
+    add_rowindex,
     bootstraps,
     group_vfold_cv,
     initial_split,
@@ -107,3 +108,8 @@ def test_splits_of_ones_own():
 def test_bad_input_is_named(call, message):
     with pytest.raises(SalsifyError, match=message):
         call(numbered(50))
+
+
+def test_rows_are_numbered_by_position_from_one():
+    data = numbered(3).set_axis([2, 2, 0])
+    assert add_rowindex(data)[".row"].tolist() == add_rowindex(pl.from_pandas(data))[".row"].to_list() == [1, 2, 3]

@@ -8,11 +8,12 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, Floats, like_array, to_numpy
-from salsify.glm.families import Gaussian
+from salsify.glm.families import Gaussian, Linked
 from salsify.glm.lasso import Curvature, Explicit, Factored, Penalty, minimise
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.polish import Draft, can_polish, polish
 from salsify.glm.problem import Glm, Solution
+from salsify.glm.scoring import flat_start
 
 # In standard deviations of a column. The step that passes this test is still taken, so the error is far smaller.
 TOLERANCE = 1e-7
@@ -55,7 +56,11 @@ class PathSolver:
         self.base: _State | None = None
         self.curvature: Curvature
         self.travelled = 0.0
-        self.state = self._at(np.zeros(math.prod(likelihood.shape)), refresh=True)
+        start = np.zeros(math.prod(likelihood.shape))
+        if isinstance(likelihood.family, Linked) and design.intercept:
+            start = to_numpy(flat_start(likelihood))[0]
+            self.scale = abs(start[0]) if likelihood.family.has_units else 1.0
+        self.state = self._at(start, refresh=True)
         self.solve(Penalty(np.where(penalty_of(Glm("", "", 1), likelihood).l1 > 0, 1e300, 0), 0 * self.state.coef), 100)
         self.null = self.state = self._at(self.state.coef)
         # A quadratic loss is known everywhere from one point and its curvature.

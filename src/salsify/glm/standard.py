@@ -54,7 +54,7 @@ def _repeats(design: Design, spreads: Floats) -> np.ndarray:
 
 def with_outcome_scale(problem: Glm, design: Design) -> Glm:
     """For a Gaussian outcome glmnet divides the ridge by the outcome's spread, about zero if there is no intercept."""
-    if problem.family != "gaussian":
+    if not problem.is_least_squares:
         return problem
     y = np.asarray(design.outcome) - (0 if design.offset is None else design.offset)
     centred = y - np.average(y, weights=design.weights) * design.intercept

@@ -9,14 +9,16 @@ from attrs import evolve, frozen
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import WorkflowError, listing, warn
 from salsify.core.frames import Frame, as_pandas, kind_of_frame
-from salsify.core.printing import Printable, heading
+from salsify.core.printing import heading
 from salsify.core.selectors import Selection
+from salsify.core.stages import Staged
 from salsify.core.table import Table
 from salsify.formula.scope import Formula
 from salsify.hyperparameters.marks import Mark
 from salsify.hyperparameters.tunable import Tunable
 from salsify.models.fitted import Fitted, ModelInput
 from salsify.models.model_fit import ModelFit
+from salsify.models.source import SourcedTable
 from salsify.models.spec import ModelSpec
 from salsify.models.training import TrainingData
 from salsify.recipes.prepared import PreparedRecipe, prepare
@@ -27,13 +29,16 @@ Preprocessor = Formula | Variables | Recipe
 
 
 @frozen(repr=False)
-class Workflow(Printable, Tunable):
+class Workflow(Staged, Tunable):
     """A preprocessor and a model that have not been fitted. `workflow()` makes one, and each verb returns a new one."""
 
     preprocessor: Preprocessor | None = None
     spec: ModelSpec | None = None
     case_weights: str | None = None
     model_formula: Formula | None = None
+
+    def _advice(self, verb: str) -> str | None:
+        return "Call fit() first, as in .fit(data)." if hasattr(WorkflowFit, verb) else None
 
     @verb
     def add_model(self, spec: ModelSpec, formula: str | None = None) -> Self:
@@ -187,14 +192,16 @@ class Workflow(Printable, Tunable):
             table, (outcomes, predictors) = Table.of(data), preprocessor.choose(data, weights)
         if self.model_formula is not None:
             unused = table.stored.keys() - {*outcomes, *predictors, weights}
-            return TrainingData.of_formula(self.model_formula, table.without(unused), weights), prepared
+            table = SourcedTable.joining(table.without(unused), data)
+            return TrainingData.of_formula(self.model_formula, table, weights), prepared
         if len(outcomes) != 1 or not predictors:
             raise WorkflowError(
                 f"The model needs one outcome and some predictors. The outcomes are {listing(outcomes) or 'none'}, "
                 f"and the predictors {listing(predictors) or 'none'}.",
                 "Check the selection, or the recipe's roles and steps.",
             )
-        return TrainingData.of_columns(table if prepared else data, outcomes[0], predictors, weights), prepared
+        columns = SourcedTable.joining(table, data) if prepared else data
+        return TrainingData.of_columns(columns, outcomes[0], predictors, weights), prepared
 
     def describe(self, title: str, preprocessor: object, model: object) -> str:
         kind = type(self.preprocessor).__name__ if self.preprocessor else None

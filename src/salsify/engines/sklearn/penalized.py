@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import ElasticNet, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import ElasticNet, GammaRegressor, LogisticRegression, PoissonRegressor, Ridge
 
 from salsify.core.arrays import Floats
 from salsify.glm.problem import Glm
@@ -19,8 +19,8 @@ def estimator(problem: Glm, total_weight: float, max_iter: int, tol: float) -> t
         if not share:
             return Ridge, {"alpha": strength * total_weight, "solver": "cholesky"}
         return ElasticNet, {"alpha": strength, "l1_ratio": share, "max_iter": passes, "tol": tol / 1e4}
-    if problem.family == "poisson":
-        return PoissonRegressor, {"alpha": strength, **newton}
+    if problem.family in ("poisson", "gamma"):
+        return PoissonRegressor if problem.family == "poisson" else GammaRegressor, {"alpha": strength, **newton}
     solver = {"solver": "saga", "max_iter": passes, "tol": tol, "random_state": 0} if share else newton
     # For two classes it fits one row of coefficients, the difference of glmnet's two.
     ridge = problem.l2 / (2 if problem.family == "multinomial" and problem.n_classes == 2 else 1)
