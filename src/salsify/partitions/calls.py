@@ -23,7 +23,7 @@ from salsify.partitions.summaries import SUMMARIES, Summary
 from salsify.partitions.survey import Known, Numbers, with_witnesses
 
 # These learn the distinct values of their arguments, whatever they hold.
-_OF_VALUES = {"factor", "ordered", "as.factor", "as.ordered", "droplevels", "interaction", "C", "levels"}
+_OF_VALUES = {"factor", "ordered", "as.factor", "as.ordered", "droplevels", "addNA", "interaction", "C", "levels"}
 # These learn a factor's levels, or the range of numbers, and no more.
 _OF_LEVELS_OR_RANGE = {"relevel", "as.numeric", "as.double", "as.integer", "cut", "min", "max", "range"}
 _LEARNING = _OF_VALUES | _OF_LEVELS_OR_RANGE | SUMMARIES.keys()
@@ -44,7 +44,7 @@ class Plan:
         children: list[tuple[Node, bool]] = []
         match node:
             case Name(name):
-                if in_rows and name not in self.columns and np.size(self.scope.values.get(name)) > 1:
+                if in_rows and name not in self.columns and np.size(self.scope.values.get(name, 0)) > 1:
                     raise _inexact(f"Your variable {name!r} has many values", "Add it to the frame as a column")
                 return name in self.columns, 0
             case Group(child) | Unary(_, child):
@@ -54,7 +54,7 @@ class Plan:
             case Call():
                 children = _arguments(node)
         is_summary = isinstance(node, Call) and getattr(FUNCTIONS.get(node.function), "kind", "constant") == "constant"
-        per_row, depth = [], 0
+        per_row, depth = list[Node](), 0
         for child, takes_rows in children:
             has_rows, rounds = self._visit(child, in_rows=in_rows and takes_rows and not is_summary)
             if has_rows and not takes_rows:

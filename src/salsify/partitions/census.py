@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.factors import Factor
@@ -27,7 +27,7 @@ class Census:
     witnesses: pd.DataFrame
     n_rows: int = 0
     n_incomplete: int = 0
-    missing: Counter[str] = Counter()
+    missing: Counter[str] = field(factory=Counter)
 
 
 @frozen(eq=False)

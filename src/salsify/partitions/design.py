@@ -24,8 +24,8 @@ Reader = Callable[[pd.DataFrame, int], Part]
 _VIEW = ("names", "layout", "scale", "rotation", "intercept")
 
 
-def fields_of(design: Design) -> dict[str, Any]:
-    return {name: getattr(design, name) for name in fields_dict(Design)}
+def fields_of(design: Design, **changes: Any) -> dict[str, Any]:
+    return {name: getattr(design, name) for name in fields_dict(Design)} | changes
 
 
 def _stacked_factor(uppers: Sequence[Floats]) -> Floats:
@@ -53,7 +53,7 @@ class PartitionedDesign(Design, InParts):
         """It takes one pass. `example` is the design of any rows, for its columns."""
         spread = sum_of_parts(data, read, Spread.of, Spread.merged)[1]
         vectors = {name: spread.vector(name) for name in ("outcome", "weights", "offset")}
-        columns = fields_of(example.rows(np.arange(0))) | vectors | {"n_rows": spread.n_rows}
+        columns = fields_of(example.rows(np.arange(0)), n_rows=spread.n_rows, **vectors)
         return cls(**columns, data=data, read=read, spread=spread)
 
     def _reader(self, change: Callable[[Any], Any] | None = None) -> Reader:
@@ -72,12 +72,14 @@ class PartitionedDesign(Design, InParts):
         return result
 
     def mapped(self, change: Callable[[Design], Design]) -> Design:
-        empty = change(Design(**fields_of(self) | {"n_rows": 0}))
-        return evolve(self, **fields_of(empty) | {"n_rows": self.n_rows}, read=self._reader(change))
+        nothing = np.empty(0)
+        empty = change(Design(**fields_of(self, n_rows=0, outcome=nothing)))
+        columns = fields_of(empty, n_rows=self.n_rows, outcome=self.outcome)
+        return evolve(self, **columns, read=self._reader(change), known=self.known if empty.outcome is nothing else {})
 
     def standardized(self) -> tuple[Design, Scaling]:
         """Two rows with the spread of all are standardised as usual, and then every partition in the same way."""
-        stored = Design(**fields_of(self) | {"layout": None, "names": self.spread.names})
+        stored = Design(**fields_of(self, layout=None, names=self.spread.names))
         two_rows, scaling = standardize(self.spread.as_two_rows(stored))
         contrasts = [term.contrast for term in two_rows.factors]
         change = partial(_scaled, scaling.columns(np.arange(len(self.numeric))), contrasts, self.spread.multipliers)

@@ -66,7 +66,7 @@ def _compressed(points: Floats, weights: Floats, size: int) -> tuple[Floats, Flo
     if len(points) <= size:
         return points, weights
     nodes, vectors = eigh_tridiagonal(*_lanczos(points, weights, size))
-    return nodes, vectors[0] ** 2 * weights.sum()
+    return np.asarray(nodes, dtype=np.float64), vectors[0] ** 2 * weights.sum()
 
 
 def _lanczos(points: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:

@@ -35,7 +35,9 @@ class Spread:
     def of(cls, part: Part) -> Self:
         with np.errstate(all="ignore"):
             centers = np.array([column.mean() for column in part.numeric])
-            deviations = np.array([_size(column - center) for column, center in zip(part.numeric, centers, strict=True)])
+            deviations = np.array(
+                [_size(column - center) for column, center in zip(part.numeric, centers, strict=True)]
+            )
         multipliers = np.array([1.0 if term.multiplier is None else _size(term.multiplier) for term in part.factors])
         vectors = {
             name: np.array([v.sum(), v.sum() if part.weights is None else v @ part.weights, v.min(), v.max()])
@@ -56,7 +58,9 @@ class Spread:
             # Measured from the first partition's, the centre of a constant column stays exactly what it is.
             centers = parts[0].centers + shares @ (table("centers") - parts[0].centers)
             about_center = np.hypot(table("deviations"), table("centers") - centers)
-            spreads = [np.hypot.reduce(np.sqrt(shares)[:, None] * each) for each in (about_center, table("multipliers"))]
+            spreads = [
+                np.hypot.reduce(np.sqrt(shares)[:, None] * each) for each in (about_center, table("multipliers"))
+            ]
         for name in parts[0].vectors:
             total, weighted, least, greatest = np.array([part.vectors[name] for part in parts]).T
             vectors[name] = np.array([total.sum(), weighted.sum(), least.min(), greatest.max()])

@@ -63,17 +63,17 @@ def _length(call: Summary) -> Value:
 
 
 def _median(call: Summary) -> Floats:
-    return quantiles_of(call.numbers, np.array([0.5]))
+    return quantiles_of(call.numbers.reduce, np.array([0.5]))
 
 
 def _mad(call: Summary) -> Floats:
     middle = _median(call)
-    return 1.4826 * quantiles_of(call.numbers, np.array([0.5]), lambda x: np.abs(x - middle))
+    return 1.4826 * quantiles_of(call.numbers.reduce, np.array([0.5]), lambda x: np.abs(x - middle))
 
 
 def _quantile(call: Summary) -> Floats:
     shares = as_vector(call.named.get("probs", np.linspace(0, 1, 5)))
-    return quantiles_of(call.numbers, np.minimum(shares, 1))
+    return quantiles_of(call.numbers.reduce, np.minimum(shares, 1))
 
 
 def _scale(call: Summary) -> Scaled:
@@ -82,7 +82,9 @@ def _scale(call: Summary) -> Scaled:
         return rough
     columns = moments_of(call.numbers, 2)
     center = np.array([column.mean for column in columns]) if call.is_on("center") else rough.center
-    squares = np.array([c.squares_about(middle) / max(c.count - 1, 1) for c, middle in zip(columns, center, strict=True)])
+    squares = np.array(
+        [c.squares_about(middle) / max(c.count - 1, 1) for c, middle in zip(columns, center, strict=True)]
+    )
     return Scaled(center, np.sqrt(squares) if call.is_on("scale") else rough.scale)
 
 
@@ -99,7 +101,7 @@ def _spline(call: Summary) -> Spline:
         return rough
     low, high = rough.boundary
     shares = np.linspace(0, 1, len(rough.knots) + 2)[1:-1]
-    inner = quantiles_of(call.numbers, shares, lambda x: x[(low <= x) & (x <= high)])
+    inner = quantiles_of(call.numbers.reduce, shares, lambda x: x[(low <= x) & (x <= high)])
     # Three of each make a column with these same quantiles, whatever the rounding of their places.
     exact: Spline = call.on_witnesses(x=np.repeat([low, *inner, high], 3), Boundary_knots=np.array([low, high]))
     return exact
@@ -114,7 +116,7 @@ SUMMARIES: dict[str, Callable[[Summary], Any]] = {
     "median": _of_quantiles(_median),
     "mad": _of_quantiles(_mad),
     "quantile": _of_quantiles(_quantile),
-    "IQR": _of_quantiles(lambda call: np.diff(quantiles_of(call.numbers, np.array([0.25, 0.75])))),
+    "IQR": _of_quantiles(lambda call: np.diff(quantiles_of(call.numbers.reduce, np.array([0.25, 0.75])))),
     "scale": _scale,
     "poly": _poly,
     "polym": _poly,
