@@ -10,6 +10,7 @@ from salsify.core.columns import KIND_WORDS, Column, Kind, is_empty, kind_of, ti
 from salsify.core.errors import NewLevelWarning, counted, listing, warn
 from salsify.core.factors import MISSING, Factor
 from salsify.core.labels import Level
+from salsify.core.misread import plain_spelling
 from salsify.formula.registry import Learnt
 from salsify.formula.values import Dates, Logical, Text, Value, as_factor, from_column
 
@@ -79,9 +80,13 @@ def on_known_levels(factor: Factor, levels: Sequence[Level], name: str) -> Facto
     if not (known := set(levels)).issuperset(factor.levels):
         new = {level: count for level, count in factor.occurring().items() if level not in known}
         if new:
+            spelt = {plain_spelling(level): level for level in levels}
+            alike = [spelt[plain] for level in new if (plain := plain_spelling(level)) in spelt]
             warn(
                 f"{name} has {counted(len(new), 'level')} not seen in training, {listing(new)}, in "
-                f"{counted(sum(new.values()), 'row')}. Their predictions are missing.",
+                f"{counted(sum(new.values()), 'row')}. Their predictions are missing."
+                + f" Training had {listing(alike)}, in another case, spacing or encoding."
+                * bool(alike),
                 NewLevelWarning,
             )
     return factor.recoded(levels)

@@ -9,6 +9,7 @@ from itertools import groupby
 from attrs import frozen
 
 from salsify.core.errors import FormulaError
+from salsify.core.misread import check_unnamed
 from salsify.formula.library import TermSet, combine, term_set, union, variables_of
 from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node, Unary, names_in
 from salsify.formula.parser import Sides
@@ -89,6 +90,7 @@ class _Expansion:
                 return term_set([])
             case Name("."):
                 self.spend(len(self.dot))
+                check_unnamed(self.dot)
                 return term_set([self.number(Name(name))] for name in self.dot)
             case Chain() if node.operator in ("|", "||"):
                 raise FormulaError(

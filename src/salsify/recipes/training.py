@@ -85,11 +85,13 @@ class Training:
         return frame_of({name: factor.to_pandas() for name, factor in self.factors(terms).items()})
 
     def factors(self, terms: Selection) -> dict[str, Factor]:
-        factors = {name: self.table.factor(name) for name in self.names(terms, "nominal")}
-        for name, factor in factors.items():
-            if isinstance(factor, Text):
-                check_text_levels(factor.labels, name)
-        return factors
+        return {name: self.factor(name) for name in self.names(terms, "nominal")}
+
+    def factor(self, name: str) -> Factor:
+        """A column of any kind as a factor. Text is checked for signs that it was misread."""
+        if isinstance(factor := self.table.factor(name), Text):
+            check_text_levels(factor.labels, name, len(factor))
+        return factor
 
     def present(self, terms: Selection) -> dict[str, Floats]:
         """The values of each selected numeric column that are not missing."""

@@ -103,7 +103,7 @@ def step_integer(training: Training, *terms: Selection, zero_based: bool = False
     """
     learnt = {}
     for name in training.names(terms):
-        values = {level: place + (not zero_based) for place, level in enumerate(training.table.factor(name).levels)}
+        values = {level: place + (not zero_based) for place, level in enumerate(training.factor(name).levels)}
         learnt[name] = {"values": values, "new": len(values) * zero_based, "missing": np.nan}
     return Replaced(encoded, learnt).showing(value="values")
 

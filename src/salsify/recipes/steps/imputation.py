@@ -15,7 +15,7 @@ from salsify.core.labels import Level
 from salsify.core.random import Seed, settled_seed
 from salsify.core.selectors import Selection
 from salsify.core.table import Stored, Table
-from salsify.formula.encoder import Encoder
+from salsify.formula.encoder import Encoder, check_finite
 from salsify.models.regression.specs import linear_reg
 from salsify.models.training import TrainingData
 from salsify.recipes.selectors import all_predictors
@@ -44,7 +44,10 @@ def _filling(training: Training, terms: Selection, summary: Callable[[Floats], f
         x, counts, _ = training.tally(name)
         if not len(x):
             raise all_missing(name)
-        learnt[name] = {"value": summary(x if counts is None else np.repeat(x, counts.astype(int)))}
+        with np.errstate(invalid="ignore"):
+            learnt[name] = {"value": summary(x if counts is None else np.repeat(x, counts.astype(int)))}
+        if not np.isfinite(learnt[name]["value"]):
+            check_finite(x, repr(name))
     return Mapped(filled, learnt).showing(value="value")
 
 

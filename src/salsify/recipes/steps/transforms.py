@@ -11,6 +11,7 @@ from salsify.core.arguments import check_count, check_number, is_number, refuse
 from salsify.core.arrays import Floats, has_nan
 from salsify.core.errors import ArgumentError, DataError, warn
 from salsify.core.selectors import Selection
+from salsify.formula.encoder import check_finite
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.trained import Mapped, report
 from salsify.recipes.training import Training
@@ -127,6 +128,13 @@ def _has_distinct(x: Floats, count: int) -> bool:
     return len(np.unique(x[:1000])) >= count or len(np.unique(x)) >= count
 
 
+def _finite(training: Training, terms: Selection) -> dict[str, Floats]:
+    columns = training.present(terms)
+    for name, x in columns.items():
+        check_finite(x, repr(name))
+    return columns
+
+
 def _with_powers(function: Callable[..., Floats], powers: dict[str, float]) -> Mapped:
     estimated = [(name, power) for name, power in powers.items() if not math.isnan(power)]
     return Mapped(function, {name: {"power": power} for name, power in estimated}, report(estimated, "value"))
@@ -148,7 +156,7 @@ def step_BoxCox(
         num_unique: The fewest distinct values that a column needs.
     """
     powers = {}
-    for name, x in training.present(terms).items():
+    for name, x in _finite(training, terms).items():
         if not _has_distinct(x, num_unique) or x.min() <= 0:
             warn(f"step_BoxCox() leaves {name!r} as it is: it needs {num_unique} distinct values, all positive.")
             continue
@@ -176,7 +184,7 @@ def step_YeoJohnson(
         na_rm: Whether to leave missing values out. Otherwise they are an error.
     """
     powers = {}
-    for name, x in training.present(terms).items():
+    for name, x in _finite(training, terms).items():
         if not na_rm and has_nan(training.table.numbers(name)):
             raise DataError(f"{name!r} has missing values.", "Use na_rm=True.")
         if _has_distinct(x, num_unique):
