@@ -34,6 +34,15 @@ def test_a_linear_output_can_be_the_poisson_mean(warpbreaks, loss):
     assert_allclose(spec.fit("breaks ~ tension", warpbreaks).predict(warpbreaks)[".pred"], means, rtol=1e-2)
 
 
+@pytest.mark.parametrize("loss", ON_THE_MEAN)
+def test_a_mean_stays_positive_where_the_counts_are_zero(faithful, loss):
+    data = faithful.assign(waiting=(faithful["waiting"] - 70).clip(lower=0))
+    spec = train_nn("regression", hidden_neurons=8, loss=loss, epochs=30, learn_rate=0.03, seed=1)
+    predicted = spec.fit("waiting ~ .", data).predict(data)[".pred"]
+    assert 0 < predicted.min() < 0.5
+    assert predicted.mean() == pytest.approx(data["waiting"].mean(), rel=0.1)
+
+
 def test_a_quantile_loss_sees_a_large_outcome_as_it_is_and_reaches_it(faithful):
     data, seen = faithful.assign(waiting=faithful["waiting"] * 1e4), set()
 

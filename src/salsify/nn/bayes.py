@@ -16,6 +16,10 @@ def affine(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """A linear layer. With a first axis on all three, it is one layer for each place on that axis."""
     if weight.ndim == 2:
         return functional.linear(x, weight, bias)
+    if weight.shape[1] == 1 and weight.requires_grad:
+        # BLAS rounds one such product otherwise than a batch of them, and training makes the gap grow.
+        product = (x * weight).sum(dim=2, keepdim=True)
+        return product if bias is None else product + bias
     return torch.bmm(x, weight.mT) if bias is None else torch.baddbmm(bias, x, weight.mT)
 
 

@@ -72,8 +72,10 @@ class Objective(nn.Module):
         return (not callable(loss) or loss in (*_ROW_BY_ROW, *_NAMED.values())) and self.net.can_stack
 
     def in_units(self, output: Tensor) -> Tensor:
-        units = self.units
-        return output if units is None or units.is_log else output * units.scale + units.center
+        if (units := self.units) is None or units.is_log:
+            return output
+        output = output * units.scale + units.center
+        return functional.softplus(output, beta=1 / units.bend) if units.bend else output
 
     @property
     def noise(self) -> float | None:

@@ -19,7 +19,7 @@ from salsify.nn.runtime import explained, seeded
 
 # The most weights of all draws to hold at once, and the most numbers in a layer's result that stay in the cache.
 MAX_DRAWN_WEIGHTS = 10_000_000
-CACHED_NUMBERS = 65_536
+CACHED_NUMBERS = 131_072
 
 
 @frozen(eq=False, slots=False)
@@ -48,7 +48,8 @@ class TorchOutputs:
         return _for_prediction(net)
 
     def __call__(self, x: Floats, draws: int) -> Floats:
-        net, outputs = self.net, torch.empty(draws, len(x), self.problem.n_classes or 1, dtype=torch.float64)
+        # Rows lie last in memory, as the summaries over classes and over draws want them.
+        net, outputs = self.net, torch.empty(draws, self.problem.n_classes or 1, len(x), dtype=torch.float64).mT
         rows = torch.tensor(x, dtype=next(net.parameters()).dtype).contiguous()
         n_weights = sum(parameter.numel() for parameter in net.parameters())
         with torch.no_grad(), explained("Predicting", "Check the transforms in nn_arch()."):

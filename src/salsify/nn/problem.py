@@ -131,11 +131,15 @@ class Network:
 
 @frozen
 class Units:
-    """The loss gets `center + scale * output`, which is the prediction, or with `is_log` its logarithm."""
+    """The loss gets `center + scale * output`, which is the prediction, or with `is_log` its logarithm.
+
+    A `bend` keeps that above zero, by a softplus that leaves numbers over a few times `bend` as they are.
+    """
 
     center: float = 0.0
     scale: float = 1.0
     is_log: bool = False
+    bend: float = 0.0
 
 
 class Outputs(Protocol):

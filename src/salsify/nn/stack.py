@@ -108,3 +108,8 @@ class StackedLearner(NetworkLearner):
 
     def backward(self, batch: Tensor) -> None:  # type: ignore[override]
         self.stack.find_gradients(batch)
+
+
+def stacked_learners(objectives: Sequence[Objective], training: Rows, validation: Rows | None) -> list[StackedLearner]:
+    stack = Stack(objectives, training)
+    return [StackedLearner(objective, validation, stack, place) for place, objective in enumerate(objectives)]

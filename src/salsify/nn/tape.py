@@ -32,7 +32,7 @@ class Tape:
         with _Recorder() as recorder:
             self.result = compute()
         calls = _needed(_varying(recorder.calls, _places(inputs)), _places([self.result]))
-        self.kernels = [call.kernel() for call in calls]
+        self.kernels = [call.kernel() for call in calls if "empty" not in call.name]
 
     def __call__(self) -> None:
         for kernel in self.kernels:

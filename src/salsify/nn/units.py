@@ -36,10 +36,10 @@ def find_units(objective: Objective, training: Rows) -> Units:
     if not (is_the_outcome and _ends_linear(objective.net, training.x[:PROBE_ROWS])):
         return Units()
     # Moving and stretching a linear layer's output changes only how soon it reaches the outcome.
+    bend = mean / 20 if mean > 0 and at(-target) == math.inf else 0.0
     if objective.problem.through_origin:
-        return Units(0.0, math.hypot(mean, spread))
-    needs_positive = mean > 0 and at(-target) == math.inf
-    return Units(mean, min(spread, mean / 4) if needs_positive else spread)
+        return Units(0.0, math.hypot(mean, spread), bend=bend)
+    return Units(mean, min(spread, mean / 2) if bend else spread, bend=bend)
 
 
 def _ends_linear(net: Net, rows: Tensor) -> bool:

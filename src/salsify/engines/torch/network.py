@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 from collections.abc import Sequence
 
 import torch
@@ -20,7 +21,7 @@ from salsify.nn.optimizers import takes_one_gradient, takes_one_vector
 from salsify.nn.outputs import TorchOutputs
 from salsify.nn.problem import OPTIMIZERS, Network, NetworkFit
 from salsify.nn.runtime import choose_device, explained, seeded, threads_for
-from salsify.nn.stack import Stack, StackedLearner
+from salsify.nn.stack import stacked_learners
 from salsify.nn.units import find_units
 
 # Multiplications in a stack's step, above which the arithmetic is all that takes time.
@@ -56,7 +57,8 @@ def _fit_some(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
     """The fits of the first problem, and of as many after it as can join its stack."""
     first, regimen, n_rows, n_inputs = problems[0], problems[0].regimen, design.n_rows, design.n_columns
     n_weights = sum(a * b for a, b in itertools.pairwise([n_inputs, *first.hidden, first.n_classes or 1]))
-    work = min(regimen.batch_size or n_rows, n_rows) * n_weights
+    batch_size = min(regimen.batch_size or n_rows, n_rows)
+    work = batch_size * n_weights
     seed, device = settled_seed(regimen.seed), choose_device(regimen.device, work)
     with seeded(seed, device), torch.inference_mode(False), torch.enable_grad():
         rows = _rows(design, first)
@@ -70,22 +72,20 @@ def _fit_some(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
                 objective.units = find_units(objective, training)
             return objective
 
-        with explained("Training", "Check the loss, and the layers and transforms in nn_arch()."):
+        # Reshaped rows can meet each weight any number of times, as in a convolution.
+        known_work = math.inf if first.arch.input_transform else batch_size * sum(p.numel() for p in net.parameters())
+        with (
+            threads_for(known_work),
+            explained("Training", "Check the loss, and the layers and transforms in nn_arch()."),
+        ):
             objectives = [objective_of(first)]
             if objectives[0].can_stack and takes_one_gradient(regimen) and work <= MAX_STACKED_WORK:
                 objectives += map(objective_of, problems[1 : MAX_STACKED_WORK // work])
-                runs = _train_stack(objectives, training, validation, work)
+                learners: Sequence[NetworkLearner] = stacked_learners(objectives, training, validation)
             else:
-                learner = NetworkLearner(objectives[0], training, validation, flatten=takes_one_vector(regimen))
-                runs = train_in_step([learner], [regimen])
+                learners = [NetworkLearner(objectives[0], training, validation, flatten=takes_one_vector(regimen))]
+            runs = train_in_step(learners, [objective.problem.regimen for objective in objectives])
     return [_fit_of(objective, run, n_inputs, seed) for objective, run in zip(objectives, runs, strict=True)]
-
-
-def _train_stack(objectives: Sequence[Objective], training: Rows, validation: Rows | None, work: int) -> list[Run]:
-    stack = Stack(objectives, training)
-    learners = [StackedLearner(objective, validation, stack, place) for place, objective in enumerate(objectives)]
-    with threads_for(work):
-        return train_in_step(learners, [objective.problem.regimen for objective in objectives])
 
 
 def _fit_of(objective: Objective, run: Run, n_inputs: int, seed: int) -> NetworkFit:

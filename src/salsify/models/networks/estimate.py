@@ -55,6 +55,8 @@ class NetworkEstimate(Estimate):
     def _summarise(self, outputs: Floats, request: Request) -> dict[str, Floats]:
         """`outputs` is draws by outputs by rows."""
         linear = outputs if self.target is None else self.target.undo(outputs)
+        if bend := self.fit.units and self.fit.units.bend:
+            linear = bend * np.logaddexp(0, linear / bend)
         means = softmax(linear, axis=1) if self.outcome.levels else linear if self.target else np.exp(linear)
         tails = np.array([1 - request.level, 1 + request.level]) / 2
         match request.type:

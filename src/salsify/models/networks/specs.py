@@ -96,14 +96,13 @@ class NetworkModel(Model):
     ) -> outcomes.Response:
         if problem.n_classes:
             return outcomes.read_classes(value, name, rows, self.name)
-        response = outcomes.read_numbers(value, name, rows, self.name)
-        if problem.is_poisson:
-            outcomes.check_not_negative(response.values, name)
-        return response
+        return outcomes.read_numbers(value, name, rows, self.name)
 
     def train(
         self, problems: Sequence[Network], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
+        if any(problem.is_poisson and not problem.n_classes for problem in problems):
+            outcomes.check_not_negative(np.asarray(prepared.design.outcome), prepared.outcome.name)
         return list(fit_networks(problems, prepared, engine, engine_args))
 
 
