@@ -162,7 +162,7 @@ def test_a_reference_is_allowed_its_rounding_and_no_more(mtcars, tmp_path):
     rounded = CARS.fit(mtcars).tidy().round(3)
     rounded[::-1].to_csv(tmp_path / "r.csv")
     comparison = compare_engines(CARS, mtcars, ["torch"], reference=tmp_path / "r.csv")
-    assert comparison.verdict() == "The reference matches as far as it was rounded."
+    assert comparison.verdict() == "The coefficients match the reference as far as it was rounded."
     assert comparison.tidy("wide")["reference"].tolist() == rounded["estimate"].tolist()
 
     rounded.loc[1, "estimate"] += 0.002
@@ -180,9 +180,7 @@ def test_a_reference_with_other_errors_or_terms_differs(mtcars):
 def test_a_multinomial_reference_is_matched_by_class(mtcars):
     flow = workflow("gear ~ qsec", multinom_reg())
     reference = flow.fit(mtcars).tidy().astype({"y.level": int})[::-1]
-    assert (
-        compare_engines(flow, mtcars, ["torch"], reference=reference).verdict().startswith("The reference matches to")
-    )
+    assert compare_engines(flow, mtcars, ["torch"], reference=reference).verdict().startswith("The coefficients match")
 
 
 @pytest.mark.parametrize(

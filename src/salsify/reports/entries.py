@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.errors import ConvergenceWarning, SalsifyError, SeparationWarning
+from salsify.models.regression.linear import LinearEstimate
 from salsify.models.spec import ModelSpec
 from salsify.reports.coefficients import coefficients_of
 from salsify.reports.trials import WHOLE, Trial
@@ -34,6 +35,8 @@ class Entry:
         if whole is None or whole.model is None:
             return cls(label, spec, tuple(notes))
         problem, engine, engine_args = spec.job()
+        # A regression's problem is complete only once it has seen the data.
+        problem = whole.model.estimate.problem if isinstance(whole.model.estimate, LinearEstimate) else problem
         try:
             history = whole.model.history()
         except SalsifyError:
@@ -62,6 +65,9 @@ class Entry:
 
 
 def trouble_of(note: Note) -> str | None:
+    # An optimum at the edge of a family's range shares the category, and has been reached.
+    if note.category is ConvergenceWarning and "converge" not in note.text:
+        return None
     return "failed" if note.type == "error" else TROUBLES.get(note.category)
 
 

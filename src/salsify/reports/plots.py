@@ -12,6 +12,7 @@ from salsify.core.plots import MOST_POINTS, labels, palette, themed, thinned_pat
 from salsify.reports.coefficients import REFERENCE
 from salsify.reports.findings import Findings
 from salsify.reports.phrases import duration
+from salsify.reports.points import MOST_CLASSES
 from salsify.scoring.plots import coord_obs_pred
 
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ def drawings_of(found: Findings) -> dict[str, Drawing]:
     if drawn := [points for points in found.points.values() if len(points)]:
         what = "ROC curves" if "level" in drawn[0] else "Observed and predicted values"
         sample = f" ({MOST_POINTS:,} of them)" * (len(drawn[0]) == MOST_POINTS and "level" not in drawn[0])
+        sample += f", for up to {MOST_CLASSES} classes" * (
+            "level" in drawn[0] and drawn[0]["level"].nunique() == MOST_CLASSES
+        )
         drawings["predictions"] = Drawing(
             "Metrics", f"{what} on {rows}{sample}.", _roc if "level" in drawn[0] else _scatter
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from salsify.core.errors import counted
 from salsify.reports.agreement import DIGITS_TO_AGREE
 from salsify.reports.entries import text_of
 from salsify.reports.findings import Findings
@@ -65,11 +66,11 @@ def _coefficients(found: Findings, most: int) -> Iterator[Section]:
         return
     terms, total = found.most_telling(most), len(found.wide())
     apart = {term for pair in found.pairs for term in (*pair.apart, *pair.unshared)}
-    cut = f" These are the {most:,} of {total:,} terms with the widest gaps or largest effects; tidy() has all."
+    cut = f" These are the {most:,} with the widest gaps or largest effects; tidy() has all."
     table = found.wide().loc[terms]
     yield Section(
         "Coefficients",
-        "From a fit to all the training rows." + cut * (total > most),
+        f"{counted(total, 'term')}, from a fit to all the training rows." + cut * (total > most),
         ["term", *table.columns],
         [[term, *(number(value, 7) for value in row)] for term, row in zip(terms, table.to_numpy(), strict=True)],
         flagged=frozenset(place for place, term in enumerate(terms) if term in apart),

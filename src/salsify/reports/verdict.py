@@ -79,10 +79,8 @@ def _agreeing(found: Findings, camp: Sequence[Entry]) -> str:
 def _matching(pair: Pair) -> str:
     if not pair.agree:
         return f"The reference differs from {pair.first}."
-    digits = pair.digits or 0
-    return (
-        f"The reference matches {f'to {digits} digits' if digits >= DIGITS_TO_AGREE else 'as far as it was rounded'}."
-    )
+    closely = f"to {pair.digits} digits" if (pair.digits or 0) >= DIGITS_TO_AGREE else "as far as it was rounded"
+    return f"The coefficients match the reference {closely}."
 
 
 def _difference(found: Findings, lead: Entry, other: Entry) -> Iterator[str]:
