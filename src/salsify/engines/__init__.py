@@ -7,7 +7,7 @@ from salsify.engines.registry import FEATURES, Supports, register_engine
 from salsify.glm.problem import Glm
 from salsify.nn.problem import Network
 
-_EVERYTHING = {"case_weights", "offset", "penalty", "lasso"}
+_EVERYTHING = {"case_weights", "offset", "penalty", "lasso", "family", "link"}
 
 
 def _register(name: str, problem: type, supports: Supports, **options: Any) -> None:
@@ -23,10 +23,16 @@ def _is_newton(engine_args: Mapping[str, Any]) -> bool:
 
 
 def _statsmodels_supports(problem: Glm) -> set[str]:
-    return set() if problem.family == "multinomial" else _EVERYTHING
+    if problem.family == "multinomial":
+        return set()
+    return _EVERYTHING if problem.is_plain else _EVERYTHING - {"penalty", "lasso"}
 
 
 def _sklearn_supports(problem: Glm) -> set[str]:
+    if (problem.family, problem.link) == ("gamma", "log"):
+        return _EVERYTHING - {"lasso"}
+    if not problem.is_plain:
+        return _EVERYTHING - {"family", "link"}
     return _EVERYTHING - {"gaussian": set(), "poisson": {"lasso"}}.get(problem.family, {"offset"})
 
 

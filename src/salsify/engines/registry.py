@@ -20,6 +20,8 @@ FEATURES = {
     "offset": "an offset",
     "penalty": "a penalty",
     "lasso": "a lasso penalty",
+    "family": "this family",
+    "link": "this link",
     "dropout": "dropout",
     "architecture": "layers other than linear ones with a bias",
     "activations": "activations other than one of relu, tanh, sigmoid and linear",

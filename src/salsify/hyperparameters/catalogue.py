@@ -72,6 +72,7 @@ spline_degree = _numeric("spline_degree", "Spline Degrees of Freedom", 1, 10, wh
 degree = _numeric("degree", "Polynomial Degree", 1, 3)
 degree_int = _numeric("degree_int", "Polynomial Degree", 1, 3, whole=True)
 num_comp = _numeric("num_comp", "# Components", 1, None, whole=True)
+num_terms = _numeric("num_terms", "# Model Terms", 1, None, whole=True)
 threshold = _numeric("threshold", "Threshold", 0, 1)
 neighbors = _numeric("neighbors", "# Nearest Neighbors", 1, 10, whole=True)
 num_breaks = _numeric("num_breaks", "Number of Cut Points", 2, 10, whole=True)

@@ -65,7 +65,8 @@ def observations_of(
         # Each row stands for its successes and its failures.
         counts = np.atleast_2d(as_numbers(observed))
         if outcome.form == "shares":
-            counts = np.concatenate([counts, 1 - counts]) * read_weights(data, case_weights, caller="metrics")  # type: ignore[operator]
+            trials = read_weights(data, case_weights, caller="metrics")
+            counts = np.concatenate([counts, 1 - counts]) * (1 if trials is None else trials)
         truth, probabilities, weights = np.repeat([1, 0], len(data)), np.tile(probabilities, 2), counts.ravel()
     estimate = most_likely(list(probabilities))
     return Observations(truth, estimate, probabilities, weights, levels, outcome.event, outcome.event)

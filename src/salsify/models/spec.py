@@ -13,9 +13,8 @@ from salsify.core.frames import Frame, as_pandas
 from salsify.core.printing import Printable, Text
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
-from salsify.hyperparameters.catalogue import ranges_of_marks
 from salsify.hyperparameters.marks import Mark, check_no_marks, filled, marks
-from salsify.hyperparameters.parameters import ParameterSet
+from salsify.hyperparameters.tunable import Tunable
 from salsify.models.model import Model
 from salsify.models.model_fit import ModelFit
 from salsify.models.training import TrainingData
@@ -25,7 +24,7 @@ MODELS: dict[str, Model] = {}
 
 
 @frozen(repr=False)
-class ModelSpec(Printable):
+class ModelSpec(Printable, Tunable):
     """A model that has not been fitted. `linear_reg()` and its kin make one, and each verb returns a new one."""
 
     model: Model
@@ -50,11 +49,6 @@ class ModelSpec(Printable):
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         return evolve(self, args=filled(self.args, values), engine_args=filled(self.engine_args, values))
-
-    @verb
-    def extract_parameter_set_dials(self) -> ParameterSet:
-        """The usual range of each argument marked with `tune()`."""
-        return ranges_of_marks(self.marks())
 
     def settled_mode(self) -> str:
         if self.mode == "unknown":
