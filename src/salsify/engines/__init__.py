@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from salsify.engines import problems
 from salsify.engines.registry import FEATURES, Supports, register_engine
 from salsify.glm.problem import Glm
 from salsify.nn.problem import Network
@@ -39,5 +40,24 @@ def _sklearn_supports(problem: Glm) -> set[str]:
 _register("torch", Glm, _EVERYTHING, scaled=_is_newton, fit_many="salsify.engines.torch.glm:fit_path")
 _register("statsmodels", Glm, _statsmodels_supports)
 _register("sklearn", Glm, _sklearn_supports)
-_register("torch", Network, FEATURES.keys() - {"offset"})
+_register("torch", Network, FEATURES.keys() - {"offset", "missing"})
 _register("sklearn", Network, {"case_weights", "penalty"})
+
+
+def _register_learner(name: str, problem: type, module: str, supports: Supports, *, shares_work: bool = False) -> None:
+    kind, module = problem.__name__.lower(), f"salsify.engines.{name}.{module}"
+    fit, many, describe = f"{module}:fit_{kind}", f"{module}:fit_many_{kind}", f"{module}:{kind}_call"
+    register_engine(name, problem, fit=fit, fit_many=many if shares_work else None, describe=describe, supports=supports)
+
+
+_ANY_ROWS = {"case_weights", "missing"}
+_register_learner("sklearn", problems.Cart, "trees", _ANY_ROWS, shares_work=True)
+_register_learner("sklearn", problems.Bagging, "trees", _ANY_ROWS)
+_register_learner("sklearn", problems.Forest, "trees", _ANY_ROWS, shares_work=True)
+_register_learner("sklearn", problems.Boosting, "boosting", _ANY_ROWS, shares_work=True)
+_register_learner("xgboost", problems.Boosting, "boosting", {*_ANY_ROWS, "sample_size", "loss_reduction"}, shares_work=True)
+_register_learner("sklearn", problems.Neighbors, "neighbors", (), shares_work=True)
+_register_learner("sklearn", problems.Svm, "svm", {"case_weights"})
+_register_learner("sklearn", problems.NaiveBayes, "naivebayes", _ANY_ROWS)
+_register_learner("sklearn", problems.Discriminant, "discriminant", ())
+_register_learner("sklearn", problems.Baseline, "baseline", _ANY_ROWS)

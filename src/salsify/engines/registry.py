@@ -22,6 +22,9 @@ FEATURES = {
     "lasso": "a lasso penalty",
     "family": "this family",
     "link": "this link",
+    "missing": "missing predictors",
+    "sample_size": "a sample_size",
+    "loss_reduction": "a loss_reduction",
     "dropout": "dropout",
     "architecture": "layers other than linear ones with a bias",
     "activations": "activations other than one of relu, tanh, sigmoid and linear",
@@ -31,6 +34,8 @@ FEATURES = {
     "device": "a device other than the CPU",
 }
 _R_ENGINES = {"lm", "glm", "glmnet", "nnet", "brulee", "keras", "LiblineaR", "stan", "spark", "h2o", "kindling"}
+_R_ENGINES |= {"rpart", "C5.0", "partykit", "ranger", "randomForest", "aorsf", "lightgbm", "catboost", "kknn", "kernlab"}
+_R_ENGINES |= {"liquidSVM", "klaR", "naivebayes", "MASS", "mda", "sda", "sparsediscrim", "parsnip"}
 
 
 @frozen(eq=False)

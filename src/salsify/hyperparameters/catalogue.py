@@ -85,6 +85,26 @@ trim_amount = _numeric("trim_amount", "Amount of Trimming", 0, 0.5)
 
 trees = _numeric("trees", "# Trees", 1, 2000, whole=True)
 mtry = _numeric("mtry", "# Randomly Selected Predictors", 1, None, whole=True)
+min_n = _numeric("min_n", "Minimal Node Size", 2, 40, whole=True)
+tree_depth = _numeric("tree_depth", "Tree Depth", 1, 15, whole=True)
+cost_complexity = _numeric("cost_complexity", "Cost-Complexity Parameter", -10, -1, "log10")
+loss_reduction = _numeric("loss_reduction", "Minimum Loss Reduction", -10, 1.5, "log10")
+sample_prop = _numeric("sample_prop", "Proportion Observations Sampled", 0.1, 1)
+class_cost = _numeric("class_cost", "Class Cost", 0, 5)
+
+cost = _numeric("cost", "Cost", -10, 5, "log2")
+rbf_sigma = _numeric("rbf_sigma", "Radial Basis Function sigma", -10, 0, "log10")
+svm_margin = _numeric("svm_margin", "Insensitivity Margin", 0, 0.2)
+scale_factor = _numeric("scale_factor", "Scale Factor", -10, -1, "log10")
+
+dist_power = _numeric("dist_power", "Minkowski Distance Order", 1, 2)
+weight_func = _choice(
+    "weight_func",
+    "Distance Weighting Function",
+    *("rectangular", "triangular", "epanechnikov", "biweight", "triweight", "cos", "inv", "gaussian", "rank"),
+)
+smoothness = _numeric("smoothness", "Kernel Smoothness", 0.5, 1.5)
+Laplace = _numeric("Laplace", "Laplace Correction", 0, 3)
 
 # Where an argument is not simply the parameter of its own name. An owner of "" is any model or step.
 _SPECIAL: dict[tuple[str, str], Parameter] = {
@@ -97,6 +117,11 @@ _SPECIAL: dict[tuple[str, str], Parameter] = {
     ("", "deg_free"): spline_degree([1, 15]),
     ("", "num_comp"): num_comp([1, 4]),
     ("", "trim"): trim_amount(),
+    ("", "margin"): svm_margin(),
+    ("", "class_cost"): class_cost([0.1, 5]),
+    ("boost_tree", "sample_size"): sample_prop([0.5, 1]),
+    ("nearest_neighbor", "neighbors"): neighbors([1, 15]),
+    ("svm_poly", "degree"): degree_int(),
     ("mlp", "activation"): activation(["relu", "tanh", "sigmoid"]),
     ("step_poly", "degree"): degree_int(),
     ("step_bs", "degree"): degree_int([1, 2]),

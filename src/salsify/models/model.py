@@ -9,6 +9,7 @@ from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.models.estimate import Estimate
 from salsify.models.outcomes import Response
+from salsify.models.reading import Reading
 from salsify.models.training import Prepared
 
 Trained = tuple[Estimate, object]
@@ -33,6 +34,10 @@ class Model(ABC):
     def needs(self, problem: Any) -> set[str]:
         """The engine features that the problem calls for, whatever the data."""
         return set()
+
+    def reading(self, problem: Any, engine: Engine) -> Reading:
+        """How factors and missing values reach the model."""
+        return Reading()
 
     @abstractmethod
     def read_outcome(self, problem: Any, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response: ...

@@ -18,7 +18,7 @@ from salsify.formula.values import Matrix, Value, as_factor, as_vector
 from salsify.models.estimate import Estimate, Request
 from salsify.models.fitted import Fitted
 from salsify.models.outcomes import Outcome
-from salsify.models.scores import most_likely
+from salsify.models.scores import chosen_classes
 from salsify.models.training import Prepared, TrainingData
 
 if TYPE_CHECKING:
@@ -58,10 +58,11 @@ class ModelFit(Fitted):
             columns = self.estimate.predict(design, Request(type, level, draws), incomplete)
         if incomplete is None:
             return columns
-        return {name: np.where(incomplete, np.nan, column) for name, column in columns.items()}
+        columns.update({name: np.where(incomplete, np.nan, column) for name, column in columns.items()})
+        return columns
 
     def classes(self, probabilities: Mapping[str, Floats]) -> dict[str, Any]:
-        codes = most_likely(list(probabilities.values()))
+        codes = chosen_classes(probabilities)
         return {".pred_class": Factor(codes, self.outcome.levels, self.outcome.ordered).to_pandas()}
 
     def observed(self, data: Data) -> Value:
@@ -84,8 +85,9 @@ class ModelFit(Fitted):
         return {name: as_vector(observed) if self.outcome.event else classes.to_pandas()}
 
     def prepare_again(self) -> Prepared:
-        problem = self.spec.pose()
-        return self.training.prepare(partial(self.spec.model.read_outcome, problem), quiet=True)
+        model, problem = self.spec.model, self.spec.pose()
+        reading = model.reading(problem, self.spec.backend)
+        return self.training.prepare(partial(model.read_outcome, problem), reading, quiet=True)
 
     def header(self) -> str:
         lines = [f"{self.spec.model.title}, engine {self.spec.engine}", f"Formula: {self.training.label}"]

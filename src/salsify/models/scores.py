@@ -25,6 +25,21 @@ def most_likely(probabilities: Sequence[Floats]) -> Ints:
     return codes
 
 
+class Decided(dict[str, Floats]):
+    """Columns of probabilities, from a model that chooses each row's class by a rule of its own."""
+
+    def __init__(self, probabilities: Mapping[str, Floats], codes: Ints) -> None:
+        super().__init__(probabilities)
+        self.codes = codes
+
+
+def chosen_classes(probabilities: Mapping[str, Floats]) -> Ints:
+    columns = list(probabilities.values())
+    if isinstance(probabilities, Decided):
+        return np.where(np.isnan(columns[0]), MISSING, probabilities.codes)
+    return most_likely(columns)
+
+
 def as_metrics(metrics: MetricSet | Metric, *, numeric: bool) -> tuple[Metric, ...]:
     """The user's metrics, which must suit what the model predicts."""
     if not isinstance(metrics, MetricSet | Metric):
@@ -45,6 +60,7 @@ def observations_of(
     """Case weights shape the fit and not its scores, except where they are the trials behind a share."""
     if outcome.form == "numbers":
         return Observations(as_vector(observed), predicted[".pred"])
+    estimate = chosen_classes(predicted)
     probabilities, weights, levels = np.stack(list(predicted.values())), None, outcome.levels
     if outcome.form == "classes":
         classes = as_factor(observed)
@@ -68,5 +84,5 @@ def observations_of(
             trials = read_weights(data, case_weights, caller="metrics")
             counts = np.concatenate([counts, 1 - counts]) * (1 if trials is None else trials)
         truth, probabilities, weights = np.repeat([1, 0], len(data)), np.tile(probabilities, 2), counts.ravel()
-    estimate = most_likely(list(probabilities))
+        estimate = np.tile(estimate, 2)
     return Observations(truth, estimate, probabilities, weights, levels, outcome.event, outcome.event)

@@ -144,7 +144,7 @@ class ModelSpec(Printable, Tunable):
 def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[ModelFit]:
     """Fit specifications that differ only in their main arguments. The data is prepared once."""
     problems, (_, engine, engine_args), model = [spec.job()[0] for spec in specs], specs[0].job(), specs[0].model
-    prepared = training.prepare(partial(model.read_outcome, problems[0]))
+    prepared = training.prepare(partial(model.read_outcome, problems[0]), model.reading(problems[0], engine))
     present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
     for problem in problems:
         needed = {feature for feature, array in present.items() if array is not None} | model.needs(problem)

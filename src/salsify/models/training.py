@@ -20,8 +20,11 @@ from salsify.formula.scope import Formula, Scope
 from salsify.formula.terms import Terms, expand
 from salsify.formula.values import Text, Value, is_clean, missing_rows
 from salsify.models.outcomes import Outcome, Response
+from salsify.models.reading import Reading
 
 OutcomeReader: TypeAlias = Callable[[Value, str, Ints | None, bool], Response]
+
+_AS_IN_R = Reading()
 
 
 @frozen(eq=False)
@@ -62,15 +65,15 @@ class TrainingData:
         label = f"{Name(outcome).text} ~ {' + '.join(shown) or 1}"
         return cls(_snapshot(data), Terms.of_columns(outcome, predictors), label, case_weights)
 
-    def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
+    def prepare(self, read_outcome: OutcomeReader, reading: Reading = _AS_IN_R, *, quiet: bool = False) -> Prepared:
         require_rows(self.data)
         weights = read_weights(self.data, self.case_weights, caller="fit")
         frame = ModelFrame.evaluate(self.terms, self.data, self.scope)
-        complete = self._complete_rows(frame, weights, quiet)
+        complete = self._complete_rows(frame, weights, reading.optional(frame), quiet)
         for place in () if quiet else self.terms.in_use:
             if isinstance(node := self.terms.variables[place], Name) and isinstance(text := frame.values[place], Text):
                 check_text_levels(text.labels, node.name)
-        encoder = Encoder.learn(frame, complete)
+        encoder = reading.encoder(frame, complete)
         if not quiet and (self.terms.outcome,) in self.terms.terms:
             warn("The outcome is also on the right of the formula, and is left out there.", SalsifyWarning)
 
@@ -94,9 +97,9 @@ class TrainingData:
         n_incomplete = 0 if complete is None else frame.n_rows - len(complete)
         return Prepared(encoder, design, response.outcome, trials, rows, n_incomplete)
 
-    def _complete_rows(self, frame: ModelFrame, weights: Floats | None, quiet: bool) -> Ints | None:
+    def _complete_rows(self, frame: ModelFrame, weights: Floats | None, optional: set[int], quiet: bool) -> Ints | None:
         doubtful = {place: value for place, value in enumerate(frame.values) if not is_clean(value)}
-        missing = {self.terms.variables[place].text: missing_rows(value) for place, value in doubtful.items()}
+        missing = {self.terms.variables[place].text: missing_rows(doubtful[place]) for place in sorted(doubtful.keys() - optional)}
         missing |= {} if weights is None else {str(self.case_weights): np.isnan(weights)}
         missing = {name: rows for name, rows in missing.items() if rows.any()}
         incomplete = any_of(missing.values())

@@ -1,0 +1,57 @@
+"""A design's columns in the layout and precision that a library works in, so that it need not copy them again."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import numpy as np
+from attrs import evolve
+
+from salsify.core.arrays import Floats, Ints
+from salsify.core.design import MAX_DENSE_CELLS, Design
+from salsify.core.errors import DataError
+
+CELLS_IN_CACHE = 2**17
+
+
+def columns_of(design: Design) -> list[Floats]:
+    """Each column. Those of a frame are borrowed."""
+    return list(design.dense().T) if design.factors else [design.numeric[place] for place in design.places]
+
+
+def with_columns(design: Design, columns: Sequence[Floats]) -> Design:
+    return evolve(design, numeric=tuple(columns), factors=(), layout=None)
+
+
+def stacked(columns: Sequence[Floats], order: Literal["C", "F"], dtype: type = np.float64) -> Floats:
+    """The columns side by side: "F" keeps each column contiguous, and "C" each row."""
+    n_rows = len(columns[0])
+    if order == "F":
+        return np.stack(columns, dtype=dtype).T
+    x: Floats = np.empty((n_rows, len(columns)), dtype)
+    step = max(CELLS_IN_CACHE // len(columns), 256)
+    for start in range(0, n_rows, step):
+        x[start : start + step] = np.stack([column[start : start + step] for column in columns]).T
+    return x
+
+
+def spelt_out(design: Design, n_levels: Sequence[int], steps: Collection[int] = ()) -> tuple[list[Floats], Ints]:
+    """The columns with an indicator for every level of each factor, and the column that each came from.
+
+    The factors numbered in `steps` get "is above this level" for each level but the last.
+    """
+    widths = [max(count - (place in steps), 1) for place, count in enumerate(n_levels)]
+    if sum(widths) * design.n_rows > MAX_DENSE_CELLS:
+        raise DataError(
+            f"An indicator for each level makes {sum(widths):,} columns of {design.n_rows:,} rows, past the limit of "
+            f"{MAX_DENSE_CELLS:,} numbers. {design.names[int(np.argmax(widths))]} has {max(n_levels):,} levels.",
+            "Leave out identifiers, and pool rare levels with step_other().",
+        )
+    columns: list[Floats] = []
+    for place, column in enumerate(columns_of(design)):
+        if not n_levels[place]:
+            columns.append(column)
+            continue
+        indicators = (np.greater if place in steps else np.equal)(column, np.arange(widths[place])[:, None])
+        missing = np.isnan(column)
+        columns.extend(np.where(missing, np.float32("nan"), indicators) if missing.any() else indicators)
+    return columns, np.repeat(np.arange(len(widths)), widths)

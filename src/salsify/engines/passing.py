@@ -1,0 +1,33 @@
+"""Passing a user's engine arguments on to a library, and its complaints back."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from salsify.core.arguments import check_names
+from salsify.core.errors import ArgumentError, EngineError
+from salsify.engines.quiet import quietly
+
+
+def check_passed(given: Collection[str], known: Collection[str], owners: Mapping[str, str], engine: str) -> None:
+    """`owners` maps the library's names to our arguments that set them, or to "" where they cannot be changed."""
+    for name in given:
+        if owners.get(name):
+            raise ArgumentError(
+                f"The {engine} engine's {name!r} is set by the argument `{owners[name]}`.", "Use that in its place."
+            )
+    check_names(given, [name for name in known if name not in owners], owner=f"The {engine} engine")
+
+
+@contextmanager
+def calling(engine: str, given: Mapping[str, Any]) -> Iterator[None]:
+    """A library checks the values of its own arguments as it fits."""
+    try:
+        with quietly():
+            yield
+    except (ValueError, TypeError) as error:
+        said = str(error).partition("Stack trace")[0].strip()
+        if not given:
+            raise EngineError(f"The {engine} engine cannot fit these data: {said}") from None
+        passed = ", ".join(f"{name}={value!r}" for name, value in given.items())
+        raise ArgumentError(f"The {engine} engine cannot fit with {passed}: {said}", "Check set_engine().") from None

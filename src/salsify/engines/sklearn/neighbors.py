@@ -1,0 +1,122 @@
+"""Nearest neighbours as kknn scales and weighs them, found by scikit-learn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from attrs import evolve, frozen
+from sklearn.neighbors import NearestNeighbors
+
+from salsify.core.arrays import Floats, Ints
+from salsify.core.design import Design
+from salsify.core.errors import counted
+from salsify.engines.kernels import neighbor_weights
+from salsify.engines.learnt import Answer, Learnt, fit_largest, once
+from salsify.engines.matrices import spelt_out, stacked
+from salsify.engines.problems import Neighbors
+from salsify.engines.quiet import quietly
+from salsify.engines.sklearn.estimator import Call
+
+MOST_AT_ONCE = 2**22
+
+_OWNERS = {"n_neighbors": "neighbors", "p": "dist_power", "metric": "dist_power", "metric_params": "", "radius": ""}
+
+
+@frozen(eq=False)
+class Search:
+    """The training rows, each column centred and multiplied by its `factor`."""
+
+    index: Any
+    center: Floats
+    factor: Floats
+
+    def nearest(self, design: Design, problem: Neighbors) -> tuple[Floats, Ints]:
+        x = stacked(spelt_out(design, problem.n_levels, problem.ordered)[0], "C")
+        return self._query((x - self.center) * self.factor, self.index.n_neighbors)
+
+    def _query(self, x: Floats, count: int) -> tuple[Floats, Ints]:
+        """Of rows equally near, the earlier comes first, whatever the algorithm and however many are asked for."""
+        wanted, n_rows = self.index.n_neighbors, self.index.n_samples_fit_
+        count = min(count, n_rows)
+        if len(x) > 1 and len(x) * count > MOST_AT_ONCE:
+            first, second = (self._query(half, count) for half in np.array_split(x, 2))
+            return np.concatenate([first[0], second[0]]), np.concatenate([first[1], second[1]])
+        with quietly():
+            distances, rows = self.index.kneighbors(x, count)
+        # A row as near as the one before it, but for rounding, takes that row's distance.
+        is_tied = np.diff(distances**2, prepend=0) < 1e-12 * (1 + distances**2)
+        distances = np.maximum.accumulate(np.where(is_tied, 0, distances), axis=1)
+        tied = np.flatnonzero(is_tied[:, 1:].any(axis=1))
+        rows[tied] = np.take_along_axis(rows[tied], np.lexsort((rows[tied], distances[tied])), axis=1)
+        # The last of those wanted lends only its distance.
+        unsure = np.flatnonzero(distances[:, wanted - 2] == distances[:, -1])
+        distances, rows = distances[:, :wanted].copy(), rows[:, :wanted].copy()
+        if len(unsure) and count < n_rows:
+            distances[unsure], rows[unsure] = self._query(x[unsure], 4 * count)
+        return distances, rows
+
+
+@frozen(eq=False)
+class Voters(Learnt):
+    """The search may find more neighbours than this problem has, and so serve many."""
+
+    search: Search
+    outcome: Floats
+    problem: Neighbors
+
+    @property
+    def native(self) -> object:
+        return self.search.index
+
+    def predict(self, design: Design) -> Answer:
+        problem, k = self.problem, self.problem.neighbors
+        distances, rows = once(design, self.search, lambda: self.search.nearest(design, problem))
+        weights = neighbor_weights(problem.weight_func, distances[:, : k + 1], len(problem.n_levels))
+        weights, votes = weights / weights.sum(axis=1, keepdims=True), self.outcome[rows[:, :k]]
+        if not problem.n_classes:
+            return Answer((weights * votes).sum(axis=1))
+        cells = votes.astype(np.intp) + problem.n_classes * np.arange(len(votes))[:, None]
+        shares = np.bincount(cells.ravel(), weights.ravel(), len(votes) * problem.n_classes).reshape(len(votes), -1)
+        if problem.weight_func != "rectangular":
+            return Answer(shares)
+        # A tied vote goes to the class whose farthest voter is nearest.
+        farthest = np.zeros(shares.size)
+        np.maximum.at(farthest, cells, np.broadcast_to(np.arange(k), cells.shape))
+        return Answer(shares, np.argmax(np.rint(shares * k) * k - farthest.reshape(shares.shape), axis=1))
+
+    def report(self) -> str:
+        return f"{counted(self.problem.neighbors, 'neighbor')}, with {self.problem.weight_func} weights"
+
+
+def neighbors_call(problem: Neighbors, **given: Any) -> Call:
+    return Call(NearestNeighbors, {"n_neighbors": problem.neighbors + 1, "p": problem.dist_power}, given, _OWNERS)
+
+
+def _search(design: Design, problem: Neighbors, given: dict[str, Any]) -> Search:
+    """A factor's indicators share one spread, and together count as one predictor."""
+    columns, sources = spelt_out(design, problem.n_levels, problem.ordered)
+    center = np.array([column.mean() for column in columns])
+    variances = [column.var(ddof=1) if column.min() < column.max() else 0 for column in columns]
+    widths = np.bincount(sources)
+    spread = np.sqrt(np.bincount(sources, variances) / widths)
+    factor = (widths ** (-1 / problem.dist_power) / np.where(spread > 0, spread, np.inf))[sources]
+    x = stacked(columns, "C")
+    x -= center
+    x *= factor
+    return Search(neighbors_call(problem, **given).fit(x, design), center, factor)
+
+
+def fit_neighbors(design: Design, problem: Neighbors, **given: Any) -> Learnt:
+    return fit_many_neighbors(design, [problem], **given)[0]
+
+
+def fit_many_neighbors(design: Design, problems: Sequence[Neighbors], **given: Any) -> list[Learnt]:
+    """One search serves every `neighbors` and every `weight_func`."""
+    outcome = np.array(design.outcome)
+    fits = fit_largest(
+        [evolve(problem, weight_func="") for problem in problems],
+        "neighbors",
+        lambda problem: _search(design, problem, given),
+        lambda search, problem: Voters(search, outcome, problem),
+    )
+    return [evolve(fit, problem=problem) for fit, problem in zip(fits, problems, strict=True)]

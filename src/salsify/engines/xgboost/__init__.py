@@ -1,0 +1,1 @@
+"""The xgboost engine, which is an extra."""

@@ -1,0 +1,1 @@
+"""Trees, neighbours, SVMs and the other models that predict without coefficients."""

@@ -1,0 +1,58 @@
+"""A fitted tree, forest, SVM or the like, as the verbs of a fitted model see it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from attrs import frozen
+
+from salsify.core.arrays import Floats, Mask
+from salsify.core.design import Design
+from salsify.core.errors import counted
+from salsify.engines.learnt import Answer, Learnt, once
+from salsify.models.estimate import Estimate, Reprepare, Request, class_columns
+from salsify.models.learners.features import Features
+from salsify.models.outcomes import Outcome
+from salsify.models.scores import Decided
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+@frozen(eq=False, repr=False)
+class LearnerEstimate(Estimate):
+    verbs = ("summary",)
+
+    outcome: Outcome
+    learnt: Learnt
+    features: Features
+    names: tuple[str, ...]
+    n_rows: int
+
+    @property
+    def prediction_types(self) -> tuple[str, ...]:
+        return ("class", "prob") if self.outcome.levels else ("numeric",)
+
+    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
+        levels, target = self.outcome.levels, self.features.target
+        values, chosen = Answer(np.empty((0, len(levels)) if levels else 0))
+        if design.n_rows:
+            values, chosen = self.learnt.predict(
+                once(design, self.features, lambda: self.features.apply(design, incomplete))
+            )
+        if levels:
+            return Decided(class_columns(self.outcome, values.T), values.argmax(axis=1) if chosen is None else chosen)
+        return {".pred": values if target is None else values * target.scale + target.center}
+
+    def importance(self) -> dict[str, float] | None:
+        values, target = self.learnt.importance(), self.features.target
+        if values is None:
+            return None
+        return dict(zip(self.names, (values * (target.scale**2 if target else 1)).tolist(), strict=True))
+
+    def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
+        raise self.lacks("autoplot")
+
+    def __str__(self) -> str:
+        classes = f", for {len(self.outcome.levels)} classes" * bool(self.outcome.levels)
+        data = f"Fitted to {counted(self.n_rows, 'row')} and {counted(len(self.names), 'predictor')}{classes}"
+        return f"{data}\n{self.learnt.report()}".rstrip()

@@ -1,0 +1,115 @@
+"""What is done to the columns, and to a numeric outcome, before an engine has them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from attrs import evolve, field, frozen
+
+from salsify.core.arrays import Floats, Mask
+from salsify.core.design import Design
+from salsify.engines.matrices import columns_of, with_columns
+from salsify.engines.moments import moments
+from salsify.engines.problems import Learning
+from salsify.formula.encoder import Encoder
+from salsify.models.reading import CodeEncoder
+
+ROWS_FOR_A_GLANCE = 10_000
+
+
+@frozen
+class Shift:
+    center: float = 0.0
+    scale: float = 1.0
+
+    def apply(self, values: Floats) -> Floats:
+        centred = values - self.center
+        centred /= self.scale
+        return centred
+
+
+@frozen(eq=False)
+class Features:
+    """Columns by number: `ranks` recodes a factor's levels, and `shifts` rescales numbers, as `target` the outcome."""
+
+    ranks: dict[int, Floats] = field(factory=dict)
+    shifts: dict[int, Shift] = field(factory=dict)
+    target: Shift | None = None
+
+    def apply(self, design: Design, incomplete: Mask | None = None) -> Design:
+        design = design.columns(np.arange(int(design.intercept), design.n_columns))
+        columns = columns_of(design)
+        if incomplete is not None:
+            columns = [np.where(incomplete, 0.0, column) for column in columns]
+        for place, ranks in self.ranks.items():
+            columns[place] = np.append(ranks, np.nan)[np.nan_to_num(columns[place], nan=-1).astype(np.intp)]
+        for place, shift in self.shifts.items():
+            columns[place] = shift.apply(columns[place])
+        if self.target is not None and design.outcome is not None:
+            design = evolve(design, outcome=self.target.apply(design.outcome))
+        return with_columns(design, columns)
+
+
+class Kinds(NamedTuple):
+    """What the columns are. `contrasts` numbers those that the formula made from factors."""
+
+    n_levels: tuple[int, ...]
+    ordered: tuple[int, ...]
+    contrasts: frozenset[int]
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> "Kinds":
+        coded, ordered = (encoder.coded, encoder.ordered) if isinstance(encoder, CodeEncoder) else ({}, ())
+        terms = [term for term in encoder.parts for _ in range(np.prod([len(part.labels) for part in term]))]
+        return cls(
+            tuple(len(coded.get(term[0].variable, ())) for term in terms),
+            tuple(place for place, term in enumerate(terms) if term[0].variable in ordered),
+            frozenset(place for place, term in enumerate(terms) if len(term) == 1 and term[0].coding is not None),
+        )
+
+
+def standardized(values: Floats, weights: Floats | None) -> Shift:
+    """A constant is only centred."""
+    center, spread = moments(values, weights)
+    return Shift(center, spread if spread > 1e-14 * abs(center) else 1.0)
+
+
+def for_single_precision(columns: Sequence[Floats]) -> dict[int, Shift]:
+    """Trees work in float32, and take a difference under 1e-7 for none. Ordinary columns are left as they are."""
+    shifts = {}
+    for place, column in enumerate(columns):
+        if not _is_ordinary(column[:: len(column) // ROWS_FOR_A_GLANCE + 1]) and not _is_ordinary(column):
+            distinct = np.unique(column[~np.isnan(column)])
+            if len(distinct) > 1:
+                center = float(distinct[len(distinct) // 2])
+                distances = np.abs(distinct - center)
+                shifts[place] = Shift(center, max(float(np.median(distances)), float(distances.max()) / 1e30))
+    return shifts
+
+
+def _is_ordinary(values: Floats) -> bool:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    size = max(abs(low), abs(high))
+    return bool(size < 1e30 and high - low > max(1e-2, size / 1e3))
+
+
+def by_outcome(design: Design, problem: Learning) -> dict[int, Floats]:
+    """Ranks that put like levels side by side, so that one cut can part them as rpart's best subset would.
+
+    With three or more classes, the order is along the first principal component of the levels' shares.
+    """
+    ranks, y = {}, np.asarray(design.outcome)
+    for place, (column, n_levels) in enumerate(zip(columns_of(design), problem.n_levels, strict=True)):
+        if n_levels < 3 or place in problem.ordered:
+            continue
+        rows = ~np.isnan(column)
+        codes, weights = column[rows].astype(np.intp), 1.0 * rows[rows] if design.weights is None else design.weights[rows]
+        sizes = np.maximum(np.bincount(codes, weights, n_levels), np.finfo(float).tiny)
+        if problem.n_classes > 2:
+            cells = codes * problem.n_classes + y[rows].astype(np.intp)
+            shares = np.bincount(cells, weights, n_levels * problem.n_classes).reshape(n_levels, -1) / sizes[:, None]
+            scores = shares @ np.linalg.eigh(np.cov(shares.T, aweights=sizes, ddof=0))[1][:, -1]
+        else:
+            scores = np.bincount(codes, weights * y[rows], n_levels) / sizes
+        ranks[place] = np.argsort(np.argsort(scores, kind="stable")).astype(np.float64)
+    return ranks
