@@ -47,7 +47,9 @@ _register("sklearn", Network, {"case_weights", "penalty"})
 def _register_learner(name: str, problem: type, module: str, supports: Supports, *, shares_work: bool = False) -> None:
     kind, module = problem.__name__.lower(), f"salsify.engines.{name}.{module}"
     fit, many, describe = f"{module}:fit_{kind}", f"{module}:fit_many_{kind}", f"{module}:{kind}_call"
-    register_engine(name, problem, fit=fit, fit_many=many if shares_work else None, describe=describe, supports=supports)
+    register_engine(
+        name, problem, fit=fit, fit_many=many if shares_work else None, describe=describe, supports=supports
+    )
 
 
 _ANY_ROWS = {"case_weights", "missing"}
@@ -55,7 +57,9 @@ _register_learner("sklearn", problems.Cart, "trees", _ANY_ROWS, shares_work=True
 _register_learner("sklearn", problems.Bagging, "trees", _ANY_ROWS)
 _register_learner("sklearn", problems.Forest, "trees", _ANY_ROWS, shares_work=True)
 _register_learner("sklearn", problems.Boosting, "boosting", _ANY_ROWS, shares_work=True)
-_register_learner("xgboost", problems.Boosting, "boosting", {*_ANY_ROWS, "sample_size", "loss_reduction"}, shares_work=True)
+_register_learner(
+    "xgboost", problems.Boosting, "boosting", {*_ANY_ROWS, "sample_size", "loss_reduction"}, shares_work=True
+)
 _register_learner("sklearn", problems.Neighbors, "neighbors", (), shares_work=True)
 _register_learner("sklearn", problems.Svm, "svm", {"case_weights"})
 _register_learner("sklearn", problems.NaiveBayes, "naivebayes", _ANY_ROWS)

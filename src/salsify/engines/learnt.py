@@ -19,7 +19,7 @@ _BY_DESIGN: WeakKeyDictionary[Design, dict[object, Any]] = WeakKeyDictionary()
 
 
 class Answer(NamedTuple):
-    """A number for each row, or its probability of each class. `chosen` is its class, where that is not the likeliest."""
+    """Each row's number, or its probability of each class. `chosen` is its class, if not simply the likeliest."""
 
     values: Floats
     chosen: Ints | None = None
@@ -57,9 +57,7 @@ def once(design: Design, owner: object, compute: Callable[[], T]) -> T:
     return result
 
 
-def fit_largest(
-    problems: Sequence[P], size: str, fit: Callable[[P], T], reduce: Callable[[T, P], L]
-) -> list[L]:
+def fit_largest(problems: Sequence[P], size: str, fit: Callable[[P], T], reduce: Callable[[T, P], L]) -> list[L]:
     """Of problems that differ only in the field `size`, fit the largest, and reduce that fit for each of them."""
     kinds = [evolve(problem, **{size: 0}) for problem in problems]  # type: ignore[arg-type]
     by_size = sorted(zip(kinds, problems, strict=True), key=lambda pair: getattr(pair[1], size))

@@ -34,7 +34,18 @@ FEATURES = {
     "device": "a device other than the CPU",
 }
 _R_ENGINES = {"lm", "glm", "glmnet", "nnet", "brulee", "keras", "LiblineaR", "stan", "spark", "h2o", "kindling"}
-_R_ENGINES |= {"rpart", "C5.0", "partykit", "ranger", "randomForest", "aorsf", "lightgbm", "catboost", "kknn", "kernlab"}
+_R_ENGINES |= {
+    "rpart",
+    "C5.0",
+    "partykit",
+    "ranger",
+    "randomForest",
+    "aorsf",
+    "lightgbm",
+    "catboost",
+    "kknn",
+    "kernlab",
+}
 _R_ENGINES |= {"liquidSVM", "klaR", "naivebayes", "MASS", "mda", "sda", "sparsediscrim", "parsnip"}
 
 

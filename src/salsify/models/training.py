@@ -99,7 +99,10 @@ class TrainingData:
 
     def _complete_rows(self, frame: ModelFrame, weights: Floats | None, optional: set[int], quiet: bool) -> Ints | None:
         doubtful = {place: value for place, value in enumerate(frame.values) if not is_clean(value)}
-        missing = {self.terms.variables[place].text: missing_rows(doubtful[place]) for place in sorted(doubtful.keys() - optional)}
+        missing = {
+            self.terms.variables[place].text: missing_rows(doubtful[place])
+            for place in sorted(doubtful.keys() - optional)
+        }
         missing |= {} if weights is None else {str(self.case_weights): np.isnan(weights)}
         missing = {name: rows for name, rows in missing.items() if rows.any()}
         incomplete = any_of(missing.values())

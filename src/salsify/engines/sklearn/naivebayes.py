@@ -69,7 +69,7 @@ def naivebayes_call(problem: NaiveBayes) -> str:
 def fit_naivebayes(design: Design, problem: NaiveBayes) -> Learnt:
     classes = np.asarray(design.outcome, dtype=np.intp)
     members = [np.flatnonzero(classes == code) for code in range(problem.n_classes)]
-    columns = []
+    columns: list[tuple[Tabled | Normal, ...]] = []
     for name, n_levels, column in zip(design.names, problem.n_levels, columns_of(design), strict=True):
         missing = np.isnan(column)
         groups = [rows[~missing[rows]] for rows in members] if missing.any() else members

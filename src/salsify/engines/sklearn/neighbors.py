@@ -76,7 +76,8 @@ class Voters(Learnt):
         if not problem.n_classes:
             return Answer((weights * votes).sum(axis=1))
         cells = votes.astype(np.intp) + problem.n_classes * np.arange(len(votes))[:, None]
-        shares = np.bincount(cells.ravel(), weights.ravel(), len(votes) * problem.n_classes).reshape(len(votes), -1)
+        totals = np.bincount(cells.ravel(), weights.ravel(), len(votes) * problem.n_classes)
+        shares = np.asarray(totals, dtype=np.float64).reshape(len(votes), -1)
         if problem.weight_func != "rectangular":
             return Answer(shares)
         # A tied vote goes to the class whose farthest voter is nearest.

@@ -1,6 +1,5 @@
 """Support vector machines with scikit-learn's libsvm, in kernlab's terms."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np

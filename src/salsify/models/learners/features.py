@@ -103,7 +103,10 @@ def by_outcome(design: Design, problem: Learning) -> dict[int, Floats]:
         if n_levels < 3 or place in problem.ordered:
             continue
         rows = ~np.isnan(column)
-        codes, weights = column[rows].astype(np.intp), 1.0 * rows[rows] if design.weights is None else design.weights[rows]
+        codes, weights = (
+            column[rows].astype(np.intp),
+            1.0 * rows[rows] if design.weights is None else design.weights[rows],
+        )
         sizes = np.maximum(np.bincount(codes, weights, n_levels), np.finfo(float).tiny)
         if problem.n_classes > 2:
             cells = codes * problem.n_classes + y[rows].astype(np.intp)

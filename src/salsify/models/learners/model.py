@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from salsify.core.arguments import check_choice, check_count, check_flag, check_number, check_positive, is_number, refuse
+from salsify.core.arguments import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    check_positive,
+    is_number,
+    refuse,
+)
 from salsify.core.arrays import Ints
 from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, EngineError, counted, warn
@@ -87,7 +95,9 @@ class Learner(Model):
     def reading(self, problem: Any, engine: Engine) -> Reading:
         return Reading(codes=True, missing="missing" in engine.features(problem))
 
-    def read_outcome(self, problem: Any, value: Value, name: str, rows: Ints | None, weighted: bool) -> outcomes.Response:
+    def read_outcome(
+        self, problem: Any, value: Value, name: str, rows: Ints | None, weighted: bool
+    ) -> outcomes.Response:
         return (outcomes.read_classes if problem.n_classes else outcomes.read_numbers)(value, name, rows, self.name)
 
     def features(self, design: Design, problem: Any, kinds: Kinds) -> Features:

@@ -54,7 +54,11 @@ def _usual_sigma(design: Design, seed: Seed) -> float:
 
 for _kernel, _title in {"linear": "Linear", "rbf": "Radial Basis Function", "poly": "Polynomial"}.items():
     MODELS[f"svm_{_kernel}"] = SvmModel(
-        f"svm_{_kernel}", f"{_title} Support Vector Machine", Svm, problem_args=("scaled",), fixed=(("kernel", _kernel),)
+        f"svm_{_kernel}",
+        f"{_title} Support Vector Machine",
+        Svm,
+        problem_args=("scaled",),
+        fixed=(("kernel", _kernel),),
     )
 
 
