@@ -42,7 +42,8 @@ def tests_of(falls: Floats, df: Floats, dispersion: float, df_residual: int, tes
         scaled = np.where((df != 0) & (falls * df >= 0), np.abs(falls) / dispersion, np.nan)
         if test == "Chisq":
             return {"p.value": chdtrc(np.abs(df), scaled)}
-        return {"statistic": scaled / np.abs(df), "p.value": fdtrc(np.abs(df), df_residual, scaled / np.abs(df))}
+        ratios = scaled / np.abs(df)
+        return {"statistic": ratios, "p.value": np.asarray(fdtrc(np.abs(df), df_residual, ratios))}
 
 
 def n_observations(fit: Revisit) -> int:
@@ -127,7 +128,7 @@ def _rises(fit: Revisit, dropped: Sequence[Ints], labels: Sequence[str]) -> tupl
         # With nothing aliased, the rise is Wald's quadratic form.
         root = fit.basis.to_original(fit.influence.root)
         for own in dropped:
-            whitened = np.linalg.solve(np.linalg.qr(root[:, own], mode="r").T, fit.coefficients[0, own])
+            whitened = np.linalg.solve(np.linalg.qr(root[:, own]).R.T, fit.coefficients[0, own])
             changes.append((len(own), float(whitened @ whitened)))
     else:
         for own, label in zip(dropped, labels, strict=True):

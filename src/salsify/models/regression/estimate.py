@@ -85,7 +85,7 @@ class GlmEstimate(LinearEstimate):
             return self.point_prediction(eta, type)
         variance = self.dispersion * (self._unscaled_variance(design) + (type == "pred_int"))
         # parsnip takes the t distribution for every family.
-        margin = stdtrit(self.statistics.df_residual, (1 + level) / 2) * np.sqrt(variance)
+        margin = float(stdtrit(self.statistics.df_residual, (1 + level) / 2)) * np.sqrt(variance)
         if not self.outcome.levels:
             return dict(zip((".pred_lower", ".pred_upper"), mean_interval(self.problem, eta, margin), strict=True))
         low, high, (first, second) = (

@@ -158,4 +158,4 @@ def _cooks_contours(points: pd.DataFrame, rank: int) -> pd.DataFrame:
         heights = [sign * np.sqrt(level * rank * (1 / leverage - 1)) for level in COOKS_CONTOURS for sign in (-1, 1)]
     lines = pd.concat([pd.DataFrame({"x": leverage, "y": y, "line": line}) for line, y in enumerate(heights)])
     lines = lines[lines["y"].abs() < 1.15 * points["y"].abs().max()].assign(panel=points["panel"].iloc[0])
-    return lines[lines.groupby("line")["x"].transform("size") > 1]
+    return pd.DataFrame(lines[lines["line"].duplicated(keep=False)])
