@@ -126,6 +126,9 @@ def check_seed(seed: object) -> None:
 def settled_seed(seed: Seed) -> int:
     """A seed that any library takes. With none given it is the task's, or random. Global state is not touched."""
     check_seed(seed)
+    if isinstance(seed, RStream) and (task := _TASK_SEED.get()) is not None:
+        # Each worker has its own copy of the stream, so advancing it would tie the result to n_jobs.
+        return (seed.seed + task) % 2**32
     if isinstance(seed, RStream):
         return int(seed.runif(1)[0] * 2**32)
     seed = _TASK_SEED.get() if seed is None else seed
