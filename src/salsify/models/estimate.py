@@ -60,7 +60,9 @@ class Estimate(ABC):
         return False
 
     def lacks(self, verb: str) -> ArgumentError:
-        has = listing((f"{name}()" for name in ("predict", "augment", "metrics", *self.verbs)), quote=False, most=20)
+        has = listing(
+            (f"{name}()" for name in ("predict", "augment", "metrics", *self.verbs, "vi", "vip")), quote=False, most=20
+        )
         return ArgumentError(f"{verb}() does not apply to this kind of model.", f"It has {has}.")
 
     def coef(self, epoch: int | None) -> "pd.Series[float]":

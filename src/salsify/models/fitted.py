@@ -14,6 +14,7 @@ from salsify.core.printing import Printable, Text
 from salsify.core.table import Data
 from salsify.formula.values import as_vector
 from salsify.glm.sandwich import TYPES
+from salsify.models import importance
 from salsify.models.estimate import Estimate
 from salsify.models.scores import as_metrics, observations_of
 from salsify.models.source import FittedRows
@@ -45,6 +46,9 @@ class Fitted(Printable, ABC):
     """What a fitted model and a fitted workflow share."""
 
     __slots__ = ()
+
+    vi = importance.vi
+    vip = importance.vip
 
     @abstractmethod
     def extract_fit_parsnip(self) -> "ModelFit":
