@@ -92,13 +92,18 @@ class Block:
             yield term, slice(start, start + term.width)
             start += term.width
 
+    def stored(self, coef: Array) -> Array:
+        """Coefficients of X's columns, as those of the stored columns."""
+        coef = coef if self.scale is None else coef * self.scale
+        if self.layout is None:
+            return coef
+        stored = zeros((len(coef), self.n_stored), coef)
+        stored[:, self.layout] = coef
+        return stored
+
     def dot(self, coef: Array) -> Array:
         """`X b` for each row `b` of `coef`."""
-        coef = coef if self.scale is None else coef * self.scale
-        if self.layout is not None:
-            stored = zeros((len(coef), self.n_stored), coef)
-            stored[:, self.layout] = coef
-            coef = stored
+        coef = self.stored(coef)
         if not self.factors:
             return coef @ self.numeric
         total = coef[:, : len(self.numeric)] @ self.numeric

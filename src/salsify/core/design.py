@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 from attrs import evolve, frozen
+from scipy.linalg.blas import daxpy
 
 from salsify.core.arrays import Array, Floats, namespace, zeros
 from salsify.core.block import Block, FactorTerm
@@ -13,6 +14,7 @@ from salsify.core.errors import DataError
 
 # Numbers in one block of rows: few enough to stay in the cache between the operations of one sweep.
 BLOCK_SIZE = 2**19
+LONG_COLUMN = 2**13
 MAX_DENSE_CELLS = 2_000_000_000
 
 
@@ -106,9 +108,23 @@ class Design:
 
     def dot(self, coef: Array) -> Array:
         """`X b` for each row `b` of `coef`."""
+        is_borrowed = isinstance(self.numeric, tuple) and isinstance(coef, np.ndarray) and self.rotation is None
+        if is_borrowed and len(coef) == 1 and self.n_rows > LONG_COLUMN:
+            return self._dot_by_column(coef)
         products = zeros((len(coef), self.n_rows), coef)
         for rows, block in self.blocks(len(coef)):
             products[:, rows] = block.dot(coef)
+        return products
+
+    def _dot_by_column(self, coef: Floats) -> Floats:
+        """Adds up a frame's columns where they lie, since packing them costs more than one product."""
+        slopes = Block(self.numeric, self.factors, self.layout, self.scale).stored(coef)
+        others = evolve(self, numeric=np.empty((0, self.n_rows)), layout=None, scale=None)
+        products = others.dot(slopes[:, len(self.numeric) :])
+        for start in range(0, self.n_rows, LONG_COLUMN * 8):
+            total = products[0, (rows := slice(start, start + LONG_COLUMN * 8))]
+            for column, slope in zip(self.numeric, slopes[0], strict=False):
+                total[:] = daxpy(column[rows], total, a=slope)
         return products
 
     def t_dot(self, values: Array) -> Array:
