@@ -85,9 +85,8 @@ class ModelFit(Fitted):
         return {name: as_vector(observed) if self.outcome.event else classes.to_pandas()}
 
     def prepare_again(self) -> Prepared:
-        model, problem = self.spec.model, self.spec.pose()
-        reading = model.reading(problem, self.spec.backend)
-        return self.training.prepare(partial(model.read_outcome, problem), reading, quiet=True)
+        problem = self.spec.pose()
+        return self.training.prepare(partial(self.spec.model.read_outcome, problem), quiet=True)
 
     def header(self) -> str:
         lines = [f"{self.spec.model.title}, engine {self.spec.engine}", f"Formula: {self.training.label}"]

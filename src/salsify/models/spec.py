@@ -10,11 +10,13 @@ from attrs import evolve, field, frozen
 from salsify.core.arguments import check_choice, check_names, verb
 from salsify.core.errors import ArgumentError, DataError, listing
 from salsify.core.frames import Frame, as_pandas
-from salsify.core.printing import Printable, Text
+from salsify.core.printing import Text
+from salsify.core.stages import Staged
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
 from salsify.hyperparameters.marks import Mark, check_no_marks, filled, marks
 from salsify.hyperparameters.tunable import Tunable
+from salsify.models.fitted import Fitted
 from salsify.models.model import Model
 from salsify.models.model_fit import ModelFit
 from salsify.models.training import TrainingData
@@ -24,7 +26,7 @@ MODELS: dict[str, Model] = {}
 
 
 @frozen(repr=False)
-class ModelSpec(Printable, Tunable):
+class ModelSpec(Staged, Tunable):
     """A model that has not been fitted. `linear_reg()` and its kin make one, and each verb returns a new one."""
 
     model: Model
@@ -43,6 +45,9 @@ class ModelSpec(Printable, Tunable):
         check_choice("mode", self.mode, self.model.modes)
         if not self.marks():
             self.pose()
+
+    def _advice(self, verb: str) -> str | None:
+        return "Call fit() first, as in .fit(formula, data)." if hasattr(Fitted, verb) else None
 
     def marks(self) -> list[Mark]:
         return marks({**self.args, **self.engine_args}, self.model.name)
@@ -144,7 +149,8 @@ class ModelSpec(Printable, Tunable):
 def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[ModelFit]:
     """Fit specifications that differ only in their main arguments. The data is prepared once."""
     problems, (_, engine, engine_args), model = [spec.job()[0] for spec in specs], specs[0].job(), specs[0].model
-    prepared = training.prepare(partial(model.read_outcome, problems[0]), model.reading(problems[0], engine))
+    training = evolve(training, reading=model.reading(problems[0], engine))
+    prepared = training.prepare(partial(model.read_outcome, problems[0]))
     present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
     for problem in problems:
         needed = {feature for feature, array in present.items() if array is not None} | model.needs(problem)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Self, TypeAlias
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.design import Design
@@ -23,8 +23,6 @@ from salsify.models.outcomes import Outcome, Response
 from salsify.models.reading import Reading
 
 OutcomeReader: TypeAlias = Callable[[Value, str, Ints | None, bool], Response]
-
-_AS_IN_R = Reading()
 
 
 @frozen(eq=False)
@@ -48,6 +46,7 @@ class TrainingData:
     label: str
     case_weights: str | None = None
     scope: Scope = Scope()
+    reading: Reading = field(default=Reading(), kw_only=True)
 
     @classmethod
     def of_formula(cls, formula: Formula, data: Data, case_weights: str | None) -> Self:
@@ -65,15 +64,15 @@ class TrainingData:
         label = f"{Name(outcome).text} ~ {' + '.join(shown) or 1}"
         return cls(_snapshot(data), Terms.of_columns(outcome, predictors), label, case_weights)
 
-    def prepare(self, read_outcome: OutcomeReader, reading: Reading = _AS_IN_R, *, quiet: bool = False) -> Prepared:
+    def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
         require_rows(self.data)
         weights = read_weights(self.data, self.case_weights, caller="fit")
         frame = ModelFrame.evaluate(self.terms, self.data, self.scope)
-        complete = self._complete_rows(frame, weights, reading.optional(frame), quiet)
+        complete = self._complete_rows(frame, weights, self.reading.optional(frame), quiet)
         for place in () if quiet else self.terms.in_use:
             if isinstance(node := self.terms.variables[place], Name) and isinstance(text := frame.values[place], Text):
-                check_text_levels(text.labels, node.name)
-        encoder = reading.encoder(frame, complete)
+                check_text_levels(text.labels, node.name, len(text))
+        encoder = self.reading.encoder(frame, complete)
         if not quiet and (self.terms.outcome,) in self.terms.terms:
             warn("The outcome is also on the right of the formula, and is left out there.", SalsifyWarning)
 
