@@ -68,6 +68,10 @@ def numbers(column: Column) -> Floats:
     return column.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
+def has_fractions(x: Floats) -> bool:
+    return bool(np.any(x > np.floor(x)))
+
+
 def clock_time(column: Column) -> "pd.DatetimeIndex":
     """Dates as their own clocks show them, with no time zone."""
     return pd.DatetimeIndex(column).tz_localize(None)
@@ -75,8 +79,7 @@ def clock_time(column: Column) -> "pd.DatetimeIndex":
 
 def time_unit(column: Column, kind: Kind) -> int:
     """The seconds in one unit of a date or duration: a day if every value is a whole day, and otherwise one."""
-    whole_days = time_numbers(column, kind, SECONDS_PER_DAY)
-    return 1 if np.any(whole_days % 1 > 0) else SECONDS_PER_DAY
+    return 1 if has_fractions(time_numbers(column, kind, SECONDS_PER_DAY)) else SECONDS_PER_DAY
 
 
 def time_numbers(column: Column, kind: Kind, unit: int) -> Floats:

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats, Ints, Mask, has_nan
-from salsify.core.columns import Column, is_empty, kind_of, require_numbers, wrong_kind
+from salsify.core.columns import Column, has_fractions, is_empty, kind_of, require_numbers, wrong_kind
 from salsify.core.errors import ArgumentError, ColumnError, counted, listing
 from salsify.core.factors import Factor, as_level, sorted_levels
 from salsify.core.frames import require_column
@@ -119,7 +119,7 @@ def _is_declared(column: Column | None) -> bool:
 
 def _classes(column: Column, role: str) -> Factor:
     kind = kind_of(column)
-    if kind == "numeric" and column.dtype.kind not in "iu" and np.any(require_numbers(column) % 1 > 0):
+    if kind == "numeric" and column.dtype.kind not in "iu" and has_fractions(require_numbers(column)):
         raise wrong_kind(column, "classes", role=role, fix="Probabilities go to a metric such as roc_auc().")
     if kind not in ("numeric", "logical", "nominal") and not is_empty(column):
         raise wrong_kind(column, "classes", role=role)

@@ -7,6 +7,7 @@ import numpy as np
 
 from salsify.core.arguments import check_count, check_number, check_positive
 from salsify.core.arrays import Ints, all_finite
+from salsify.core.columns import has_fractions
 from salsify.core.errors import DataError
 from salsify.core.random import Seed, settled_seed
 from salsify.core.selectors import Selection
@@ -37,7 +38,7 @@ def step_naomit(training: Training, *terms: Selection, **_: Unpack[StepOptions])
 def _classes(training: Training, terms: Selection, ratio_name: str, ratio: float) -> str:
     check_positive(ratio_name, ratio)
     name = training.one(terms, "The column of classes")
-    if training.table.kind(name) == "numeric" and np.any(training.table.numbers(name) % 1 > 0):
+    if training.table.kind(name) == "numeric" and has_fractions(training.table.numbers(name)):
         raise DataError(f"{name!r} must hold classes, and holds fractions.")
     return name
 
