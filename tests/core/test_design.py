@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse
 import torch
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -11,7 +12,7 @@ from salsify import Design
 from salsify.core.block import FactorTerm
 
 
-@given(seed=st.integers(0, 10_000), n_rows=st.sampled_from([30, 2048]), n_numeric=st.integers(0, 5))
+@given(seed=st.integers(0, 10_000), n_rows=st.sampled_from([30, 2048, 9000]), n_numeric=st.integers(0, 5))
 def test_operations_agree_with_the_dense_matrix(seed, n_rows, n_numeric):
     rng = np.random.default_rng(seed)
     numeric, by, contrast = rng.normal(size=(n_numeric, n_rows)), rng.normal(size=n_rows), rng.normal(size=(3, 2))
@@ -25,6 +26,7 @@ def test_operations_agree_with_the_dense_matrix(seed, n_rows, n_numeric):
     assert_allclose(design.dense(), x)
     assert_allclose(scipy.sparse.csr_array(design.compact()).toarray(), x)
     assert_allclose(design.rows(np.array([4, 1])).dense(), x[[4, 1]])
+    assert_allclose(evolve(design, numeric=tuple(numeric)).dot(coef[:1]), coef[:1] @ x.T, atol=1e-9)
     upper = design.triangular_factor(weights)
     assert_allclose(upper.T @ upper, x.T * weights @ x, atol=1e-9)
     for convert in (np.asarray, torch.from_numpy):
