@@ -27,10 +27,10 @@ ON_A_SAMPLE = "a sample in memory, such as data.sample(frac=0.01).compute(), or 
 
 def needs_rows(*_: object, **__: object) -> NoReturn:
     """Refuse the verb that the user called."""
-    frames = (sys._getframe(depth) for depth in reversed(range(calling_frame()[1])))
-    ours = (frame.f_code.co_name for frame in frames if frame.f_globals["__name__"].startswith("salsify.models."))
+    frames = list(map(sys._getframe, range(calling_frame()[1])))
+    ours = [frame.f_code.co_name for frame in frames if frame.f_globals["__name__"].startswith("salsify.models.")]
     raise DataError(
-        f"This use of {next(ours, 'fit')}() needs a value for each training row in memory, and the model was fitted to "
+        f"This use of {ours[-1] if ours else 'fit'}() needs a value for each training row in memory, and the model was fitted to "
         "a Dask DataFrame.",
         f"Use tidy(), glance() or augment(), or fit to {ON_A_SAMPLE}",
     )

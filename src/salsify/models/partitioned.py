@@ -3,16 +3,18 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.errors import DataError, EngineError, MissingRowsWarning, counted, listing, warn
+from salsify.core.errors import DataError, EngineError, FormulaError, MissingRowsWarning, counted, listing, warn
 from salsify.core.frames import Frame, as_pandas
 from salsify.core.partwise import ON_A_SAMPLE, Part
+from salsify.formula.evaluator import Evaluator
+from salsify.formula.memory import Memory
 from salsify.formula.nodes import names_in
 from salsify.glm.problem import Glm
 from salsify.models.outcomes import MAX_CLASSES
@@ -37,12 +39,25 @@ def with_partitions(training: TrainingData, data: Frame, spec: "ModelSpec") -> T
     if not is_dask(data):
         return training
     _check_exact(spec)
+    _check_names(training)
     needed = {training.case_weights, *(name for node in training.terms.variables for name in names_in(node))}
     data = data[[name for name in data.columns if str(name) in needed]]
     if not all(isinstance(name, str) for name in data.columns):
         data = data.rename(columns={name: str(name) for name in data.columns})
     reading = (training.terms, training.label, training.case_weights, training.scope)
     return PartitionedData(data, *reading, has_classes=spec.mode == "classification")
+
+
+def _check_names(training: TrainingData) -> None:
+    """Refuse a misspelt column while all the columns are at hand to suggest one. Other faults need rows to tell."""
+    evaluator, known = (
+        Evaluator(training.data, Memory(), training.scope),
+        {*training.data.columns, *training.scope.values},
+    )
+    for node in training.terms.variables:
+        if not known.issuperset(names_in(node)):
+            with suppress(FormulaError):
+                evaluator.expression(node)
 
 
 def _check_exact(spec: "ModelSpec") -> None:
