@@ -192,6 +192,13 @@ EXAMPLES = {
     "own_step": lambda: sf.recipe("y ~ x + z", data=TRAINING).pipe(step_clip, "x", "z").prep(),
     "lasso": lambda: sf.multinom_reg(penalty=0.01).fit("three ~ x + z", TRAINING),
     "descent": lambda: sf.linear_reg().set_engine("torch", optimizer="sgd", epochs=3, seed=1).fit("y ~ x", TRAINING),
+    "probit": lambda: sf.logistic_reg().set_engine("torch", link="probit").fit("two ~ x", TRAINING),
+    "negative_binomial": lambda: (
+        sf.poisson_reg().set_engine("torch", family="negative_binomial").fit("I(count^2) ~ z", TRAINING)
+    ),
+    "boosted-factors": lambda: sf.boost_tree("classification", trees=2, min_n=5).fit("two ~ group + gappy", TRAINING),
+    "svm-two-classes": lambda: sf.svm_rbf("classification").fit("two ~ x + day", TRAINING),
+    "naive_Bayes-normal": lambda: sf.naive_Bayes().set_engine("sklearn", usekernel=False).fit("two ~ x", TRAINING),
     "trials": lambda: sf.logistic_reg().fit("cbind(count, size) ~ z", TRAINING),
     "fit_xy": lambda: sf.linear_reg().fit_xy(TRAINING[["x", "group"]], TRAINING["y"], case_weights=TRAINING["z"]),
     "workflow-formula": lambda: sf.workflow("y ~ x", sf.linear_reg()).add_case_weights("z").fit(TRAINING),

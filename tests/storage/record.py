@@ -8,7 +8,6 @@ import argparse
 import importlib
 import inspect
 import json
-import re
 import shutil
 import sys
 import tempfile
@@ -19,6 +18,8 @@ import attrs
 import pandas as pd
 
 import salsify as sf
+from salsify.engines.learnt import Learnt
+from salsify.formula.encoder import Encoder
 from salsify.formula.values import Value
 from salsify.models.estimate import Estimate
 from salsify.recipes.trained import TableStep
@@ -36,13 +37,10 @@ HEADING = """\
 
 
 def fields_of(thing):
-    """What a file relies on: a class's fields, a layer's attributes or a function's parameters."""
-    if not isinstance(thing, type):
-        return list(inspect.signature(thing).parameters)
-    if attrs.has(thing):
+    """What a file relies on: a class's fields, or the parameters of a function or a layer."""
+    if isinstance(thing, type) and attrs.has(thing):
         return sorted(field.alias for field in attrs.fields(thing) if field.init)
-    source = inspect.getsource(thing.__init__) if "__init__" in vars(thing) else ""
-    return sorted(set(re.findall(r"\bself\.(\w+)(?=[^=\n(]*= )", source)))
+    return list(inspect.signature(thing).parameters)
 
 
 def current_fields():
@@ -51,7 +49,7 @@ def current_fields():
 
 def classes_of_fits():
     """Every estimate, trained step and value of a formula, whether or not an example has one."""
-    found = [Estimate, TableStep, *(cls for cls in Value.__args__ if attrs.has(cls))]
+    found = [Estimate, Learnt, Encoder, TableStep, *(cls for cls in Value.__args__ if attrs.has(cls))]
     for cls in found:
         found += cls.__subclasses__()
     # attrs leaves behind the class from which it made the one with slots.

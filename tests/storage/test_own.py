@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from sklearn.preprocessing import StandardScaler
 
 import salsify as sf
@@ -118,6 +119,31 @@ def test_a_step_may_hold_an_estimator(reloaded):
 def test_what_has_no_stored_form_is_refused_with_its_step(extra, what, path):
     with pytest.raises(sf.StorageError, match=rf"step_scaled\(\) holds {what}"):
         sf.save_fit(steps().pipe(step_scaled, extra=extra).prep(), path)
+
+
+class Counting(torch.nn.Linear):
+    steps = 0
+
+    def forward(self, x):
+        self.steps += self.training
+        return super().forward(x) + self.steps
+
+
+def test_a_layer_that_hides_what_it_learnt_is_refused(path):
+    fitted = sf.train_nn("regression", sf.nn_arch(Counting), hidden_neurons=2, epochs=2).fit("y ~ x", TRAINING)
+    with pytest.raises(sf.StorageError, match="register_buffer"):
+        sf.save_fit(fitted, path)
+
+
+def test_a_layer_that_has_changed_since_is_noticed(reloaded):
+    class Changed(Gated):
+        def forward(self, x):
+            return self.value(x)
+
+    with pytest.raises(sf.StorageError, match="predicts differently"):
+        reloaded(example("network-own_layer"), {"Gated": Changed})
+    with pytest.raises(sf.SalsifyError, match="the layers that the network was trained with"):
+        reloaded(example("network-own_layer"), {"Gated": torch.nn.Linear})
 
 
 def test_a_fit_from_an_own_engine_predicts_without_it(path, monkeypatch):

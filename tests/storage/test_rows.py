@@ -9,7 +9,7 @@ import pytest
 import salsify as sf
 from tests.storage.examples import EXAMPLES, NEW, TRAINING, example, simulated
 
-MADE_OF_ROWS = ("nearest_neighbor", "svm_", "step_impute_knn")
+MADE_OF_ROWS = ("nearest_neighbor", "svm", "step_impute_knn")
 
 
 def unpacked(source):

@@ -12,7 +12,7 @@ from salsify.storage.errors import require
 # Each is imported only when a fit or a file has something of that library's.
 _MODULES = {
     "sklearn": "salsify.storage.estimators",
-    "torch": "salsify.storage.networks",
+    "torch": "salsify.storage.tensors",
     "xgboost": "salsify.storage.boosters",
     "python": "salsify.storage.values",
     "numpy": "salsify.storage.arrays",

@@ -10,7 +10,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from salsify.core.arguments import refuse, verb
-from salsify.core.errors import did_you_mean
+from salsify.core.errors import TrainingError, did_you_mean
 from salsify.models.fitted import Fitted
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.storage.archive import MAX_BYTES, read_manifest, read_members, write_archive
@@ -69,7 +69,7 @@ def load_fit(path: str | os.PathLike[str], functions: Functions | None = None) -
             size = os.fstat(file.fileno()).st_size
             require(size <= MAX_BYTES, f"it has {size:,} bytes, past the limit of {MAX_BYTES:,}")
             return _read(ZipFile(file), size, own)
-    except StorageError:
+    except (StorageError, TrainingError):
         raise
     except PermissionError as error:
         raise StorageError(f"{path} cannot be read: {error.strerror}.") from error

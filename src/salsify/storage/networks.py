@@ -1,84 +1,40 @@
-"""Stored forms of torch's values. A module is its class and its attributes, so no constructor has to be replayed."""
+"""A torch network is stored as its weights and remade from its spec. This checks that nothing is lost on the way."""
 
-from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from attrs import evolve
 
-from salsify.core.arrays import Array
+from salsify.core.arrays import Floats
+from salsify.nn.network import Net
+from salsify.nn.outputs import TorchOutputs
 from salsify.storage.codec import Codec
-from salsify.storage.errors import require
-
-# torch's top level also reads and writes files, so only these of its functions are known without being handed over.
-_TOP_LEVEL = ("abs", "cos", "erf", "exp", "flatten", "log", "log1p", "relu", "sigmoid", "sin", "sqrt", "square", "tanh")
+from salsify.storage.errors import StorageError, Unsavable
+from salsify.storage.probes import agree, made_up_rows
 
 
-@cache
-def _stock() -> dict[str, Any]:
-    """torch's own layers, losses, optimisers and their functions, by public name."""
-    functions = {
-        name: function
-        for name, function in vars(nn.functional).items()
-        if name.islower()
-        and not name.startswith("_")
-        and "torch_function" not in name
-        and getattr(function, "__module__", "") in ("torch", "torch.nn.functional", "torch._C._nn")
-    }
-    return (
-        {f"nn.{name}": getattr(nn, name) for name in nn.modules.__all__}
-        | {"nn.NonDynamicallyQuantizableLinear": nn.modules.linear.NonDynamicallyQuantizableLinear}
-        | {f"optim.{name}": cls for name, cls in vars(torch.optim).items() if isinstance(cls, type)}
-        | {f"nn.functional.{name}": function for name, function in functions.items()}
-        | {name: getattr(torch, name) for name in _TOP_LEVEL}
-    )
+def _split(outputs: TorchOutputs) -> dict[str, Any]:
+    rows = made_up_rows(outputs.n_inputs)
+    if not np.array_equal(evolve(outputs)(rows, 1), outputs(rows, 1), equal_nan=True):
+        raise Unsavable("a layer with something that its state_dict() leaves out", "Keep that with register_buffer().")
+    # Another version of torch may draw other weights from the same posterior, and that is no fault.
+    expected = None if outputs.net.bayesian_layers() else outputs(rows, 1)
+    return {"outputs": outputs, "version": str(torch.__version__), "rows": rows, "expected": expected}
 
 
-def _stock_name(value: object) -> str | None:
-    return next((name for name, known in _stock().items() if known is value), None)
+def _join(outputs: TorchOutputs, version: str, rows: Floats, expected: Floats | None) -> Net:
+    found = outputs(rows, 1)
+    if expected is not None and not agree(found, expected):
+        raise StorageError(
+            "The network predicts differently here than when it was saved.",
+            f"Hand over the layers and functions that it was trained with. It was saved with torch {version}.",
+        )
+    net = evolve(outputs).net.to(torch.get_default_dtype())
+    for layer in net.bayesian_layers():
+        layer.draws_weights = False
+    return net
 
 
-def _find_stock(name: str) -> Any:
-    require(name in _stock(), f"it names torch.{name}, which is not among the types that this release loads")
-    return _stock()[name]
-
-
-def _find_dtype(name: str) -> torch.dtype:
-    dtype: torch.dtype = vars(torch)[name]
-    require(isinstance(dtype, torch.dtype), f"it names torch.{name} as a type of number")
-    return dtype
-
-
-def _split_tensor(tensor: Tensor) -> dict[str, Any]:
-    values = (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-    trained = tensor.requires_grad if isinstance(tensor, nn.Parameter) else None
-    return {"values": values, "dtype": tensor.dtype, "trained": trained}
-
-
-def _join_tensor(values: Array, dtype: torch.dtype, trained: bool | None) -> Tensor:
-    tensor = torch.tensor(values, dtype=dtype, device="cpu")
-    return tensor if trained is None else nn.Parameter(tensor, requires_grad=trained)
-
-
-def _split_module(module: nn.Module) -> dict[str, Any]:
-    """What every new module has, such as its empty hooks, belongs to torch's version and is left out."""
-    blank = vars(nn.Module())
-    state: Any = module.__getstate__()
-    return {"cls": type(module), "state": {n: v for n, v in state.items() if n not in blank or v != blank[n]}}
-
-
-def _join_module(cls: type[nn.Module], state: dict[str, Any]) -> nn.Module:
-    require(issubclass(cls, nn.Module), f"it has a {cls.__name__} for a layer")
-    module = cls.__new__(cls)
-    module.__setstate__(vars(nn.Module()) | state)
-    return module
-
-
-CODECS = (
-    Codec("torch.tensor", Tensor, _split_tensor, _join_tensor),
-    Codec("torch.module", nn.Module, _split_module, _join_module),
-    Codec("torch.dtype", torch.dtype, lambda dtype: {"name": str(dtype).removeprefix("torch.")}, _find_dtype),
-    Codec("torch.device", torch.device, lambda device: {"name": str(device)}, lambda name: torch.device(name)),
-    Codec("torch.Size", torch.Size, lambda size: {"lengths": list(size)}, lambda lengths: torch.Size(lengths)),
-    Codec("torch.stock", lambda value: bool(_stock_name(value)), lambda v: {"name": _stock_name(v)}, _find_stock),
-)
+# It suits no value: the writer asks for it by name, in place of the module that `extract_fit_engine` gives.
+NETWORK = Codec("torch.network", (), _split, _join)

@@ -1,12 +1,13 @@
 """What saving leaves out: the training rows, and whatever refers to them."""
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.errors import DataError
 from salsify.formula.scope import Scope
+from salsify.models.model_fit import ModelFit
 from salsify.models.training import TrainingData
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.recipes.recipe import Recipe
@@ -35,16 +36,18 @@ class NoRows:
         self._refuse()
 
 
-def stand_ins(value: object) -> dict[str, Any]:
-    """The fields of one of our objects that are stored as something else."""
+def without_rows(value: object) -> object:
+    """One of our objects as it is stored. What it holds is seen to in turn."""
     match value:
+        case ModelFit():
+            return evolve(value, native=None)
         case TrainingData():
-            return {"data": NoRows("model")}
+            return TrainingData(cast(Any, NoRows("model")), value.terms, value.label, value.case_weights)
         case Recipe():
-            return {"template": NoRows("recipe"), "kind": None}
+            return evolve(value, template=cast(Any, NoRows("recipe")), kind=None)
         case PreparedRecipe():
-            return {"training": NoRows("recipe"), "index": pd.RangeIndex(len(value.index)), "kind": None}
+            return evolve(value, training=cast(Any, NoRows("recipe")), index=pd.RangeIndex(len(value.index)), kind=None)
         case Scope():
             # The caller's variables may have a value for each row. What new rows need of them is in the `Memory`.
-            return {"values": {}, "functions": {}}
-    return {}
+            return Scope()
+    return value

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -15,11 +16,11 @@ from salsify.recipes.prepared import TrainedStep
 from salsify.recipes.step import Step
 from salsify.storage import catalogue
 from salsify.storage.arrays import Buffer
-from salsify.storage.codec import Attachment, codec_for
+from salsify.storage.codec import Attachment, codec_for, codec_named
 from salsify.storage.errors import StorageError, Unsavable
 from salsify.storage.migrations import Entry
 from salsify.storage.own import LAMBDA, own_name, split_instance
-from salsify.storage.rows import stand_ins
+from salsify.storage.rows import without_rows
 
 _STRING_FORMS = {"step_mutate": 'step_mutate({}="log(x / y)")', "step_filter": 'step_filter("x > 0 & y < 1")'}
 
@@ -71,19 +72,26 @@ class Writer:
         self._trail.pop()
         return encoded
 
+    def _encode_each(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self._encode(value) for name, value in fields.items()}
+
     def _entry(self, value: Any) -> Entry:
         self._trail.append(value)
         name, fields = self._split(value)
-        encoded = {field: self._encode(part) for field, part in fields.items()}
+        encoded = self._encode_each(fields)
         if isinstance(value, ModelFit):
             encoded["native"] = self._native(value)
         self._trail.pop()
         return {"type": name, "fields": encoded}
 
     def _native(self, fit: ModelFit) -> Any:
-        """The library's object may hold rows, so it is kept only if prediction holds it too, or it is a torch network."""
-        is_network = isinstance(fit.estimate, NetworkEstimate) and fit.spec.engine == "torch"
-        return self._encode(fit.native) if is_network or id(fit.native) in self._places else None
+        """The library's object may hold rows, so it is kept only if prediction holds it too, or can make it again."""
+        if isinstance(fit.estimate, NetworkEstimate) and catalogue.library_of(type(fit.native)) == "salsify":
+            network = codec_named("torch.network")
+            fields = network.split(fit.estimate.fit.outputs)
+            self.objects.append({"type": network.name, "fields": self._encode_each(fields)})
+            return {"object": len(self.objects) - 1}
+        return self._encode(fit.native) if id(fit.native) in self._places else None
 
     def _split(self, value: Any) -> tuple[str, dict[str, Any]]:
         if (codec := codec_for(value)) is not None:
@@ -93,9 +101,8 @@ class Writer:
                 return "listed", {"name": catalogue.name_of(value)}
             return "own", {"name": self._claim(value)}
         if catalogue.library_of(type(value)) == "salsify":
-            name = catalogue.name_of(type(value))
-            fields = {field.alias: getattr(value, field.name) for field in attrs.fields(type(value)) if field.init}
-            return name, fields | stand_ins(value) | ({"native": None} if isinstance(value, ModelFit) else {})
+            cls = type(stored := without_rows(value))
+            return catalogue.name_of(cls), {f.alias: getattr(stored, f.name) for f in attrs.fields(cls) if f.init}
         self._claim(type(value))
         return "instance", split_instance(value)
 

@@ -1,0 +1,107 @@
+"""Builds the reference page: a MkDocs hook that lists the public names, and a Griffe extension that describes them.
+
+Steps, metrics and parameters get their signatures at run time, so both read the imported package and not its source.
+"""
+
+import inspect
+import re
+import sys
+
+import griffe
+
+import salsify
+
+PLACEHOLDER = "<!-- every public name -->"
+
+# A name goes under the first title that lists the start of its module.
+SECTIONS = {
+    "Errors and warnings": ("core.errors", "storage.errors"),
+    "Networks": ("nn.architecture", "nn.bayes", "models.networks"),
+    "Models": ("models", "formula"),
+    "Recipes and selectors": ("recipes", "core.selectors"),
+    "Workflows": ("workflows",),
+    "Metrics": ("scoring",),
+    "Resampling": ("resampling", "core.random"),
+    "Tuning and comparing": ("tuning", "reports"),
+    "Parameters and grids": ("hyperparameters",),
+    "Saving": ("storage",),
+    "Engines and extending": ("",),
+}
+
+
+def is_verb(member):
+    return inspect.isfunction(member) and hasattr(member, "__wrapped__") and not member.__name__.startswith("_")
+
+
+def public_objects():
+    """The exports, and the other classes whose verbs users call, such as what `last_fit` returns."""
+    public = {name: getattr(salsify, name) for name in salsify.__all__}
+    bases = {base for value in public.values() if inspect.isclass(value) for base in value.__mro__}
+    for module in [module for name, module in sys.modules.items() if name.startswith("salsify.")]:
+        for cls in filter(inspect.isclass, vars(module).values()):
+            if cls.__module__ == module.__name__ and cls not in bases and any(map(is_verb, vars(cls).values())):
+                public[cls.__name__] = cls
+    return public
+
+
+def on_page_markdown(markdown, **_):
+    if PLACEHOLDER not in markdown:
+        return markdown
+    sections = {title: [] for title in [*list(SECTIONS)[1:], next(iter(SECTIONS))]}
+    for name, value in sorted(public_objects().items(), key=lambda item: item[0].lower()):
+        module = (value.__module__ if name != "Selection" else "core.selectors").removeprefix("salsify.")
+        title = next(title for title, starts in SECTIONS.items() if module.startswith(starts))
+        sections[title].append(f"::: salsify.{name}")
+    return markdown.replace(PLACEHOLDER, "\n\n".join("\n\n".join([f"## {t}", *names]) for t, names in sections.items()))
+
+
+class AsImported(griffe.Extension):
+    def on_package(self, *, pkg, **_):
+        for name, value in public_objects().items():
+            pkg.members[name] = described(name, value, pkg)
+
+
+def described(name, value, parent):
+    if inspect.isclass(value):
+        node = griffe.Class(name, parent=parent)
+        for method, member in members_of(value).items():
+            node.members[method] = described(method, member, node)
+        if "Args:" in (value.__doc__ or ""):
+            node.members["__init__"] = described("__init__", value.__init__, node)
+            node.members["__init__"].docstring = None
+    elif callable(value) and not hasattr(value, "__args__"):
+        node = griffe.Function(name, parameters=griffe.Parameters(*parameters_of(value)), parent=parent)
+    else:
+        node = griffe.Attribute(name, parent=parent)
+    text = f"The type `{type_text(value)}`." if hasattr(value, "__args__") else (inspect.getdoc(value) or "")
+    # A parameter's label may start with "#", which is not a heading.
+    text = re.sub("^#", r"\\#", text)
+    node.docstring = griffe.Docstring(text, parent=node, parser="google", parser_options={"warnings": False})
+    return node
+
+
+def members_of(cls):
+    """Its verbs. A class that has none is for extending salsify, and shows whatever it documents."""
+    ours = [base for base in reversed(cls.__mro__) if base.__module__.startswith("salsify.")]
+    members = {name: member for base in ours for name, member in vars(base).items() if not name.startswith("_")}
+    verbs = {name: member for name, member in members.items() if is_verb(member) or name == "pipe"}
+    return verbs or {n: m for n, m in members.items() if (inspect.isfunction(m) or type(m) is property) and m.__doc__}
+
+
+def parameters_of(function):
+    parameters = list(inspect.signature(function).parameters.values())
+    if hasattr(function, "kernel"):
+        # A metric's `**options` are its kernel's own.
+        parameters[-1:] = [inspect.signature(function.kernel).parameters[name] for name in function.option_names]
+    for parameter in parameters:
+        yield griffe.Parameter(
+            parameter.name,
+            annotation=None if parameter.annotation is parameter.empty else type_text(parameter.annotation),
+            kind=griffe.ParameterKind(parameter.kind.description),
+            default=None if parameter.default is parameter.empty else repr(parameter.default),
+        )
+
+
+def type_text(annotation):
+    text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    return re.sub(r"\b(\w+\.)+(?=\w)", "", text)
