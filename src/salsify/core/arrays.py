@@ -79,7 +79,11 @@ def symmetric_product(left: Array, right: Array) -> Array:
 
 
 def expit(x: Array) -> Array:
-    return scipy.special.expit(x) if isinstance(x, np.ndarray) else x.sigmoid()
+    if not isinstance(x, np.ndarray):
+        return x.sigmoid()
+    # NumPy's exp is vectorised, and SciPy's expit is not.
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-x))
 
 
 def xlogy(x: Array, y: Array) -> Array:

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from salsify.core.arrays import Floats
 from salsify.core.design import Design
 from salsify.core.errors import DataError
+from salsify.core.threads import in_threads
 
 
 @frozen(eq=False)
@@ -34,14 +35,20 @@ def standardize(design: Design) -> tuple[Design, Scaling]:
     """
     borrowed = isinstance(design.numeric, tuple)
     packed = np.empty((len(design.numeric), design.n_rows)) if borrowed else np.asarray(design.numeric)
-    centers, scales, stride = [], [], design.n_rows // 4096 + 1
-    with np.errstate(all="ignore"):
-        for place, (column, scaled) in enumerate(zip(design.numeric, packed, strict=True)):
+    stride = design.n_rows // 4096 + 1
+
+    def scale_column(place: int) -> tuple[float, float]:
+        column, scaled = design.numeric[place], packed[place]
+        with np.errstate(all="ignore"):
             # Any centre within the bulk of the column will do, so a few thousand rows give it.
-            centers.append(column[::stride].mean() if design.intercept and place else 0.0)
-            np.subtract(column, centers[-1], out=scaled)
-            scales.append(_root_mean_square(scaled))
-            scaled *= 1 / scales[-1]
+            center = column[::stride].mean() if design.intercept and place else 0.0
+            size = _root_mean_square(np.subtract(column, center, out=scaled))
+            scaled *= 1 / size
+        return center, size
+
+    found = in_threads(scale_column, range(len(packed)), n_numbers=packed.size)
+    centers, scales = [center for center, _ in found], [size for _, size in found]
+    with np.errstate(all="ignore"):
         factors = []
         for term in design.factors:
             scale = 1.0 if term.multiplier is None else _root_mean_square(term.multiplier)

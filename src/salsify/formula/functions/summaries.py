@@ -92,7 +92,8 @@ def quantiles(x: Floats, shares: Floats) -> Floats:
     below, above = np.floor(places).astype(int) - 1, np.ceil(places).astype(int) - 1
     ordered = np.sort(x) if len(shares) else x
     low, high, part = ordered[below], ordered[above], places % 1
-    return np.asarray(np.where(low == high, low, (1 - part) * low + part * high), dtype=np.float64)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(low == high, low, (1 - part) * low + part * high), dtype=np.float64)
 
 
 @constant("length")

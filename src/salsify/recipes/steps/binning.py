@@ -138,9 +138,7 @@ def step_discretize(
                 f"step_discretize() leaves {name!r} as it is: it has under {needed} distinct values. Lower min_unique."
             )
             continue
-        # Infinite values belong in the outer bins.
-        finite = x[np.isfinite(x)]
-        inner = np.unique(quantiles(x.clip(finite.min(), finite.max()), np.linspace(0, 1, num_breaks + 1)))[1:-1]
+        inner = np.unique(quantiles(x, np.linspace(0, 1, num_breaks + 1)))[1:-1]
         edges = (-math.inf, *inner.tolist(), math.inf)
         rows += [(name, edge) for edge in edges]
         cut = Cut(edges, tuple(numbered(prefix, len(edges) - 1)), include_lowest=True)

@@ -15,6 +15,8 @@ from salsify.core.labels import Level
 from salsify.core.random import Seed, settled_seed
 from salsify.core.selectors import Selection
 from salsify.core.table import Stored, Table
+from salsify.engines.quiet import quietly
+from salsify.models.outcomes import MAX_CLASSES
 from salsify.formula.encoder import Encoder, check_finite
 from salsify.models.regression.specs import linear_reg
 from salsify.models.training import TrainingData
@@ -222,6 +224,8 @@ def step_impute_bag(
     options = {"n_estimators": trees, "max_features": None, "random_state": seed}
     for name, names in helpers_of(training, terms, impute_with).items():
         helpers, own = levels_of(table, names), levels_of(table, [name])
+        if (count := len(own[name] or ())) > MAX_CLASSES:
+            raise DataError(f"{name!r} has {count:,} levels, past the limit of {MAX_CLASSES:,}.", "Put step_other() first.")
         x, y, wanted = as_matrix(table, helpers), as_matrix(table, own)[:, 0], table.missing(name)
         gaps, x, y = np.isnan(x[wanted]), x[~wanted], y[~wanted]
         if len(gaps):
@@ -232,5 +236,7 @@ def step_impute_bag(
         # As in ipred, a classification tree is grown in full, and a regression tree to rpart's limits.
         limits = {"min_samples_split": 20, "min_samples_leaf": 7, "min_impurity_decrease": 0.01 * y.var()}
         model = RandomForestRegressor(**options, **limits) if own[name] is None else RandomForestClassifier(**options)
-        learnt[name] = {"guess": bagged_guess, "levels": own[name], "helpers": helpers, "model": model.fit(x, y)}
+        with quietly():
+            model.fit(x, y)
+        learnt[name] = {"guess": bagged_guess, "levels": own[name], "helpers": helpers, "model": model}
     return Replaced(imputed, learnt).showing(model="model")
