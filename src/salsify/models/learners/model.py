@@ -34,11 +34,12 @@ from salsify.models.spec import MODELS, ModelSpec
 from salsify.models.training import Prepared
 
 MAX_TREES = 100_000
+MAX_C_INT = 2**31 - 1
 
 
-def _check_trees(name: str, value: object) -> None:
+def _check_size(name: str, value: object, most: int = MAX_C_INT) -> None:
     check_count(name, value)
-    check_number(name, value, 1, MAX_TREES)
+    check_number(name, value, 1, most)
 
 
 def _check_sample(name: str, value: Any) -> None:
@@ -52,11 +53,11 @@ def _check_held_out(name: str, value: Any) -> None:
 
 
 _CHECKS: dict[str, Callable[[str, Any], None]] = {
-    **dict.fromkeys(("mtry", "min_n", "tree_depth", "stop_iter", "neighbors", "degree"), check_count),
+    **dict.fromkeys(("mtry", "min_n", "tree_depth", "stop_iter", "neighbors", "degree"), _check_size),
     **dict.fromkeys(("cost", "rbf_sigma", "scale_factor", "learn_rate"), check_positive),
     **dict.fromkeys(("dist_power", "smoothness", "class_cost"), check_positive),
     **dict.fromkeys(("cost_complexity", "loss_reduction", "margin", "Laplace"), partial(check_number, low=0)),
-    **dict.fromkeys(("trees", "times"), _check_trees),
+    **dict.fromkeys(("trees", "times"), partial(_check_size, most=MAX_TREES)),
     **dict.fromkeys(("scaled", "usekernel"), check_flag),
     "sample_size": _check_sample,
     "validation": _check_held_out,
