@@ -3,10 +3,11 @@
 Code that reads a value for each row is marked with `over_rows`, and says how the results of two sets of rows merge.
 """
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
+from inspect import currentframe
+from traceback import walk_stack
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arrays import Array, Floats
 from salsify.core.design import Design
-from salsify.core.errors import DataError, calling_frame
+from salsify.core.errors import DataError
 
 if TYPE_CHECKING:
     from salsify.core.scaling import Scaling
@@ -27,8 +28,9 @@ ON_A_SAMPLE = "a sample in memory, such as data.sample(frac=0.01).compute(), or 
 
 def needs_rows(*_: object, **__: object) -> NoReturn:
     """Refuse the verb that the user called."""
-    frames = list(map(sys._getframe, range(calling_frame()[1])))
-    ours = [frame.f_code.co_name for frame in frames if frame.f_globals["__name__"].startswith("salsify.models.")]
+    ours = [
+        f.f_code.co_name for f, _ in walk_stack(currentframe()) if f.f_globals.get("__package__") == "salsify.models"
+    ]
     raise DataError(
         f"This use of {ours[-1] if ours else 'fit'}() needs a value for each training row in memory, and the model was fitted to "
         "a Dask DataFrame.",

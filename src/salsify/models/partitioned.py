@@ -1,26 +1,26 @@
 """Training data in a Dask DataFrame. A formula learns from its witnesses, and the solver gets a design in parts."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
-from salsify.core.errors import DataError, EngineError, FormulaError, MissingRowsWarning, counted, listing, warn
+from salsify.core.errors import DataError, EngineError, FormulaError
 from salsify.core.frames import Frame, as_pandas
 from salsify.core.partwise import ON_A_SAMPLE, Part
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
+from salsify.formula.model_frame import ModelFrame
 from salsify.formula.nodes import names_in
 from salsify.glm.problem import Glm
 from salsify.models.outcomes import MAX_CLASSES
-from salsify.models.training import OutcomeReader, Prepared, TrainingData
+from salsify.models.training import OutcomeReader, Prepared, TrainingData, warn_of_missing
 from salsify.partitions.calls import Plan, learn_calls
-from salsify.partitions.census import Census, Counting
+from salsify.partitions.census import Counting
 from salsify.partitions.design import PartitionedDesign, fields_of, rows_have_changed
 from salsify.partitions.passes import is_dask, no_rows
 from salsify.partitions.survey import Known
@@ -44,8 +44,9 @@ def with_partitions(training: TrainingData, data: Frame, spec: "ModelSpec") -> T
     data = data[[name for name in data.columns if str(name) in needed]]
     if not all(isinstance(name, str) for name in data.columns):
         data = data.rename(columns={name: str(name) for name in data.columns})
-    reading = (training.terms, training.label, training.case_weights, training.scope)
-    return PartitionedData(data, *reading, has_classes=spec.mode == "classification")
+    return PartitionedData(
+        **asdict(training, recurse=False) | {"data": data}, has_classes=spec.mode == "classification"
+    )
 
 
 def _check_names(training: TrainingData) -> None:
@@ -90,11 +91,16 @@ class PartitionedData(TrainingData):
             census = Counting(known, self.terms, self.case_weights, most_classes).over(self.data)
             known = known.joined_by(census.witnesses)
             assert known.witnesses is not None
-            local = TrainingData(known.witnesses, self.terms, self.label, self.case_weights, known.scope)
-            with warnings.catch_warnings(action="ignore", category=MissingRowsWarning):
-                example = local.prepare(read_outcome, quiet=quiet)
-        if census.n_incomplete and not quiet:
-            _warn_of_missing(census)
+            local = TrainingData(
+                known.witnesses, self.terms, self.label, self.case_weights, known.scope, reading=self.reading
+            )
+            example = local.prepare(read_outcome, quiet=True)
+        if not quiet:
+            if census.n_incomplete:
+                names = [*(node.text for node in self.terms.variables), str(self.case_weights)]
+                counts = {name: census.missing[name] for name in names if census.missing[name]}
+                warn_of_missing(census.n_incomplete, census.n_rows, counts)
+            self.warn_of_doubts(ModelFrame.evaluate(self.terms, known.witnesses, known.scope), census.n_rows)
         read = partial(_read, local, known, read_outcome, example.design.names, example.design.n_rows)
         design = PartitionedDesign.of(self.data, read, example.design)
         trials = design.spread.vector("trials")
@@ -116,12 +122,6 @@ def _read(
         raise rows_have_changed()
     trials = None if prepared.trials is None else prepared.trials[start:]
     return Part(**fields_of(prepared.design.rows(slice(start, None))), number=number, trials=trials)
-
-
-def _warn_of_missing(census: Census) -> None:
-    counts = listing((f"{name} ({count:,})" for name, count in census.missing.items()), quote=False, most=12)
-    dropped = counted(census.n_incomplete, "row")
-    warn(f"The fit leaves out {dropped} of {census.n_rows:,}, for missing values in {counts}.", MissingRowsWarning)
 
 
 @contextmanager
