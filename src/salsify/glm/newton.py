@@ -7,6 +7,7 @@ from attrs import evolve
 
 from salsify.core.arrays import Array, cholesky, namespace
 from salsify.core.design import Design
+from salsify.glm.cells import pooled
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.likelihood import Likelihood, Point
 from salsify.glm.problem import Solution
@@ -25,6 +26,8 @@ def solve(likelihood: Likelihood, *, max_iter: int = 100) -> Solution:
         return _least_squares(likelihood)
     if isinstance(likelihood.family, Linked):
         return _solve_linked(likelihood, max_iter)
+    if (cells := pooled(likelihood)) and (solution := _newton(cells, None, max_iter)).status == "converged":
+        return evolve(solution, deviance=solution.deviance + 2 * (cells.least_loss - likelihood.least_loss))
     start = _start_from_sample(likelihood)
     if start is not None and (solution := _newton(likelihood, start, max_iter)).status == "converged":
         return solution
