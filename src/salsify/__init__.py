@@ -117,7 +117,7 @@ from salsify.resampling.random import (
     vfold_cv,
 )
 from salsify.resampling.row_index import add_rowindex
-from salsify.resampling.splits import Resamples, Split
+from salsify.resampling.splits import Resamples, Split, ValidationSplit
 from salsify.scoring.classes import (
     accuracy,
     bal_accuracy,
@@ -206,6 +206,7 @@ __all__ = [
     "TrainingError",
     "TuneResults",
     "UndefinedMetricWarning",
+    "ValidationSplit",
     "Workflow",
     "WorkflowError",
     "WorkflowFit",

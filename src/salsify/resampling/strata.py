@@ -4,7 +4,7 @@ import numpy as np
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Ints
-from salsify.core.columns import Column, kind_of
+from salsify.core.columns import Column, kind_of, wrong_kind
 from salsify.core.errors import warn
 from salsify.core.factors import Factor
 from salsify.core.frames import Frame, as_pandas, require_column
@@ -18,7 +18,11 @@ ROWS_FOR_A_BIN = 20
 
 
 def column_of(data: Frame, name: str | None, caller: str) -> Column | None:
-    return None if name is None else require_column(as_pandas(data, only=[str(name)]), name, caller=caller)
+    if name is None:
+        return None
+    if kind_of(column := require_column(as_pandas(data, only=[str(name)]), name, caller=caller)) == "other":
+        raise wrong_kind(column, "numbers, booleans, text or dates", role=f"For {caller}(), the column")
+    return column
 
 
 def members(codes: Ints) -> list[Ints]:
