@@ -28,12 +28,11 @@ ON_A_SAMPLE = "a sample in memory, such as data.sample(frac=0.01).compute(), or 
 
 def needs_rows(*_: object, **__: object) -> NoReturn:
     """Refuse the verb that the user called."""
-    ours = [
-        f.f_code.co_name for f, _ in walk_stack(currentframe()) if f.f_globals.get("__package__") == "salsify.models"
-    ]
+    frames = (frame for frame, _ in walk_stack(currentframe()))
+    ours = ["fit", *(f.f_code.co_name for f in frames if f.f_globals.get("__package__") == "salsify.models")]
     raise DataError(
-        f"This use of {ours[-1] if ours else 'fit'}() needs a value for each training row in memory, and the model was fitted to "
-        "a Dask DataFrame.",
+        f"This use of {ours[-1]}() needs a value for each training row in memory, and the model was fitted to a Dask "
+        "DataFrame.",
         f"Use tidy(), glance() or augment(), or fit to {ON_A_SAMPLE}",
     )
 

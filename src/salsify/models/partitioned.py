@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve, fields_dict, frozen
 
 from salsify.core.errors import DataError, EngineError, FormulaError
 from salsify.core.frames import Frame, as_pandas
@@ -44,9 +44,8 @@ def with_partitions(training: TrainingData, data: Frame, spec: "ModelSpec") -> T
     data = data[[name for name in data.columns if str(name) in needed]]
     if not all(isinstance(name, str) for name in data.columns):
         data = data.rename(columns={name: str(name) for name in data.columns})
-    return PartitionedData(
-        **asdict(training, recurse=False) | {"data": data}, has_classes=spec.mode == "classification"
-    )
+    parts = asdict(training, recurse=False) | {"data": data}
+    return PartitionedData(**parts, has_classes=spec.mode == "classification")
 
 
 def _check_names(training: TrainingData) -> None:
@@ -84,6 +83,11 @@ class PartitionedData(TrainingData):
 
     has_classes: bool = False
 
+    def without_partitions(self) -> TrainingData:
+        """The same way of reading data, with none to read."""
+        parts = {name: getattr(self, name) for name in fields_dict(TrainingData)}
+        return TrainingData(**parts | {"data": pd.DataFrame()})
+
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
         with _counts_as_lower_bounds():
             known = learn_calls(self.data, Plan(self.terms, self.data.columns.tolist(), self.scope))
@@ -91,9 +95,7 @@ class PartitionedData(TrainingData):
             census = Counting(known, self.terms, self.case_weights, most_classes).over(self.data)
             known = known.joined_by(census.witnesses)
             assert known.witnesses is not None
-            local = TrainingData(
-                known.witnesses, self.terms, self.label, self.case_weights, known.scope, reading=self.reading
-            )
+            local = evolve(self.without_partitions(), data=known.witnesses, scope=known.scope)
             example = local.prepare(read_outcome, quiet=True)
         if not quiet:
             if census.n_incomplete:
