@@ -35,6 +35,7 @@ class Design:
         outcome: Numbers, the share of the second level for two classes, or codes from 0 for more.
         weights: Positive case weights, or None.
         offset: What is added to the linear predictor, or None.
+        products: `gram(weights)` where it is known already. It is set only on the design that an engine is handed.
     """
 
     n_rows: int
@@ -48,6 +49,7 @@ class Design:
     outcome: Array | None = None
     weights: Array | None = None
     offset: Array | None = None
+    products: Array | None = None
 
     @property
     def n_columns(self) -> int:
@@ -66,7 +68,7 @@ class Design:
             numeric[place] = column[index]
         factors = tuple(term.rows(index) for term in self.factors)
         vectors = self._each(("outcome", "weights", "offset"), lambda vector: vector[index])
-        return evolve(self, n_rows=n_rows, numeric=numeric, factors=factors, **vectors)
+        return evolve(self, n_rows=n_rows, numeric=numeric, factors=factors, products=None, **vectors)
 
     def packed(self) -> "Design":
         """The design with its numeric columns in one array, as another library needs them."""
@@ -76,13 +78,13 @@ class Design:
         """The columns that an array of column numbers picks."""
         names = tuple(self.names[column] for column in index)
         intercept = self.intercept and len(index) > 0 and index[0] == 0
-        return evolve(self, names=names, layout=self.places[index], intercept=bool(intercept))
+        return evolve(self, names=names, layout=self.places[index], intercept=bool(intercept), products=None)
 
     def converted(self, convert: Callable[[Array], Array]) -> "Design":
         """The same design in another array library, or on another device."""
         numeric = tuple(map(convert, self.numeric)) if isinstance(self.numeric, tuple) else convert(self.numeric)
         factors = tuple(term.converted(convert) for term in self.factors)
-        others = self._each(("layout", "scale", "rotation", "outcome", "weights", "offset"), convert)
+        others = self._each(("layout", "scale", "rotation", "outcome", "weights", "offset", "products"), convert)
         return evolve(self, numeric=numeric, factors=factors, **others)
 
     def _each(self, fields: Sequence[str], change: Callable[[Array], Array]) -> dict[str, Any]:

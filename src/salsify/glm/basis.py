@@ -31,6 +31,11 @@ class Basis:
         return cls(evolve(independent, rotation=rank.rotation), scaling, rank)
 
     @property
+    def for_engine(self) -> Design:
+        """The design, with the products that finding its rank has paid for."""
+        return evolve(self.design, products=self.rank.gram)
+
+    @property
     def kept(self) -> Ints:
         return self.rank.kept
 

@@ -42,7 +42,12 @@ def _solve_linked(likelihood: Likelihood, max_iter: int) -> Solution:
 
 
 def _least_squares(likelihood: Likelihood) -> Solution:
-    first = likelihood.at(None)
+    products = likelihood.design.products
+    first = (
+        likelihood.at(None)
+        if products is None
+        else evolve(likelihood.at(None, information=False), information=products)
+    )
     lower = cholesky(first.information)
     rough = likelihood.at(step_from(lower, first), information=False)
     # A second step, from the residuals, wins back the digits that the normal equations lost.

@@ -3,12 +3,14 @@
 import math
 
 import numpy as np
+from attrs import evolve
 from scipy.special import ndtri, stdtrit
 
 from salsify.core.arrays import Floats, cholesky, cholesky_solve
 from salsify.glm.likelihood import Likelihood, Point
 
 MAX_STEPS = 9
+MANY_ROWS = 10_000
 
 
 def profile_interval(
@@ -58,6 +60,14 @@ def _constrained_fit(
     likelihood: Likelihood, coef: Floats, direction: Floats, best: Point, dispersion: float
 ) -> tuple[Floats, float]:
     """The best coefficients that leave `direction @ coef` as it is, and their deviance."""
+    close_enough = max(1e-6 * min(likelihood.unit, dispersion), 1e-8 * dispersion)
+    if likelihood.design.n_rows > MANY_ROWS:
+        # On many rows the guess is nearly right, and the information hardly changes, so the score alone can show it.
+        point = evolve(likelihood.at(coef[None], information=False), information=best.information)
+        if (pair := _solve_pair(point, direction)) is not None:
+            step = _onto(pair[0], pair[1], direction, 0.0)
+            if (decrement := float(step @ point.score)) < close_enough / 10:
+                return coef + step, point.deviance - decrement
     point = likelihood.at(coef[None])
     for _ in range(100):
         # Far from the estimate the weights can vanish. The information at the estimate still points downhill.
@@ -68,7 +78,7 @@ def _constrained_fit(
             break
         step = _onto(pair[0], pair[1], direction, 0.0)
         decrement = float(step @ point.score)
-        if decrement < 1e-6 * min(likelihood.unit, dispersion) or decrement < 1e-8 * dispersion:
+        if decrement < close_enough:
             return point.coef[0] + step, point.deviance - decrement
         candidates = (likelihood.at(point.coef + step / 2**halvings) for halvings in range(60))
         better = next((candidate for candidate in candidates if candidate.deviance < point.deviance), None)
