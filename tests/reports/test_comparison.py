@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,6 +15,7 @@ from salsify import (
     EngineError,
     MissingRowsWarning,
     SalsifyError,
+    boost_tree,
     bootstraps,
     compare_engines,
     fit_resamples,
@@ -207,3 +210,21 @@ def test_a_multinomial_reference_is_matched_by_class(mtcars):
 def test_bad_calls_are_refused(mtcars, arguments, error, words):
     with pytest.raises(error, match=words):
         compare_engines(**{"workflow": CARS, "data": mtcars} | arguments)
+
+
+def test_boosting_is_compared_by_its_predictions(mtcars, monkeypatch):
+    pytest.importorskip("xgboost")
+    flow = workflow("mpg ~ .", boost_tree(mode="regression"))
+    comparison = compare_engines(flow, vfold_cv(mtcars, v=3, seed=1), seed=1)
+    assert "random model" in comparison.verdict()
+    assert comparison.agreement()[["coef_gap", "pred_gap"]].notna().to_numpy().tolist() == [[False, True]]
+    with pytest.raises(ArgumentError, match="have none"):
+        compare_engines(flow, mtcars, reference=CARS.fit(mtcars).tidy())
+
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    assert compare_engines(flow, mtcars).timings()["engine"].tolist() == ["sklearn"]
+
+
+def test_every_engine_gets_the_link(mtcars):
+    flow = workflow("am ~ wt", logistic_reg().set_engine("torch", link="probit"))
+    assert_allclose(compare_engines(flow, mtcars).tidy("wide")["statsmodels"], flow.fit(mtcars).coef(), rtol=1e-6)

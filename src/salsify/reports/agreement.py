@@ -72,7 +72,7 @@ def compare_coefficients(
     if shared.empty:
         return Pair(*names, unshared=unshared)
     ours, theirs = ours.loc[shared], theirs.loc[shared]
-    spread: Floats = ours["term"].map(spreads).fillna(1).to_numpy(np.float64)
+    spread = np.asarray(ours["term"].map(spreads).fillna(1), dtype=np.float64)
     floor = SMALL * _effect_size(ours, spread) / spread
 
     def gaps(column: str, digits: int) -> tuple[Gap, "pd.Series[bool]"]:

@@ -1,10 +1,11 @@
 """Which specifications a comparison runs, by label."""
 
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import TypeAlias
 
 from salsify.core.arguments import refuse
-from salsify.core.errors import ArgumentError, EngineError, listing
+from salsify.core.errors import ArgumentError, listing
 from salsify.engines.registry import Engine, engines_for
 from salsify.hyperparameters.marks import check_no_marks
 from salsify.models.spec import ModelSpec
@@ -30,10 +31,8 @@ def contenders_of(workflow: Workflow, engines: Engines) -> dict[str, ModelSpec]:
 
 
 def _is_installed(engine: Engine) -> bool:
-    try:
-        return callable(engine.fit)
-    except EngineError:
-        return False
+    """Our engines are named after their libraries. A user's own is always tried."""
+    return not str(engine.deferred_fit).startswith("salsify.") or find_spec(engine.name) is not None
 
 
 def _labelled(engines: object) -> Mapping[str, object]:

@@ -80,7 +80,7 @@ class Findings:
             }
         )
         chosen = order.sort_values(list(order.columns), ascending=False).index[:count]
-        return terms[terms.index.isin(chosen)].index
+        return pd.Index([str(term) for term in terms.index[terms.index.isin(chosen)]])
 
 
 def findings_of(

@@ -119,7 +119,7 @@ def _coefficients(found: Findings) -> "ggplot":
             limits=(0.5 - len(terms), 0.5),
             expand=(0, 0),
         ),
-        p9.labs(x="coefficient, for one standard deviation\nor one level of a factor", y="term"),
+        p9.labs(x="coefficient, for one standard\ndeviation or factor level", y="term"),
     ]
     plot = _finished(plot, found, min(1.4 + len(terms) * (0.12 + 0.07 * count), 11), count)
     return plot + p9.theme(panel_grid_major_y=p9.element_blank())
