@@ -91,7 +91,7 @@ def _finished(plot: "ggplot", found: Findings, height: float, legend: int = 0) -
             guide = p9.guide_legend(title="", ncol=columns, byrow=True)
             plot += [scale(dict(zip(names, cycle(values)))), p9.guides(**{aesthetic: guide})]
     return themed(plot, width=WIDTH, height=height + 0.25 * rows) + p9.theme(
-        legend_position="top" if legend else "none"
+        legend_position="top" if legend else "none", legend_justification_top="right"
     )
 
 
