@@ -38,7 +38,8 @@ class Reading:
         needed = {frame.terms.outcome, *frame.terms.offsets, *_factors(frame, crossed=True)}
         return set(range(len(frame.values))) - needed
 
-    def encoder(self, frame: ModelFrame, complete: Ints | None) -> Encoder:
+    def encoder(self, frame: ModelFrame, complete: Ints | None, *, from_recipe: bool = False) -> Encoder:
+        """A recipe's levels all get a code, since a step such as `step_novel` adds one for new rows alone."""
         if not self.intercept:
             frame = evolve(frame, terms=evolve(frame.terms, intercept=False))
         if not self.codes:
@@ -48,7 +49,7 @@ class Reading:
         coded = {
             place: (
                 factor
-                if isinstance(frame.values[place], Logical)
+                if from_recipe or isinstance(frame.values[place], Logical)
                 else (factor if complete is None else factor.rows(complete)).without_unused()
             ).levels
             for place, factor in factors.items()

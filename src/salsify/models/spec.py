@@ -9,7 +9,7 @@ from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_names, verb
 from salsify.core.errors import ArgumentError, DataError, listing
-from salsify.core.frames import Frame, as_pandas
+from salsify.core.frames import Frame
 from salsify.core.printing import Text
 from salsify.core.stages import Staged
 from salsify.engines.registry import Engine, engines_for, find_engine
@@ -19,6 +19,7 @@ from salsify.hyperparameters.tunable import Tunable
 from salsify.models.fitted import Fitted
 from salsify.models.model import Model
 from salsify.models.model_fit import ModelFit
+from salsify.models.partitioned import columns_of, with_partitions
 from salsify.models.training import TrainingData
 from salsify.models.xy import as_outcome, as_predictors
 
@@ -112,10 +113,11 @@ class ModelSpec(Staged, Tunable):
 
         Args:
             formula: An R formula, such as `"mpg ~ wt + factor(cyl)"`.
-            data: A pandas or Polars frame, or an Arrow table.
+            data: A pandas or Polars frame, or an Arrow table. A regression also takes a Dask DataFrame.
             case_weights: The column of weights, as R's `weights=`. It is not a predictor under `.`.
         """
-        return self.train(TrainingData.of_formula(Formula.read(formula), as_pandas(data), case_weights))
+        training = TrainingData.of_formula(Formula.read(formula), columns_of(data), case_weights)
+        return self.train(with_partitions(training, data, self))
 
     @verb
     def fit_xy(self, x: Frame, y: Any, case_weights: Any = None) -> ModelFit:

@@ -1,6 +1,6 @@
 """From a frame and a formula's terms to the rows and the Design that a model is fitted to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -69,12 +69,9 @@ class TrainingData:
         weights = read_weights(self.data, self.case_weights, caller="fit")
         frame = ModelFrame.evaluate(self.terms, self.data, self.scope)
         complete = self._complete_rows(frame, weights, self.reading.optional(frame), quiet)
-        for place in () if quiet else self.terms.in_use:
-            if isinstance(node := self.terms.variables[place], Name) and isinstance(text := frame.values[place], Text):
-                check_text_levels(text.labels, node.name, len(text))
-        encoder = self.reading.encoder(frame, complete)
-        if not quiet and (self.terms.outcome,) in self.terms.terms:
-            warn("The outcome is also on the right of the formula, and is left out there.", SalsifyWarning)
+        if not quiet:
+            self.warn_of_doubts(frame, frame.n_rows)
+        encoder = self.reading.encoder(frame, complete, from_recipe=isinstance(self.data, Table))
 
         # Rows of no weight still count towards the levels, as in R, but no engine sees them.
         rows = complete if weights is None else _having(complete, _taken(weights, complete) > 0)
@@ -96,6 +93,14 @@ class TrainingData:
         n_incomplete = 0 if complete is None else frame.n_rows - len(complete)
         return Prepared(encoder, design, response.outcome, trials, rows, n_incomplete)
 
+    def warn_of_doubts(self, frame: ModelFrame, n_rows: int) -> None:
+        """The frame has every level of the data, which has `n_rows` rows."""
+        for place in self.terms.in_use:
+            if isinstance(node := self.terms.variables[place], Name) and isinstance(text := frame.values[place], Text):
+                check_text_levels(text.labels, node.name, n_rows)
+        if (self.terms.outcome,) in self.terms.terms:
+            warn("The outcome is also on the right of the formula, and is left out there.", SalsifyWarning)
+
     def _complete_rows(self, frame: ModelFrame, weights: Floats | None, optional: set[int], quiet: bool) -> Ints | None:
         doubtful = {place: value for place, value in enumerate(frame.values) if not is_clean(value)}
         missing = {
@@ -111,12 +116,15 @@ class TrainingData:
         for place in doubtful.keys() & self.terms.in_use:
             check_finite(doubtful[place], self.terms.variables[place].text, complete)
         if complete is not None and not quiet:
-            counts = listing((f"{name} ({rows.sum():,})" for name, rows in missing.items()), quote=False, most=12)
-            dropped = counted(frame.n_rows - len(complete), "row")
-            warn(
-                f"The fit leaves out {dropped} of {frame.n_rows:,}, for missing values in {counts}.", MissingRowsWarning
-            )
+            counts = {name: int(rows.sum()) for name, rows in missing.items()}
+            warn_of_missing(frame.n_rows - len(complete), frame.n_rows, counts)
         return complete
+
+
+def warn_of_missing(n_incomplete: int, n_rows: int, counts: Mapping[str, int]) -> None:
+    dropped = counted(n_incomplete, "row")
+    columns = listing((f"{name} ({count:,})" for name, count in counts.items()), quote=False, most=12)
+    warn(f"The fit leaves out {dropped} of {n_rows:,}, for missing values in {columns}.", MissingRowsWarning)
 
 
 def _snapshot(data: Data) -> Data:

@@ -12,7 +12,8 @@ from salsify.core.frames import Frame, as_column, as_pandas
 
 
 def is_matrix(x: object) -> bool:
-    return not nw.dependencies.is_into_dataframe(x) and (isinstance(x, list) or len(getattr(x, "shape", ())) == 2)
+    is_frame = nw.dependencies.is_into_dataframe(x) or nw.dependencies.is_dask_dataframe(x)
+    return not is_frame and (isinstance(x, list) or len(getattr(x, "shape", ())) == 2)
 
 
 def as_predictors(x: Frame, *, argument: str, names: tuple[str, ...] | None = None) -> pd.DataFrame:
@@ -21,6 +22,8 @@ def as_predictors(x: Frame, *, argument: str, names: tuple[str, ...] | None = No
         return as_pandas(x, argument=argument)
     if hasattr(x, "toarray"):
         raise refuse(argument, x, "a frame or a dense matrix", "Call .toarray() on it first.")
+    if hasattr(x, "__dask_graph__"):
+        raise refuse(argument, x, "a frame or a matrix in memory", "It is on Dask. Call .compute() on it first.")
     data = pd.DataFrame(x if isinstance(x, list) else np.asarray(x), copy=False)
     if names is not None and data.shape[1] != len(names):
         raise refuse(argument, data.shape, f"a matrix of {len(names)} columns, as in training")
