@@ -14,7 +14,7 @@ from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.problems import Discriminant
 from salsify.engines.sklearn.estimator import Call, Estimator
 
-# The columns come scaled, so a variance below this is rounding.
+# The columns come in moderate units, so a variance below this is rounding.
 SINGULAR = 1e-12
 
 _FIX = 'Drop some predictors, or use regularization_method="shrink_cov".'

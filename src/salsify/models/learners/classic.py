@@ -11,7 +11,7 @@ from salsify.core.errors import ArgumentError, DataError
 from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Baseline, Discriminant, NaiveBayes, Neighbors
 from salsify.engines.registry import Engine
-from salsify.models.learners.features import Features, Kinds, standardized
+from salsify.models.learners.features import Features, Kinds, is_moderate, standardized
 from salsify.models.learners.model import Learner, at_most, specify
 from salsify.models.reading import Reading
 from salsify.models.spec import MODELS, ModelSpec
@@ -44,8 +44,11 @@ class DiscriminantModel(Learner):
     def reading(self, problem: Any, engine: Engine) -> Reading:
         return Reading()
 
-    def features(self, design: Design, problem: Discriminant, kinds: Kinds) -> Features:
-        return Features(shifts={place: standardized(column, None) for place, column in enumerate(columns_of(design))})
+    def features(self, design: Design, problems: Sequence[Discriminant], kinds: Kinds) -> Features:
+        """Only shrinkage depends on the units, so without it a column of moderate ones is not copied to be scaled."""
+        is_shrunk = any(problem.penalty or problem.regularization_method for problem in problems)
+        columns = enumerate(columns_of(design))
+        return Features(shifts={at: standardized(c, None) for at, c in columns if is_shrunk or not is_moderate(c)})
 
 
 @frozen

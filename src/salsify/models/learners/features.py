@@ -74,11 +74,21 @@ def standardized(values: Floats, weights: Floats | None) -> Shift:
     return Shift(center, spread if spread > 1e-14 * abs(center) else 1.0)
 
 
+def _glance(column: Floats) -> Floats:
+    return column[:: len(column) // ROWS_FOR_A_GLANCE + 1]
+
+
+def is_moderate(column: Floats) -> bool:
+    """Whether a column is near enough to standard units for a tolerance on variances to mean the same."""
+    shift = standardized(_glance(column), None)
+    return 0.1 < shift.scale < 1e3 and abs(shift.center) < 1e3 * shift.scale and bool(np.ptp(_glance(column)))
+
+
 def for_single_precision(columns: Sequence[Floats]) -> dict[int, Shift]:
     """Trees work in float32, and take a difference under 1e-7 for none. Ordinary columns are left as they are."""
     shifts = {}
     for place, column in enumerate(columns):
-        if not _is_ordinary(column[:: len(column) // ROWS_FOR_A_GLANCE + 1]) and not _is_ordinary(column):
+        if not _is_ordinary(_glance(column)) and not _is_ordinary(column):
             distinct = np.unique(column[~np.isnan(column)])
             if len(distinct) > 1:
                 center = float(distinct[len(distinct) // 2])

@@ -101,7 +101,7 @@ class Learner(Model):
     ) -> outcomes.Response:
         return (outcomes.read_classes if problem.n_classes else outcomes.read_numbers)(value, name, rows, self.name)
 
-    def features(self, design: Design, problem: Any, kinds: Kinds) -> Features:
+    def features(self, design: Design, problems: Sequence[Any], kinds: Kinds) -> Features:
         """What to do to the columns. The problems that are fitted together share it."""
         return Features()
 
@@ -119,7 +119,7 @@ class Learner(Model):
         design, kinds = Features().apply(self.predictors(prepared.design)), Kinds.of(prepared.encoder)
         known = {"n_classes": len(prepared.outcome.levels), "n_levels": kinds.n_levels, "ordered": kinds.ordered}
         problems = [evolve(problem, **known) for problem in problems]
-        features = self.features(design, problems[0], kinds)
+        features = self.features(design, problems, kinds)
         design = features.apply(design)
         fits = engine.fit_all(design, self.settled(problems, design), engine_args)
         if not all(isinstance(fit, Learnt) for fit in fits):

@@ -23,7 +23,8 @@ class SvmModel(Learner):
     def reading(self, problem: Any, engine: Engine) -> Reading:
         return Reading(intercept=False)
 
-    def features(self, design: Design, problem: Svm, kinds: Kinds) -> Features:
+    def features(self, design: Design, problems: Sequence[Svm], kinds: Kinds) -> Features:
+        problem = problems[0]
         shifts = {
             place: standardized(column, design.weights)
             for place, column in enumerate(columns_of(design))

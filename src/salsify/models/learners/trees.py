@@ -29,7 +29,8 @@ class TreeModel(Learner):
         wanted = {"sample_size": problem.sample_size < 1, "loss_reduction": problem.loss_reduction > 0}
         return {feature for feature, is_wanted in wanted.items() if is_wanted}
 
-    def features(self, design: Design, problem: Any, kinds: Kinds) -> Features:
+    def features(self, design: Design, problems: Sequence[Any], kinds: Kinds) -> Features:
+        problem = problems[0]
         ranks = by_outcome(design, problem) if isinstance(problem, Cart) else {}
         shifts = for_single_precision(columns_of(design))
         # In boosting, the outcome's scale is part of what `loss_reduction` means.
