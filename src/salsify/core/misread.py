@@ -50,8 +50,8 @@ def check_unnamed(names: Sequence[str]) -> None:
     """Check the columns that a formula's dot is about to take."""
     if unnamed := [name for name in names if _UNNAMED.fullmatch(name)]:
         warn(
-            f"The dot takes in {listing(unnamed)}, which had no name in the file: a saved index, or a separator at the "
-            "end of each line. Drop it, or read the file with index_col=."
+            f"The dot takes in {listing(unnamed)}, which had no name in the file: a saved index, a separator at the "
+            "end of each line, or a title above the header. Drop it, or read the file with index_col= or skiprows=."
         )
 
 

@@ -16,8 +16,8 @@ from salsify.core.random import Seed, settled_seed
 from salsify.core.selectors import Selection
 from salsify.core.table import Stored, Table
 from salsify.engines.quiet import quietly
-from salsify.models.outcomes import MAX_CLASSES
 from salsify.formula.encoder import Encoder, check_finite
+from salsify.models.outcomes import MAX_CLASSES
 from salsify.models.regression.specs import linear_reg
 from salsify.models.training import TrainingData
 from salsify.recipes.selectors import all_predictors
@@ -225,7 +225,9 @@ def step_impute_bag(
     for name, names in helpers_of(training, terms, impute_with).items():
         helpers, own = levels_of(table, names), levels_of(table, [name])
         if (count := len(own[name] or ())) > MAX_CLASSES:
-            raise DataError(f"{name!r} has {count:,} levels, past the limit of {MAX_CLASSES:,}.", "Put step_other() first.")
+            raise DataError(
+                f"{name!r} has {count:,} levels, past the limit of {MAX_CLASSES:,}.", "Put step_other() first."
+            )
         x, y, wanted = as_matrix(table, helpers), as_matrix(table, own)[:, 0], table.missing(name)
         gaps, x, y = np.isnan(x[wanted]), x[~wanted], y[~wanted]
         if len(gaps):
