@@ -70,11 +70,13 @@ def symmetric_product(left: Array, right: Array) -> Array:
     if isinstance(left, np.ndarray) or length < 1024 or length % 8 or size < 4:
         return left @ right.T
     # torch spreads a batch of products over the cores far better than one long product, and has no syrk.
-    left, right = (matrix.view(size, 8, -1).transpose(0, 1) for matrix in (left, right))
-    half, product = size // 2, left.new_empty((size, size))
-    product[:half] = (left[:, :half] @ right.mT).sum(0)
-    product[half:, half:] = (left[:, half:] @ right[:, half:].mT).sum(0)
-    product[half:, :half] = product[:half, half:].T
+    pieces, band = (8, (size + 1) // 2) if size < 256 else (1, 128)
+    left, right = (matrix.view(size, pieces, -1).transpose(0, 1) for matrix in (left, right))
+    product = left.new_empty((size, size))
+    for start in range(0, size, band):
+        stop = start + band
+        product[start:stop, start:] = (left[:, start:stop] @ right[:, start:].mT).sum(0)
+        product[stop:, start:stop] = product[start:stop, stop:].T
     return product
 
 

@@ -8,6 +8,7 @@ from attrs import evolve, frozen
 from salsify.core.arrays import Floats
 from salsify.core.design import Design
 from salsify.core.errors import DataError
+from salsify.core.partwise import InParts
 from salsify.core.threads import in_threads
 
 
@@ -33,6 +34,8 @@ def standardize(design: Design) -> tuple[Design, Scaling]:
 
     This makes the one copy of the data that a fit needs. A design that has its own already gives it up.
     """
+    if isinstance(design, InParts):
+        return design.standardized()
     borrowed = isinstance(design.numeric, tuple)
     packed = np.empty((len(design.numeric), design.n_rows)) if borrowed else np.asarray(design.numeric)
     stride = design.n_rows // 4096 + 1
