@@ -135,5 +135,5 @@ def test_a_fit_that_packs_very_well_still_loads(reloaded, monkeypatch):
 )
 def test_only_listed_types_are_built(saved, path, rewrite, entry):
     rewrite(lambda parts: parts["objects.json"].insert(-1, entry))
-    with pytest.raises(sf.StorageError, match=r"it (names|calls) .* which is not"):
+    with pytest.raises(sf.StorageError, match=r"(names|calls) .* which is not"):
         sf.load_fit(path)

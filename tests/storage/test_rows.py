@@ -3,6 +3,7 @@
 import io
 import zipfile
 
+import dask.dataframe as dd
 import numpy as np
 import pytest
 
@@ -40,6 +41,11 @@ def test_the_callers_variables_and_the_index_are_left_out(reloaded, path):
     content = unpacked(path)
     assert share_found(outside, content) == share_found(x, content) == 0
     assert b"patient" not in content
+
+
+def test_a_fit_to_a_dask_frame_is_stored_like_any_other(reloaded):
+    fitted = sf.linear_reg().fit("y ~ x + group", dd.from_pandas(TRAINING, npartitions=2))
+    assert reloaded(fitted).augment(NEW).equals(fitted.augment(NEW))
 
 
 def test_a_large_glm_saves_to_kilobytes(path):

@@ -7,7 +7,9 @@ from attrs import frozen
 
 from salsify.core.arrays import Array
 from salsify.storage.codec import Codec
-from salsify.storage.errors import Unsavable, require
+from salsify.storage.errors import Unsavable, listed, require
+
+_UFUNCS = {name: function for name, function in vars(np).items() if isinstance(function, np.ufunc)}
 
 
 @frozen(eq=False)
@@ -45,17 +47,12 @@ def _split_scalar(value: np.generic) -> dict[str, Any]:
 
 
 def _is_listed_ufunc(value: object) -> bool:
-    return isinstance(value, np.ufunc) and getattr(np, value.__name__, None) is value
-
-
-def _find_ufunc(name: str) -> Any:
-    require(_is_listed_ufunc(vars(np).get(name)), f"it names numpy.{name}, which is not an elementwise function")
-    return getattr(np, name)
+    return isinstance(value, np.ufunc) and _UFUNCS.get(value.__name__) is value
 
 
 CODECS = (
     Codec("numpy.array", lambda value: type(value) in (np.ndarray, np.memmap), _split_array, _join_array),
     Codec("numpy.scalar", np.generic, _split_scalar, lambda value, dtype: _join_array([value], dtype, (1,), False)[0]),
     Codec("numpy.dtype", np.dtype, lambda dtype: {"name": dtype.str}, lambda name: np.dtype(name)),
-    Codec("numpy.ufunc", _is_listed_ufunc, lambda ufunc: {"name": ufunc.__name__}, _find_ufunc),
+    Codec("numpy.ufunc", _is_listed_ufunc, lambda ufunc: {"name": ufunc.__name__}, lambda name: listed(name, _UFUNCS)),
 )

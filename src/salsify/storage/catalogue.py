@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from salsify.storage.errors import Unsavable, require
+from salsify.storage.errors import Unsavable, listed
 
 
 @cache
@@ -36,5 +36,4 @@ def name_of(thing: Any) -> str:
 
 
 def find(name: str) -> Any:
-    require(name in places(), f"it names {name!r}, which is not among the types that this release loads")
-    return pkgutil.resolve_name(places()[name])
+    return pkgutil.resolve_name(listed(name, places()))

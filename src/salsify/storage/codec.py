@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 
 from salsify.storage.catalogue import library_of
-from salsify.storage.errors import require
+from salsify.storage.errors import listed
 
 # Each is imported only when a fit or a file has something of that library's.
 _MODULES = {
@@ -61,8 +61,7 @@ def codec_for(value: object) -> Codec | None:
 def codec_named(name: str) -> Codec:
     library = name.partition(".")[0]
     known = {codec.name: codec for codec in _codecs(library)} if library in _MODULES else {}
-    require(name in known, f"it names {name!r}, which is not among the types that this release loads")
-    return known[name]
+    return listed(name, known)
 
 
 def attributes(*names: str) -> Callable[[Any], dict[str, Any]]:

@@ -1,6 +1,11 @@
 """What can go wrong with a saved fit."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 from salsify.core.errors import SalsifyError
+
+T = TypeVar("T")
 
 
 class StorageError(SalsifyError):
@@ -14,6 +19,16 @@ class Unsavable(Exception):
         super().__init__(what, fix)
         self.what = what
         self.fix = fix
+
+
+class Unlisted(Exception):
+    """A file names something that this release does not load. A later one may."""
+
+
+def listed(name: str, known: Mapping[str, T]) -> T:
+    if name not in known:
+        raise Unlisted(name)
+    return known[name]
 
 
 def require(condition: object, otherwise: str) -> None:

@@ -14,7 +14,7 @@ from salsify.core.errors import TrainingError, did_you_mean
 from salsify.models.fitted import Fitted
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.storage.archive import MAX_BYTES, read_manifest, read_members, write_archive
-from salsify.storage.errors import StorageError, require
+from salsify.storage.errors import StorageError, Unlisted, require
 from salsify.storage.migrations import FORMAT, migrate
 from salsify.storage.own import Functions, by_name
 from salsify.storage.reading import Reader
@@ -87,16 +87,23 @@ def _read(archive: ZipFile, size: int, own: dict[str, Any]) -> object:
     manifest = read_manifest(archive)
     saved_format = manifest["format"]
     require(type(saved_format) is int and saved_format >= 1, f"its format is {saved_format!r}")
-    release = manifest.get("libraries", {}).get("salsify", "a later release")
+    saved_by = manifest.get("libraries", {}).get("salsify", "an unknown release")
+    releases = f"It was saved by {saved_by}, and this is {_version('salsify')}."
     if saved_format > FORMAT:
         raise StorageError(
             f"The file has format {saved_format}, and is newer than this salsify, which reads up to format {FORMAT}.",
-            f"Upgrade salsify. The file was saved by {release}, and this is {_version('salsify')}.",
+            f"Upgrade salsify. {releases}",
         )
     members = read_members(archive, manifest, size)
     objects = json.loads(members[OBJECTS])
     migrate(objects, saved_format)
-    fitted = Reader(load(members[ARRAYS]), members, own).read(objects)
+    try:
+        fitted = Reader(load(members[ARRAYS]), members, own).read(objects)
+    except Unlisted as error:
+        raise StorageError(
+            f"The file names {error.args[0]!r}, which is not among the types that this salsify loads.",
+            f"If the file is newer, upgrade salsify. {releases}",
+        ) from None
     require(isinstance(fitted, Fitted | PreparedRecipe), "it holds no fit")
     return fitted
 

@@ -10,7 +10,9 @@ from salsify.models.model import Model
 from salsify.models.spec import MODELS
 from salsify.recipes.recipe import Recipe
 from salsify.storage.codec import Codec, attributes
-from salsify.storage.errors import require
+from salsify.storage.errors import listed
+
+_STEPS = {name: step for name, step in vars(Recipe).items() if name.startswith("step_")}
 
 
 def _find_engine(name: str, problem: type) -> Engine:
@@ -27,23 +29,12 @@ def _absent(name: str, *_: Any, **__: Any) -> NoReturn:
 
 
 def _is_step(value: object) -> bool:
-    name = getattr(value, "__name__", None)
-    return isinstance(name, str) and name.startswith("step_") and vars(Recipe).get(name) is value
-
-
-def _find_step(name: str) -> Any:
-    require(_is_step(vars(Recipe).get(name)), f"it names {name!r}, which is not a step of this release")
-    return vars(Recipe)[name]
-
-
-def _find_model(name: str) -> Model:
-    require(name in MODELS, f"it names {name!r}, which is not a model of this release")
-    return MODELS[name]
+    return any(value is step for step in _STEPS.values())
 
 
 CODECS = (
-    Codec("salsify.model", Model, attributes("name"), _find_model),
+    Codec("salsify.model", Model, attributes("name"), partial(listed, known=MODELS)),
     Codec("salsify.engine", Engine, attributes("name", "problem"), _find_engine),
-    Codec("salsify.step", _is_step, lambda step: {"name": step.__name__}, _find_step),
+    Codec("salsify.step", _is_step, lambda step: {"name": step.__name__}, partial(listed, known=_STEPS)),
     Codec("salsify.r_stream", RStream, attributes("seed"), RStream),
 )

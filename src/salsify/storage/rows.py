@@ -36,7 +36,7 @@ class NoRows:
         self._refuse()
 
 
-def without_rows(value: object) -> object:
+def without_rows(value: object) -> Any:
     """One of our objects as it is stored. What it holds is seen to in turn."""
     match value:
         case ModelFit():

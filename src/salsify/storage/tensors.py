@@ -1,6 +1,6 @@
 """Stored forms of torch's values. A module is its class and its attributes, so no constructor has to be replayed."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -8,11 +8,12 @@ from torch import Tensor, nn
 
 from salsify.core.arrays import Array
 from salsify.storage.codec import Codec
-from salsify.storage.errors import require
+from salsify.storage.errors import listed, require
 from salsify.storage.networks import NETWORK
 
 # torch's top level also reads and writes files, so only these of its functions are known without being handed over.
 _TOP_LEVEL = ("abs", "cos", "erf", "exp", "flatten", "log", "log1p", "relu", "sigmoid", "sin", "sqrt", "square", "tanh")
+_DTYPES = {name: dtype for name, dtype in vars(torch).items() if isinstance(dtype, torch.dtype)}
 
 
 @cache
@@ -37,17 +38,6 @@ def _stock() -> dict[str, Any]:
 
 def _stock_name(value: object) -> str | None:
     return next((name for name, known in _stock().items() if known is value), None)
-
-
-def _find_stock(name: str) -> Any:
-    require(name in _stock(), f"it names torch.{name}, which is not among the types that this release loads")
-    return _stock()[name]
-
-
-def _find_dtype(name: str) -> torch.dtype:
-    dtype: torch.dtype = vars(torch)[name]
-    require(isinstance(dtype, torch.dtype), f"it names torch.{name} as a type of number")
-    return dtype
 
 
 def _split_tensor(tensor: Tensor) -> dict[str, Any]:
@@ -79,8 +69,18 @@ CODECS = (
     NETWORK,
     Codec("torch.tensor", Tensor, _split_tensor, _join_tensor),
     Codec("torch.module", nn.Module, _split_module, _join_module),
-    Codec("torch.dtype", torch.dtype, lambda dtype: {"name": str(dtype).removeprefix("torch.")}, _find_dtype),
+    Codec(
+        "torch.dtype",
+        torch.dtype,
+        lambda dtype: {"name": str(dtype).removeprefix("torch.")},
+        partial(listed, known=_DTYPES),
+    ),
     Codec("torch.device", torch.device, lambda device: {"name": str(device)}, lambda name: torch.device(name)),
     Codec("torch.Size", torch.Size, lambda size: {"lengths": list(size)}, lambda lengths: torch.Size(lengths)),
-    Codec("torch.stock", lambda value: bool(_stock_name(value)), lambda v: {"name": _stock_name(v)}, _find_stock),
+    Codec(
+        "torch.stock",
+        lambda value: bool(_stock_name(value)),
+        lambda v: {"name": _stock_name(v)},
+        lambda name: listed(name, _stock()),
+    ),
 )
