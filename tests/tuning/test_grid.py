@@ -23,6 +23,7 @@ from salsify import (
     logistic_reg,
     mlp,
     numeric_metric,
+    r_stream,
     recipe,
     register_engine,
     rmse,
@@ -111,6 +112,12 @@ def test_the_seed_decides_a_model_that_has_none(folds):
         fit_resamples(flow, folds[:1], rmse, seed=seed).collect_metrics()["mean"][0] for seed in (1, 1, 2)
     )
     assert first == again != other
+
+
+def test_a_stream_in_a_spec_gives_a_candidate_one_result_wherever_it_stands(folds):
+    flow = workflow("mpg ~ wt", mlp("regression", epochs=tune(), seed=r_stream(1)))
+    among, alone = (tune_grid(flow, folds[:1], pd.DataFrame({"epochs": e}), rmse, seed=1) for e in ([2, 3], [3]))
+    assert among.collect_metrics()["mean"][1] == pytest.approx(alone.collect_metrics()["mean"][0], rel=1e-4)
 
 
 def test_a_failing_candidate_is_noted_and_the_rest_go_on(lasso, folds):
