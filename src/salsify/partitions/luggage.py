@@ -25,7 +25,7 @@ def _emptied(part: Any) -> Any:
     if isinstance(part, pd.DataFrame | pd.Index):
         return part.take(np.arange(0))
     if isinstance(part, Table):
-        return part.rows(np.arange(0))
+        part = part.rows(np.arange(0))
     if is_dask(part):
         return None
     if not attrs.has(type(part)):
