@@ -37,7 +37,7 @@ def discriminant_call(problem: Discriminant, **given: Any) -> Call:
 
 
 def fit_discriminant(design: Design, problem: Discriminant, **given: Any) -> Learnt:
-    call, x = discriminant_call(problem, **given), stacked(columns_of(design), "F")
+    call, x = discriminant_call(problem, **given), stacked(columns_of(design), "C")
     classes = np.asarray(design.outcome, dtype=np.intp)
     counts = np.bincount(classes)
     if problem.penalty or problem.regularization_method or given.get("reg_param"):
