@@ -1,17 +1,41 @@
-"""Run the benchmarks whose names contain one of the arguments, or all of them."""
+"""Run the benchmarks whose names contain one of the arguments, or all of them. `targets` picks those with one."""
 
 import importlib
 import pkgutil
 import sys
 
 from tests import benchmarks
-from tests.benchmarks.harness import BENCHMARKS
+from tests.benchmarks.harness import BENCHMARKS, RACES
+
+TARGETS = {
+    "logistic_numeric": 2,
+    "logistic_factors": 5,
+    "linear_numeric": 1.3,
+    "small_fits": 2,
+    "lasso_cross_validation": 2,
+    "small_network": 2,
+    "tuned_network": 3,
+    "impute_normalize_dummy": 2,
+    "recipe_cross_validation": 2,
+}
 
 for module in pkgutil.iter_modules(benchmarks.__path__):
     if module.name.startswith("bench_"):
         importlib.import_module(f"tests.benchmarks.{module.name}")
 
 print("Each ratio is a time over salsify's first. The gap is the largest difference between the answers, relative.")
+verdicts = []
 for name, run in BENCHMARKS.items():
-    if any(word in name for word in sys.argv[1:] or [""]):
+    if any(word in name or (word == "targets" and name in TARGETS) for word in sys.argv[1:] or [""]):
+        RACES.clear()
         run()
+        if name in TARGETS:
+            _, ours, rivals = RACES[0]
+            seconds, peer, gap = min(rivals)
+            verdict = "met" if seconds / ours >= TARGETS[name] else "MISSED"
+            verdicts.append(
+                f"  {name:<25}{ours:>8.3f} s  {peer:<38}{seconds:>8.3f} s{seconds / ours:>6.1f}x  "
+                f"target {TARGETS[name]}x {verdict}, gap {gap:.0e}"
+            )
+if verdicts:
+    print("\nAgainst the fastest peer", *verdicts, sep="\n")

@@ -10,11 +10,11 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from salsify import linear_reg, logistic_reg, model_matrix, workflow
+from salsify import linear_reg, logistic_reg, model_matrix, multinom_reg, poisson_reg, workflow
 from tests.benchmarks.harness import benchmark, race, timed
 
 
@@ -116,6 +116,24 @@ def small_fits():
     ours = {"": lambda: [logistic_reg().fit(formula, mroz).tidy()["estimate"] for _ in range(100)]}
     peers = {"statsmodels": lambda: [smf.logit(formula, mroz).fit(disp=False).params for _ in range(100)]}
     race("100 logistic fits of 753 rows, from a formula", ours, peers)
+
+
+@benchmark
+def other_regressions():
+    data = numeric_data(200_000, 20).drop(columns="y")
+    rng = np.random.default_rng(1)
+    counts, classes = rng.poisson(np.exp(data["x0"] / data["x0"].std() / 4)), rng.integers(0, 4, len(data))
+    peer = PoissonRegressor(alpha=0, solver="newton-cholesky", tol=1e-8)
+    ours = {"": lambda: poisson_reg().fit_xy(data, counts).coef()}
+    race("Poisson, 200,000 by 20", ours, {"scikit-learn": lambda: coefficients(peer.fit(data, counts))})
+    ours = {"": lambda: multinom_reg().fit_xy(data, classes).predict(data[:100], "prob")}
+    peers = {"scikit-learn": lambda: sklearn_logistic().fit(data, classes).predict_proba(data[:100])}
+    race("Multinomial, 4 classes, 200,000 by 20", ours, peers)
+    wide = numeric_data(6_000, 2_000)
+    x, y = wide.drop(columns="y"), wide["y"]
+    ours = {"": lambda: linear_reg().fit("y ~ .", wide).tidy()["estimate"]}
+    peers = {"scikit-learn (no standard errors)": lambda: coefficients(Ridge(alpha=0, solver="cholesky").fit(x, y))}
+    race("Linear, 6,000 by 2,000", ours, peers)
 
 
 @benchmark

@@ -7,6 +7,8 @@ from itertools import chain
 import numpy as np
 
 BENCHMARKS = {}
+# For each race: its title, our time, and for each peer its label, time and gap.
+RACES = []
 
 
 def benchmark(function):
@@ -33,7 +35,7 @@ def race(title, ours, peers, repeats=3, compare=True, measured=None):
     `measured` has the time and answer of peers that ran in another process, or None for one that is not installed.
     """
     print(f"\n{title}")
-    base = expected = None
+    base, expected, rivals = None, None, []
     jobs = {f"salsify {name}".strip(): job for name, job in ours.items()} | peers
     results = chain(((label, timed(job, repeats)) for label, job in jobs.items()), (measured or {}).items())
     for label, result in results:
@@ -44,7 +46,12 @@ def race(title, ours, peers, repeats=3, compare=True, measured=None):
         if base is None:
             base, expected = seconds, answer
         line = f"  {label:<42}{seconds * 1000:>11.2f} ms{seconds / base:>8.2f}x"
+        gap = np.nan
         if compare:
             got, wanted = (np.asarray(values, dtype=float).ravel() for values in (answer, expected))
-            line += f"   gap {np.abs(got - wanted).max() / np.abs(wanted).max():.0e}"
+            gap = np.abs(got - wanted).max() / np.abs(wanted).max()
+            line += f"   gap {gap:.0e}"
+        if not label.startswith("salsify"):
+            rivals.append((seconds, label, gap))
         print(line, flush=True)
+    RACES.append((title, base, rivals))
