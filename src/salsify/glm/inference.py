@@ -1,12 +1,15 @@
 """What follows from a solution: the covariance of the coefficients, and the statistics of the fit."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from attrs import evolve
 from scipy.special import betaln, gammaln, xlog1py, xlogy
 
-from salsify.core.arrays import Floats, cholesky, inverse_upper
+from salsify.core.arrays import Array, Floats, cholesky, inverse_upper
+from salsify.core.design import Design
+from salsify.core.partwise import average, changed, over_rows
 from salsify.glm.basis import Basis
 from salsify.glm.families import Multinomial, family_of
 from salsify.glm.likelihood import Likelihood
@@ -40,54 +43,70 @@ def mean_interval(problem: Glm, eta: Floats, margin: Floats) -> tuple[Floats, Fl
 def null_deviance(likelihood: Likelihood, intercept: bool) -> float:
     """The deviance with only the intercept, if the model has one, and the offset."""
     design, family = likelihood.design, likelihood.family
-    ones = np.broadcast_to(1.0, (1, design.n_rows))
-    constant = evolve(design, names=("(Intercept)",), numeric=ones, factors=(), layout=None, scale=None, rotation=None)
-    null = Likelihood(constant, family)
+    null = Likelihood(changed(design, _constant), family)
     if intercept and (design.offset is not None or isinstance(family, Multinomial)):
         return solve(null).deviance
     eta = np.zeros(null.shape)
     if intercept:
-        eta += family.link(np.asarray(np.average(likelihood.outcome, weights=design.weights)))
+        eta += family.link(np.asarray(average(likelihood.outcome, design.weights)))
     return null.at(eta, information=False).deviance
+
+
+def _constant(design: Design) -> Design:
+    ones = np.broadcast_to(1.0, (1, design.n_rows))
+    return evolve(design, names=("(Intercept)",), numeric=ones, factors=(), layout=None, scale=None, rotation=None)
 
 
 def log_likelihood(problem: Glm, likelihood: Likelihood, solution: Solution, trials: Floats | None) -> float:
     """R's `logLik`. `trials` are those of a `cbind` outcome, by which the weights have been multiplied."""
-    y, weights, n_rows = likelihood.outcome, likelihood.design.weights, likelihood.design.n_rows
+    design, weights, n_rows = likelihood.design, likelihood.design.weights, likelihood.design.n_rows
     deviance, theta = solution.deviance, problem.theta
     if problem.quasi:
         return math.nan
     if problem.has_dispersion and deviance <= 0:
         return math.inf
-
-    def total(values: Floats) -> float:
-        return float((values if weights is None else values * weights).sum())
-
     kernel = -deviance / 2 - likelihood.least_loss
     match problem.family:
         case "gaussian":
-            of_weights = 0.0 if weights is None else float(np.log(weights).sum())
+            of_weights = 0.0 if weights is None else _sum_of_logs(design, weights)
             return (of_weights - n_rows * (math.log(2 * math.pi * deviance / n_rows) + 1)) / 2
         case "gamma":
             # Like R, this takes the mean deviance for the dispersion.
             shape = likelihood.total_weight / deviance
             exact, stirling = shape * (math.log(shape) - 1) - math.lgamma(shape), math.log(shape / (2 * math.pi)) / 2
             # For a large shape the exact form cancels to nothing, and Stirling's is the better.
-            return likelihood.total_weight * ((exact if shape < 1e7 else stirling) - 0.5) - total(np.log(y))
+            return likelihood.total_weight * ((exact if shape < 1e7 else stirling) - 0.5) - _total(design, np.log)
         case "inverse_gaussian":
             weight = likelihood.total_weight
-            return -(weight * (math.log(2 * math.pi * deviance / weight) + 1) + 3 * total(np.log(y))) / 2
+            return -(weight * (math.log(2 * math.pi * deviance / weight) + 1) + 3 * _total(design, np.log)) / 2
         case "negative_binomial" if math.isfinite(theta):
-            return kernel - total(betaln(theta, y + 1) + np.log(y + theta) + y * math.log(theta))
-        case "poisson" if np.any(np.abs(y - np.rint(y)) > 1e-7 * np.maximum(y, 1)):
+            return kernel - _total(design, lambda y: betaln(theta, y + 1) + np.log(y + theta) + y * math.log(theta))
+        case "poisson" if _total(design, lambda y: np.abs(y - np.rint(y)) > 1e-7 * np.maximum(y, 1)):
             return -math.inf
         case "poisson" | "negative_binomial":
-            return kernel - total(gammaln(y + 1))
+            return kernel - _total(design, lambda y: gammaln(y + 1))
         case "binomial" if weights is not None:
             # Without trials of its own, R takes each weight for a number of trials, and rounds it.
-            sizes = trials if trials is not None and np.any(trials > 1) else weights
-            mean = likelihood.family.mean(likelihood.linear_predictor(solution.coef))[0]
-            size, successes = np.rint(sizes), np.rint(sizes * y)
-            ways = gammaln(size + 1) - gammaln(successes + 1) - gammaln(size - successes + 1)
-            return float(weights / sizes @ (ways + xlogy(successes, mean) + xlog1py(size - successes, -mean)))
+            sizes = trials if trials is not None and trials.max() > 1 else weights
+            return _of_successes(likelihood, solution.coef, sizes)
     return kernel
+
+
+@over_rows()
+def _total(design: Design, of_outcome: Callable[[Array], Array]) -> float:
+    values = of_outcome(design.outcome)
+    return float((values if design.weights is None else values * design.weights).sum())
+
+
+@over_rows()
+def _sum_of_logs(design: Design, weights: Floats) -> float:
+    return float(np.log(weights).sum())
+
+
+@over_rows()
+def _of_successes(likelihood: Likelihood, coef: Floats, sizes: Floats) -> float:
+    mean = likelihood.family.mean(likelihood.linear_predictor(coef))[0]
+    size, successes = np.rint(sizes), np.rint(sizes * likelihood.outcome)
+    ways = gammaln(size + 1) - gammaln(successes + 1) - gammaln(size - successes + 1)
+    by_row = ways + xlogy(successes, mean) + xlog1py(size - successes, -mean)
+    return float(np.asarray(likelihood.design.weights) / sizes @ by_row)

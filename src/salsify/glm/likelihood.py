@@ -1,5 +1,6 @@
 """The deviance and its derivatives, from one sweep over the rows."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement
 
@@ -8,6 +9,7 @@ from attrs import frozen
 
 from salsify.core.arrays import Array, zeros
 from salsify.core.design import Design
+from salsify.core.partwise import over_rows
 from salsify.glm.families import Family
 
 
@@ -19,6 +21,12 @@ class Point:
     deviance: float
     score: Array
     information: Array | None
+
+    @staticmethod
+    def added(points: "Sequence[Point]") -> "Point":
+        """The point of several sets of rows together."""
+        information = None if points[0].information is None else sum(point.information for point in points)  # type: ignore[misc]
+        return Point(points[0].coef, sum(p.deviance for p in points), sum(p.score for p in points), information)
 
 
 @frozen(eq=False)
@@ -35,6 +43,7 @@ class Likelihood:
         return self.family.n_predictors, self.design.n_columns
 
     @cached_property
+    @over_rows(of_outcome=True)
     def least_loss(self) -> float:
         return _total(self.family.least_loss(self.outcome), self.design.weights)
 
@@ -55,12 +64,14 @@ class Likelihood:
         eta = self.design.dot(coef)
         return eta if self.design.offset is None else eta + self.design.offset
 
+    @over_rows()
     def pearson(self, coef: Array) -> float:
         """Pearson's chi-squared statistic, for a family with one linear predictor."""
         with np.errstate(all="ignore"):
             _, residual, curvature = self.family.terms(self.outcome, self.linear_predictor(coef))
             return _total(pearson_residuals(residual[0], curvature(0, 0)) ** 2, self.design.weights)
 
+    @over_rows(Point.added)
     def at(self, coef: Array | None, *, information: bool = True) -> Point:
         """The likelihood at `coef`.
 

@@ -7,9 +7,10 @@ from attrs import evolve
 
 from salsify.core.arrays import Array, cholesky, namespace
 from salsify.core.design import Design
+from salsify.core.partwise import InParts, over_rows
 from salsify.glm.cells import pooled
 from salsify.glm.families import Gaussian, Linked
-from salsify.glm.likelihood import Likelihood, Point
+from salsify.glm.likelihood import Likelihood
 from salsify.glm.problem import Solution
 from salsify.glm.scoring import finish, relative_size, solve_by_scoring
 from salsify.glm.steps import STALLED, decrement_of, descend, ended, step_from
@@ -68,14 +69,13 @@ def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solut
         change = abs(before.deviance - point.deviance)
         stalled = iteration > 0 and change < STALLED * (abs(point.deviance) + 0.1 * likelihood.unit)
         if stalled or decrement < 1e-6 * likelihood.unit:
-            moves = likelihood.design.dot(step)
-            largest = float(abs(moves).max())
+            largest = _largest_move(likelihood.design, step)
             if largest < TOLERANCE or (largest < 1e-3 and decrement >= last_decrement):
                 return ended(evolve(point, coef=point.coef + step), "converged", iteration)
             if (
                 stalled
                 and largest > RUNAWAY
-                and (decrement < 1e-10 * likelihood.unit or _harmless(likelihood, point, moves))
+                and (decrement < 1e-10 * likelihood.unit or _harmless(likelihood, point.coef, step))
             ):
                 return ended(point, "separated", iteration, before)
         better = descend(likelihood, point, step, anywhere=is_first) if iteration < max_iter else None
@@ -85,16 +85,22 @@ def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solut
     return ended(point, "not converged", iteration)
 
 
-def _harmless(likelihood: Likelihood, point: Point, moves: Array) -> bool:
+@over_rows(max)
+def _largest_move(design: Design, step: Array) -> float:
+    return float(abs(design.dot(step)).max())
+
+
+@over_rows(all)
+def _harmless(likelihood: Likelihood, coef: Array, step: Array) -> bool:
     """Whether the step takes every row towards its outcome or leaves it be, so that it could go on for ever."""
-    residual = likelihood.family.terms(likelihood.outcome, likelihood.linear_predictor(point.coef)).residual
-    return float((namespace(moves).sign(residual) * moves).min()) > -1e-9
+    residual = likelihood.family.terms(likelihood.outcome, likelihood.linear_predictor(coef)).residual
+    return float((namespace(step).sign(residual) * likelihood.design.dot(step)).min()) > -1e-9
 
 
 def sample_of(design: Design, n_parameters: int) -> Design | None:
-    """A fixed sample of the rows, or None where the design is too small or too sparse to gain from one."""
+    """A fixed sample of the rows, or None where the design is too small, sparse or far away to gain from one."""
     run, size = 16, max(design.n_rows // 24, 150 * n_parameters)
-    if size > design.n_rows // 4 or design.n_rows * len(design.numeric) ** 2 < 1e7:
+    if isinstance(design, InParts) or size > design.n_rows // 4 or design.n_rows * len(design.numeric) ** 2 < 1e7:
         return None
     # Rows come in short runs, which share their cache lines.
     runs = np.sort(np.random.default_rng(0).choice(design.n_rows // run, size // run, replace=False))

@@ -8,6 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, Floats, like_array, to_numpy
+from salsify.core.partwise import InParts, like_rows
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.lasso import Curvature, Explicit, Factored, Penalty, minimise
 from salsify.glm.likelihood import Likelihood
@@ -48,11 +49,11 @@ class PathSolver:
         self.likelihood, design = likelihood, likelihood.design
         self.total = likelihood.total_weight
         self.is_quadratic = isinstance(likelihood.family, Gaussian)
-        self.is_wide = likelihood.shape[0] == 1 and design.n_columns > design.n_rows
-        self.is_cheap = self.is_wide or design.n_rows * math.prod(likelihood.shape) ** 2 < CHEAP
-        self.scale = (
-            float(abs(likelihood.outcome - likelihood.outcome.mean()).max()) or 1.0 if self.is_quadratic else 1.0
-        )
+        # Where the rows must be read for each sweep, fewer sweeps matter more than cheaper ones.
+        is_far, y = isinstance(design, InParts), likelihood.outcome
+        self.is_wide = likelihood.shape[0] == 1 and design.n_columns > design.n_rows and not is_far
+        self.is_cheap = is_far or self.is_wide or design.n_rows * math.prod(likelihood.shape) ** 2 < CHEAP
+        self.scale = float(max(y.max() - y.mean(), y.mean() - y.min())) or 1.0 if self.is_quadratic else 1.0
         self.base: _State | None = None
         self.curvature: Curvature
         self.travelled = 0.0
@@ -70,7 +71,7 @@ class PathSolver:
         if self.base is not None:
             score = self.base.score - self.curvature.times(move := coef - self.base.coef)
             return _State(coef, self.base.loss - float((self.base.score + score) @ move) / 2, score)
-        shaped = like_array(coef.reshape(self.likelihood.shape), self.likelihood.outcome)
+        shaped = like_array(coef.reshape(self.likelihood.shape), like_rows(self.likelihood.design))
         point = self.likelihood.at(shaped, information=refresh and not self.is_wide)
         if refresh and math.isfinite(point.deviance):
             self.curvature = (

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import define, field
 
 from salsify.core.arrays import Floats, like_array, to_numpy
-from salsify.core.design import Design
+from salsify.core.partwise import InParts
 from salsify.glm.families import Binomial, Poisson
 from salsify.glm.lasso import Explicit, Penalty, minimise
 from salsify.glm.likelihood import Likelihood
@@ -43,7 +43,7 @@ class Draft:
 
 
 def can_polish(likelihood: Likelihood) -> bool:
-    return isinstance(likelihood.family, Binomial | Poisson) and isinstance(likelihood.design, Design)
+    return isinstance(likelihood.family, Binomial | Poisson) and not isinstance(likelihood.design, InParts)
 
 
 def polish(likelihood: Likelihood, drafts: Sequence[Draft], tolerance: float) -> None:

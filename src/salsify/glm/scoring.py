@@ -4,10 +4,13 @@ Scoring alone converges only linearly, and Newton's method alone is unsafe where
 """
 
 import math
+from functools import partial
 
 from attrs import evolve
 
 from salsify.core.arrays import Array, cholesky, cholesky_solve, zeros
+from salsify.core.design import Design
+from salsify.core.partwise import average, changed, like_rows, over_rows
 from salsify.glm.families import Linked
 from salsify.glm.likelihood import Likelihood, Point
 from salsify.glm.problem import Solution, Status
@@ -75,14 +78,19 @@ def _from_inside(likelihood: Likelihood, stuck: Solution) -> Solution:
 
     Outcomes that are drawn a little towards their mean keep the fit off every edge, so the pull is let go by degrees.
     """
-    y, coef = likelihood.outcome, flat_start(likelihood)
+    mean, coef = float(likelihood.outcome.mean()), flat_start(likelihood)
     for digits in range(1, 9):
-        drawn_in = evolve(likelihood.design, outcome=y + (y.mean() - y) / 10**digits)
+        drawn_in = changed(likelihood.design, partial(_drawn_towards, mean, 10**digits))
         coef = finish(evolve(likelihood, design=drawn_in), coef, 30).coef
     if (inside := finish(likelihood, coef, 10)).status == "converged":
         return inside
     point = likelihood.at(coef)
     return ended(point, "at the edge", stuck.iterations) if point.deviance < stuck.deviance + 1e-6 else stuck
+
+
+def _drawn_towards(mean: float, divisor: float, design: Design) -> Design:
+    y: Array = design.outcome
+    return evolve(design, outcome=y + (mean - y) / divisor)
 
 
 def relative_size(likelihood: Likelihood, coef: Array, step: Array) -> float:
@@ -120,16 +128,19 @@ def _first_point(likelihood: Likelihood) -> Point:
 
 def flat_start(likelihood: Likelihood) -> Array:
     """Coefficients that put every row near the outcome's mean, and if they can inside the family's range."""
-    design, y = likelihood.design, likelihood.outcome
-    level = likelihood.family.link(
-        (y if design.weights is None else y * design.weights).sum()[None] / likelihood.total_weight
-    )
-    ones = zeros(likelihood.shape, y)
+    design, like = likelihood.design, like_rows(likelihood.design)
+    level = likelihood.family.link(zeros(1, like) + average(design.outcome, design.weights))
+    ones = zeros(likelihood.shape, like)
     if design.intercept:
         ones[0, 0] = 1
     elif (lower := cholesky(design.gram())) is not None:
-        ones[0] = cholesky_solve(lower, design.t_dot(1 + 0 * y[None])[0])
+        ones[0] = cholesky_solve(lower, _column_sums(design))
     if design.offset is None:
         return ones * level
     starts = [ones * (level - shift) for shift in (design.offset.mean(), design.offset.min(), design.offset.max())]
     return next((s for s in starts if math.isfinite(likelihood.at(s, information=False).deviance)), starts[0])
+
+
+@over_rows()
+def _column_sums(design: Design) -> Array:
+    return design.t_dot(zeros((1, design.n_rows), design.outcome) + 1)[0]

@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.design import Design
+from salsify.core.partwise import Part, average, over_rows
 from salsify.core.scaling import Scaling, standardize
 from salsify.glm.problem import Glm
 
@@ -22,9 +23,7 @@ class StandardBasis:
     @classmethod
     def of(cls, design: Design, *, lasso: bool) -> "StandardBasis":
         scaled, scaling = standardize(design)
-        shares = np.ones(design.n_rows) if design.weights is None else design.weights
-        shares = shares / shares.sum()
-        means, squares = scaled.t_dot(shares[None])[0], scaled.column_squares(shares)
+        means, squares = _moments(scaled) / _total_weight(design)
         spreads = np.sqrt(np.maximum(squares - means**2, 0))
         varies = (spreads > 1e-7 * np.sqrt(squares)) & (spreads * scaling.scale > 1e-14 * np.abs(scaling.center))
         if design.intercept:
@@ -41,11 +40,36 @@ class StandardBasis:
         return original
 
 
+def _total_weight(design: Design) -> float:
+    return float(design.n_rows if design.weights is None else design.weights.sum())
+
+
+@over_rows()
+def _moments(design: Design) -> Floats:
+    """The weighted sum of each column, and of its squares."""
+    weights = np.ones(design.n_rows) if design.weights is None else design.weights
+    return np.array([design.t_dot(weights[None])[0], design.column_squares(weights)])
+
+
+@over_rows()
+def _probed(design: Design) -> Floats:
+    """Each column's sum, and its products with two random vectors."""
+    probes = np.ones((3, design.n_rows))
+    np.random.default_rng(design.number if isinstance(design, Part) else 0).standard_normal(out=probes[1:])
+    return np.asarray(design.t_dot(probes))
+
+
+@over_rows()
+def _squares_about(design: Design, center: float) -> float:
+    squares = (np.asarray(design.outcome) - (0 if design.offset is None else design.offset) - center) ** 2
+    return float(squares.sum() if design.weights is None else squares @ design.weights)
+
+
 def _repeats(design: Design, spreads: Floats) -> np.ndarray:
     """Copies of an earlier column. A lasso could share their effect any way, and glmnet gives it to the first."""
-    probes = np.random.default_rng(0).normal(size=(2, design.n_rows))
-    probes -= probes.mean(axis=1, keepdims=True) * design.intercept
-    prints = np.abs(design.t_dot(probes)) / spreads
+    sums = _probed(design)
+    # With an intercept, the first column has the sum of each probe, which is then centred.
+    prints = np.abs(sums[1:] - sums[1:, :1] * sums[0] / design.n_rows * design.intercept) / spreads
     order = np.argsort(prints[0])
     is_new = np.append(True, (np.abs(np.diff(prints[:, order])) > 1e-10 * math.sqrt(design.n_rows)).any(axis=0))
     firsts = np.minimum.reduceat(order, np.flatnonzero(is_new)) if len(order) else order
@@ -56,9 +80,10 @@ def with_outcome_scale(problem: Glm, design: Design) -> Glm:
     """For a Gaussian outcome glmnet divides the ridge by the outcome's spread, about zero if there is no intercept."""
     if not problem.is_least_squares:
         return problem
-    y = np.asarray(design.outcome) - (0 if design.offset is None else design.offset)
-    centred = y - np.average(y, weights=design.weights) * design.intercept
-    return evolve(problem, outcome_scale=math.sqrt(np.average(centred**2, weights=design.weights)) or 1.0)
+    mean = average(design.outcome, design.weights)
+    center = mean if design.offset is None else mean - average(design.offset, design.weights)
+    variance = _squares_about(design, center * design.intercept) / _total_weight(design)
+    return evolve(problem, outcome_scale=math.sqrt(variance) or 1.0)
 
 
 def centred_classes(coef: Floats, problem: Glm, intercept: bool) -> Floats:

@@ -1,14 +1,16 @@
 """The negative binomial's `theta`, by maximum likelihood together with the coefficients, as in `MASS::glm.nb`."""
 
 import math
+from functools import cached_property
 
 import numpy as np
-from attrs import evolve
+from attrs import evolve, frozen
 from scipy.special import digamma, polygamma
 
 from salsify.core.arrays import Floats
 from salsify.core.design import Design
-from salsify.glm.families import family_of
+from salsify.core.partwise import average, over_rows
+from salsify.glm.families import Family, family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.problem import Glm
@@ -26,7 +28,7 @@ def with_theta(problem: Glm, design: Design) -> Glm:
     likelihood = Likelihood(design, family_of(problem))
     coef = solve(likelihood).coef if design.n_columns else np.zeros(likelihood.shape)
     for _ in range(MAX_ROUNDS):
-        before, problem = problem, evolve(problem, theta=ThetaLikelihood(likelihood, coef).best(problem.theta))
+        before, problem = problem, evolve(problem, theta=ThetaLikelihood.of(likelihood, coef).best(problem.theta))
         if not coef.size or math.isinf(problem.theta) or math.isclose(problem.theta, before.theta, rel_tol=1e-9):
             break
         likelihood = Likelihood(design, family_of(problem))
@@ -34,34 +36,59 @@ def with_theta(problem: Glm, design: Design) -> Glm:
     return problem
 
 
+@frozen(eq=False)
 class ThetaLikelihood:
     """The likelihood in `theta`, with the means held. Gamma functions are taken once for each distinct count."""
 
-    def __init__(self, likelihood: Likelihood, coef: Floats) -> None:
-        design = likelihood.design
-        self.y, self.mean = likelihood.outcome, likelihood.family.mean(likelihood.linear_predictor(coef))[0]
-        self.weights = np.ones(design.n_rows) if design.weights is None else design.weights
-        self.counts, places = np.unique(self.y, return_inverse=True)
-        self.totals = np.bincount(places, self.weights)
+    design: Design
+    family: Family
+    coef: Floats
 
+    @classmethod
+    def of(cls, likelihood: Likelihood, coef: Floats) -> "ThetaLikelihood":
+        return cls(likelihood.design, likelihood.family, coef)
+
+    @cached_property
+    def _rows(self) -> tuple[Floats, Floats, Floats]:
+        """The outcome, the mean and the weights."""
+        likelihood, weights = Likelihood(self.design, self.family), self.design.weights
+        mean = self.family.mean(likelihood.linear_predictor(self.coef))[0]
+        return likelihood.outcome, mean, np.ones(len(mean)) if weights is None else weights
+
+    @cached_property
+    def _counts(self) -> tuple[Floats, Floats]:
+        """The distinct counts, and the weight of each."""
+        y, _, weights = self._rows
+        counts, places = np.unique(y, return_inverse=True)
+        return counts, np.asarray(np.bincount(places, weights), dtype=np.float64)
+
+    @over_rows(all)
+    def _is_finite(self) -> bool:
+        return bool(np.isfinite(self._rows[1]).all())
+
+    @over_rows()
     def score(self, theta: float) -> float:
-        by_row = (self.mean - self.y) / (self.mean + theta) - np.log1p(self.mean / theta)
-        return float(self.totals @ (digamma(theta + self.counts) - digamma(theta)) + self.weights @ by_row)
+        (y, mean, weights), (counts, totals) = self._rows, self._counts
+        by_row = (mean - y) / (mean + theta) - np.log1p(mean / theta)
+        return float(totals @ (digamma(theta + counts) - digamma(theta)) + weights @ by_row)
+
+    @over_rows()
+    def _information(self, theta: float) -> float:
+        (y, mean, weights), (counts, totals) = self._rows, self._counts
+        by_row = 2 / (mean + theta) - (y + theta) / (mean + theta) ** 2 - 1 / theta
+        return float(totals @ (polygamma(1, theta) - polygamma(1, theta + counts)) + weights @ by_row)
 
     def std_error(self, theta: float) -> float:
-        if math.isinf(theta):
-            return math.nan
-        by_row = 2 / (self.mean + theta) - (self.y + theta) / (self.mean + theta) ** 2 - 1 / theta
-        information = self.totals @ (polygamma(1, theta) - polygamma(1, theta + self.counts)) + self.weights @ by_row
+        information = math.nan if math.isinf(theta) else self._information(theta)
         return float(information**-0.5) if information > 0 else math.nan
 
     def best(self, guess: float) -> float:
         """The maximum that lies uphill of the guess. It is infinite where the counts vary no more than Poisson's."""
         from scipy.optimize import brentq
 
-        if not np.isfinite(self.mean).all():
+        if not self._is_finite():
             return math.inf
-        limit = AS_GOOD_AS_POISSON * max(float(np.average(self.y, weights=self.weights)), 1)
+        limit = AS_GOOD_AS_POISSON * max(average(self.design.outcome, self.design.weights), 1)
         near = 1.0 if math.isinf(guess) else guess
         is_rising = self.score(near) > 0
         while 1e-12 < near < limit:

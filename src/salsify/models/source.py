@@ -10,8 +10,10 @@ from salsify.core.arrays import Ints
 from salsify.core.errors import ColumnError, DataError, counted
 from salsify.core.factors import Factor
 from salsify.core.frames import missing_column_fix
+from salsify.core.partwise import needs_rows
 from salsify.core.table import Table
 from salsify.models.training import Prepared, TrainingData
+from salsify.partitions.passes import is_dask
 
 
 @frozen(eq=False)
@@ -34,7 +36,8 @@ class FittedRows:
 
     @property
     def frame(self) -> pd.DataFrame | Table:
-        data = self.training.data
+        if is_dask(data := self.training.data):
+            needs_rows()
         return data.source if isinstance(data, SourcedTable) else data
 
     @property

@@ -18,9 +18,11 @@ from salsify.hyperparameters.marks import Mark
 from salsify.hyperparameters.tunable import Tunable
 from salsify.models.fitted import Fitted, ModelInput
 from salsify.models.model_fit import ModelFit
+from salsify.models.partitioned import columns_of, with_partitions
 from salsify.models.source import SourcedTable
 from salsify.models.spec import ModelSpec
 from salsify.models.training import TrainingData
+from salsify.partitions.passes import is_dask
 from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.recipe import Recipe
 from salsify.workflows.variables import Variables, workflow_variables
@@ -167,6 +169,14 @@ class Workflow(Staged, Tunable):
     def fit(self, data: Frame) -> "WorkflowFit":
         """Fit the preprocessor and then the model."""
         spec = self.extract_spec_parsnip()
+        if is_dask(data) and not isinstance(self.preprocessor, Recipe):
+            return WorkflowFit(self, spec.train(with_partitions(self.preprocess(columns_of(data))[0], data, spec)))
+        if is_dask(data):
+            raise WorkflowError(
+                "A recipe needs all its training rows in memory, and the data is a Dask DataFrame.",
+                "prep() it on a sample, such as data.sample(frac=0.01).compute(), then bake() the Dask DataFrame and "
+                "fit the model to that. Or use a formula, or call .compute() if the rows fit.",
+            )
         training, prepared = self.preprocess(as_pandas(data), kind_of_frame(data))
         return WorkflowFit(self, spec.train(training), prepared)
 

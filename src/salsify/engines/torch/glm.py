@@ -8,7 +8,7 @@ import torch
 from attrs import evolve
 
 from salsify.core.arguments import check_count
-from salsify.core.arrays import to_numpy
+from salsify.core.arrays import Array, to_numpy
 from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, listing
 from salsify.core.printing import call_text
@@ -118,8 +118,8 @@ def describe_glm(problem: Glm, *, device: str | None, **arguments: Any) -> str:
     return f"{call}  # from zero, {regimen.epochs} epochs, batches of {regimen.batch_size or 'all'} rows"
 
 
-def _linear_layer(coef: torch.Tensor) -> torch.nn.Linear:
+def _linear_layer(coef: Array) -> torch.nn.Linear:
     # On the meta device the layer draws no random starting weights.
     layer = torch.nn.Linear(coef.shape[1], coef.shape[0], bias=False, device="meta")
-    layer.weight = torch.nn.Parameter(coef.to("cpu", copy=True))
+    layer.weight = torch.nn.Parameter(torch.as_tensor(coef).to("cpu", copy=True))
     return layer

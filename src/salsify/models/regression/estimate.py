@@ -261,9 +261,9 @@ class GlmEstimate(LinearEstimate):
             prepared = again()
         except DataError:
             # A loaded fit has no rows, and so no residuals to show.
-            return summary.of_linear(table, None, None, self.statistics, self.status)
-        residuals = self._revisit(prepared).residuals()
-        return summary.of_linear(table, residuals, prepared.design.weights, self.statistics, self.status)
+            return summary.of_linear(table, None, False, self.statistics, self.status)
+        quartiles, is_weighted = self._revisit(prepared).residual_quartiles(), prepared.design.weights is not None
+        return summary.of_linear(table, quartiles, is_weighted, self.statistics, self.status)
 
     def __str__(self) -> str:
         return summary.in_brief(self.coefficients, self.terms, self.problem, self.outcome, self.statistics, self.status)

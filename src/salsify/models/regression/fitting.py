@@ -93,7 +93,9 @@ def _estimate(
         pearson = statistics.deviance if problem.family == "gaussian" else likelihood.pearson(solution.coef)
         statistics = evolve(statistics, dispersion=pearson / (statistics.df_residual or math.nan))
     if problem.family == "negative_binomial":
-        statistics = evolve(statistics, theta_error=ThetaLikelihood(likelihood, solution.coef).std_error(problem.theta))
+        statistics = evolve(
+            statistics, theta_error=ThetaLikelihood.of(likelihood, solution.coef).std_error(problem.theta)
+        )
     root, dependencies = covariance_root(solution, basis), basis.dependencies()
     return GlmEstimate(problem, prepared.outcome, design.names, coef, solution.status, root, dependencies, statistics)
 

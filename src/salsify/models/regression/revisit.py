@@ -7,6 +7,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
+from salsify.core.design import Design
 from salsify.core.errors import DataError
 from salsify.formula.assembly import column_names
 from salsify.glm.basis import Basis
@@ -18,6 +19,7 @@ from salsify.glm.profile import profile_interval
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.statistics import Statistics
 from salsify.models.training import Prepared
+from salsify.partitions.quantiles import quantiles_by_row
 
 
 @frozen(eq=False)
@@ -63,11 +65,15 @@ class Revisit:
     def influence(self) -> Influence:
         return Influence(self.likelihood, self.coef)
 
-    def residuals(self) -> Floats:
-        """The outcome less the linear predictor."""
-        design = self.prepared.design
-        eta = Likelihood(design, family_of(self.problem)).linear_predictor(np.nan_to_num(self.coefficients))
-        return np.asarray(design.outcome - eta[0])
+    def residual_quartiles(self) -> Floats:
+        """Those of a linear model's weighted residuals, with the least and the greatest."""
+        coef = np.nan_to_num(self.coefficients)
+
+        def residuals(design: Design) -> Floats:
+            plain = design.outcome - design.dot(coef)[0] - (0 if design.offset is None else design.offset)
+            return np.asarray(plain if design.weights is None else plain * np.sqrt(design.weights))
+
+        return quantiles_by_row(self.prepared.design, residuals, np.linspace(0, 1, 5))
 
     def term_columns(self) -> dict[tuple[int, ...], Ints]:
         """Each of the formula's terms, in order, with its columns."""

@@ -47,7 +47,7 @@ def in_brief(
 
 
 def of_linear(
-    table: pd.DataFrame, residuals: Floats | None, weights: Floats | None, statistics: Statistics, status: Status
+    table: pd.DataFrame, quartiles: Floats | None, is_weighted: bool, statistics: Statistics, status: Status
 ) -> str:
     row = statistics.of_linear()
     tests = [
@@ -56,17 +56,15 @@ def of_linear(
         f"p-value: {_p_value(row['p.value'])}",
     ]
     return _paragraphs(
-        [] if residuals is None else _quartiles(residuals, weights),
+        [] if quartiles is None else _residuals(quartiles, is_weighted),
         _coefficients(table, Outcome(""), "identity", "t"),
         [_residual_error(statistics), *(tests if row["df"] > 0 else []), *_notes(statistics, status)],
     )
 
 
-def _quartiles(residuals: Floats, weights: Floats | None) -> list[str]:
-    scaled = residuals if weights is None else residuals * np.sqrt(weights)
-    row = _aligned(np.quantile(scaled, np.linspace(0, 1, 5)))
-    table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [row], left=0)
-    return ["Residuals:" if weights is None else "Weighted Residuals:", table]
+def _residuals(quartiles: Floats, is_weighted: bool) -> list[str]:
+    table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [_aligned(quartiles)], left=0)
+    return ["Weighted Residuals:" if is_weighted else "Residuals:", table]
 
 
 def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Statistics, status: Status) -> str:
