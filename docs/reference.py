@@ -13,11 +13,10 @@ import salsify
 
 PLACEHOLDER = "<!-- every public name -->"
 
-# A name goes under the first title that lists the start of its module.
+# A name goes under the title that lists the longest start of its module.
 SECTIONS = {
-    "Errors and warnings": ("core.errors", "storage.errors"),
-    "Networks": ("nn.architecture", "nn.bayes", "models.networks"),
     "Models": ("models", "formula"),
+    "Networks": ("nn.architecture", "nn.bayes", "models.networks"),
     "Recipes and selectors": ("recipes", "core.selectors"),
     "Workflows": ("workflows",),
     "Metrics": ("scoring",),
@@ -26,6 +25,7 @@ SECTIONS = {
     "Parameters and grids": ("hyperparameters",),
     "Saving": ("storage",),
     "Engines and extending": ("",),
+    "Errors and warnings": ("core.errors", "storage.errors"),
 }
 
 
@@ -47,10 +47,10 @@ def public_objects():
 def on_page_markdown(markdown, **_):
     if PLACEHOLDER not in markdown:
         return markdown
-    sections = {title: [] for title in [*list(SECTIONS)[1:], next(iter(SECTIONS))]}
+    sections = {title: [] for title in SECTIONS}
     for name, value in sorted(public_objects().items(), key=lambda item: item[0].lower()):
         module = (value.__module__ if name != "Selection" else "core.selectors").removeprefix("salsify.")
-        title = next(title for title, starts in SECTIONS.items() if module.startswith(starts))
+        _, title = max((start, title) for title in SECTIONS for start in SECTIONS[title] if module.startswith(start))
         sections[title].append(f"::: salsify.{name}")
     return markdown.replace(PLACEHOLDER, "\n\n".join("\n\n".join([f"## {t}", *names]) for t, names in sections.items()))
 

@@ -6,7 +6,9 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import salsify as sf
 from salsify.engines import registry
@@ -113,6 +115,18 @@ def step_scaled(training, *, extra=None, **_):
 def test_a_step_may_hold_an_estimator(reloaded):
     prepared = steps().pipe(step_scaled).prep()
     assert reloaded(prepared, [step_scaled]).bake(NEW).equals(prepared.bake(NEW))
+
+
+def test_an_estimator_that_loading_would_refuse_is_refused_at_saving(path):
+    @sf.step
+    def step_guess(training, **_):
+        x, trained = training.numeric("x"), step_scaled.__wrapped__(training)
+        trained.extra = make_pipeline(PolynomialFeatures(3), DecisionTreeRegressor()).fit(x, x["x"] ** 2)
+        return trained
+
+    prepared = steps().pipe(step_guess).prep()
+    with pytest.raises(sf.StorageError, match=r"step_guess\(\) holds a Pipeline"):
+        sf.save_fit(prepared, path)
 
 
 @pytest.mark.parametrize(("extra", "what"), [("lock", "a lock"), ("itself", "an object that holds itself")])

@@ -43,13 +43,14 @@ def _split(original: Any) -> dict[str, Any]:
     content = skops.io.dumps(estimator)
     if unlisted := sorted({*skops.io.get_untrusted_types(data=content)} - {*_TRUSTED}):
         raise Unsavable(f"a {type(estimator).__name__} with a {unlisted[0]}", "Loading builds no such type.")
-    splits = splits_of(original)
     try:
-        rows = made_up_rows(
-            max([estimator.n_features_in_, *(columns.max(initial=0) + 1 for columns, _ in splits)]), splits
-        )
+        check_indices(original)
+        rows = made_up_rows(original.n_features_in_, splits_of(original))
         expected = _predictions(original, rows)
-    except (AttributeError, TypeError, ValueError):
+    except StorageError:
+        fix = "Loading could not check it. Hold each part of a pipeline on its own."
+        raise Unsavable(f"a {type(original).__name__} whose trees read more columns than it takes", fix) from None
+    except (AttributeError, IndexError, TypeError, ValueError):
         # It is one in the user's own step, and is not fitted or takes no plain numbers.
         rows, expected = None, None
     return {"model": Attachment(content, "skops"), "version": sklearn.__version__, "rows": rows, "expected": expected}
