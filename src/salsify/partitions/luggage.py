@@ -12,7 +12,7 @@ from salsify.partitions.passes import is_dask
 T = TypeVar("T")
 
 # The fields that lead from a workflow, a recipe or a fit to its training rows. What a step learnt is not among them.
-_TO_THE_ROWS = ("workflow", "preprocessor", "recipe", "model", "training", "template", "data", "index", "source")
+_TO_THE_ROWS = ("workflow", "preprocessor", "recipe", "model", "training", "data")
 
 
 def without_rows(owner: T) -> T:
@@ -30,5 +30,10 @@ def _emptied(part: Any) -> Any:
         return None
     if not attrs.has(type(part)):
         return part
-    leading = {name: _emptied(getattr(part, name)) for name in _TO_THE_ROWS if name in attrs.fields_dict(type(part))}
+    fields = {name: getattr(part, name) for name in attrs.fields_dict(type(part))}
+    leading = {
+        name: _emptied(value)
+        for name, value in fields.items()
+        if name in _TO_THE_ROWS or isinstance(value, pd.DataFrame | pd.Index)
+    }
     return attrs.evolve(part, **leading) if leading else part
