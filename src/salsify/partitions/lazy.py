@@ -34,6 +34,10 @@ def lazy_on_dask(method: F) -> F:
             )
         # With no rows, the verb checks its arguments and the columns now, and says what it will return.
         meta = method(self, no_rows(new_data), *args, **kwargs)
+        if method.__name__ == "predict" and getattr(self, "recipe", None) is None:
+            # Dask then reads no other column from the files.
+            needed = self.extract_fit_parsnip().encoder.predictor_columns
+            new_data = new_data[[name for name in new_data.columns if str(name) in needed]] if needed else new_data
         call = _Verb(without_rows(self), method.__name__, args, kwargs, tuple(_users_code(self)))
         return new_data.map_partitions(Opaque(_apply), _shared(call), meta=meta, enforce_metadata=False)
 
