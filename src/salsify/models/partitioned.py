@@ -83,10 +83,11 @@ class PartitionedData(TrainingData):
 
     has_classes: bool = False
 
-    def without_partitions(self) -> TrainingData:
-        """The same way of reading data, with none to read."""
+    def _in_memory(self, known: Known) -> TrainingData:
+        """The same way of reading data, on the witnesses."""
         parts = {name: getattr(self, name) for name in fields_dict(TrainingData)}
-        return TrainingData(**parts | {"data": pd.DataFrame()})
+        parts.update(data=known.witnesses, scope=known.scope)
+        return TrainingData(**parts)
 
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
         with _counts_as_lower_bounds():
@@ -95,7 +96,7 @@ class PartitionedData(TrainingData):
             census = Counting(known, self.terms, self.case_weights, most_classes).over(self.data)
             known = known.joined_by(census.witnesses)
             assert known.witnesses is not None
-            local = evolve(self.without_partitions(), data=known.witnesses, scope=known.scope)
+            local = self._in_memory(known)
             example = local.prepare(read_outcome, quiet=True)
         if not quiet:
             if census.n_incomplete:
