@@ -176,6 +176,12 @@ def test_a_model_and_a_recipe_are_finalised_alone(splines):
     assert "wt_ns_2" in finalize_recipe(splines.extract_preprocessor(), best).prep().bake(None)
 
 
+def test_an_outcome_named_like_a_column_of_the_results_is_refused(mtcars):
+    folds = vfold_cv(mtcars.rename(columns={"mpg": "id"}), v=2, seed=1)
+    with pytest.raises(SalsifyError, match="Rename"):
+        fit_resamples(workflow("id ~ wt", linear_reg()), folds, save_pred=True).augment()
+
+
 def test_results_are_drawn(splines, folds, both):
     plot = tune_grid(splines, folds, both, rmse).autoplot()
     assert len(plot.data) == 4
@@ -186,6 +192,7 @@ def test_results_are_drawn(splines, folds, both):
     ("call", "message"),
     [
         (lambda flow, folds: fit_resamples(flow, folds), "tune"),
+        (lambda flow, folds: tune("mean"), "no table of results"),
         (lambda flow, folds: flow.fit(folds[0].data), "finalize"),
         (lambda flow, folds: tune_grid(flow, folds[0]), "last_fit"),
         (lambda flow, folds: tune_grid(flow, folds, pd.DataFrame({"penalti": [1]})), "Did you mean 'penalty'"),

@@ -22,6 +22,8 @@ def tune(id: str = "") -> Any:
     """Mark an argument for tuning. `id` names its column in a grid, where the argument's own name would not do."""
     if not isinstance(id, str):
         raise refuse("id", id, "a name", "The values to try go in tune_grid()'s `grid`.")
+    if id in ("id", "id2", "mean", "n", "std_err") or id.startswith("."):
+        raise refuse("id", id, "a name that no table of results has", "Choose another.")
     return Tune(id)
 
 

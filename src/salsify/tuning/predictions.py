@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from salsify.core.errors import ColumnError
 from salsify.core.labels import level_text
 from salsify.models.scores import most_likely
 from salsify.tuning.tasks import Predicted
@@ -17,6 +18,8 @@ def predictions_table(parts: Sequence[Predicted], labelled: Callable[..., pd.Dat
     about = labelled(np.repeat([p.split for p in parts], sizes), np.repeat([p.candidate for p in parts], sizes))
     ids = [name for name in ("id", "id2") if name in about.columns[:2]]
     predicted, outcome = (_joined([getattr(part, name) for part in parts], sizes) for name in ("columns", "outcome"))
+    if clashes := list(outcome.columns.intersection(about.columns)):
+        raise ColumnError(f"The outcome {clashes[0]!r} has the name of a column of the results.", "Rename it.")
     rows = pd.DataFrame({".row": np.concatenate([part.rows for part in parts]) + 1})
     first = sorted(predicted.columns, key=lambda name: name != ".pred_class")
     return pd.concat([predicted[first], about[ids], outcome, rows, about.drop(columns=ids)], axis=1)
