@@ -122,7 +122,7 @@ class Design:
         """Adds up a frame's columns where they lie, since packing them costs more than one product."""
         slopes = Block(self.numeric, self.factors, self.layout, self.scale).stored(coef)
         others = evolve(self, numeric=np.empty((0, self.n_rows)), layout=None, scale=None)
-        products = others.dot(slopes[:, len(self.numeric) :])
+        products: Floats = others.dot(slopes[:, len(self.numeric) :])
         for start in range(0, self.n_rows, LONG_COLUMN * 8):
             total = products[0, (rows := slice(start, start + LONG_COLUMN * 8))]
             for column, slope in zip(self.numeric, slopes[0], strict=False):
