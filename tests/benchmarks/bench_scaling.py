@@ -35,8 +35,9 @@ def with_salsify(data):
 def with_dask_glm(data):
     from dask_glm.algorithms import newton
 
-    x = data.assign(one=1.0)[["one", *data.columns[:-1]]].to_dask_array(lengths=[ROWS_IN_A_FILE] * data.npartitions)
-    return newton(x, data["y"].to_dask_array(lengths=[ROWS_IN_A_FILE] * data.npartitions))
+    # One array, so that each file is read once for both the predictors and the outcome.
+    table = data.assign(one=1.0)[["one", *data.columns]].to_dask_array(lengths=[ROWS_IN_A_FILE] * data.npartitions)
+    return newton(table[:, :-1], table[:, -1])
 
 
 def usage():
