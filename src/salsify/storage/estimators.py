@@ -8,6 +8,7 @@ from zipfile import ZipFile
 import numpy as np
 import sklearn
 import skops.io
+from sklearn._loss import link, loss
 from sklearn.base import BaseEstimator
 from sklearn.neighbors import BallTree, KDTree
 
@@ -28,6 +29,16 @@ _TRUSTED = [
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._SigmoidCalibration",
     "sklearn.utils.validation.check_array",
+    # Boosting's parts, which older releases of skops do not list. scikit-learn 1.8 gives one a short module name.
+    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
+    *(f"sklearn._loss.link.{name}" for name in vars(link) if name.endswith(("Link", "Logit", "Interval"))),
+    *(f"sklearn._loss.loss.{name}" for name in vars(loss) if name.endswith(("Loss", "Error"))),
+    *(
+        f"{module}.{name}"
+        for module in ("sklearn._loss._loss", "_loss")
+        for name in vars(loss)
+        if name.startswith("Cy")
+    ),
 ]
 _SEARCH_TREES = {"kd_tree": KDTree, "ball_tree": BallTree}
 _FOR_EACH_TRAINING_ROW = ("_sample_weight", "oob_prediction_", "oob_decision_function_")
