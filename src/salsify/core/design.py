@@ -1,7 +1,8 @@
 """`Design`: the data that an engine receives."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -11,6 +12,9 @@ from scipy.linalg.blas import daxpy
 from salsify.core.arrays import Array, Floats, namespace, zeros
 from salsify.core.block import Block, FactorTerm
 from salsify.core.errors import DataError
+from salsify.core.threads import MOST_THREADS, SMALL_MATRIX, in_threads
+
+T = TypeVar("T")
 
 # Numbers in one block of rows: few enough to stay in the cache between the operations of one sweep.
 BLOCK_SIZE = 2**19
@@ -90,12 +94,25 @@ class Design:
     def _each(self, fields: Sequence[str], change: Callable[[Array], Array]) -> dict[str, Any]:
         return {name: change(array) for name in fields if (array := getattr(self, name)) is not None}
 
-    def blocks(self, width: int = 1) -> Iterator[tuple[slice, Block]]:
-        """The rows, a block at a time, where the caller will make up to `width` numbers for each row."""
+    def _block_rows(self, width: int) -> int:
         width = max(width, len(self.numeric), 4, 0 if self.rotation is None else self.n_columns)
         # Each block pays for its factors' tables once, so wide factors want long blocks.
         tables = sum(term.n_codes for term in self.factors) ** 2
-        step = max(max(BLOCK_SIZE, 2 * tables) // width // 64 * 64, 1024)
+        return max(max(BLOCK_SIZE, 2 * tables) // width // 64 * 64, 1024)
+
+    def shared_out(self, function: "Callable[[Design], T]", width: int = 1) -> list[T]:
+        """`function` of each of a few runs of rows, in threads. The runs do not depend on the number of cores."""
+        n_runs = min(self.n_rows // min(self._block_rows(width), 8 * LONG_COLUMN), MOST_THREADS) // 2 * 2
+        is_packed_here = not isinstance(self.numeric, tuple) and str(self.numeric.device) == "cpu"  # type: ignore[union-attr]
+        if not n_runs or not is_packed_here or self.n_columns > SMALL_MATRIX:
+            return [function(self)]
+        length = math.ceil(self.n_rows / n_runs / 64) * 64
+        runs = [self.rows(slice(start, start + length)) for start in range(0, self.n_rows, length)]
+        return in_threads(function, runs, n_numbers=self.n_rows * max(width, self.n_columns))
+
+    def blocks(self, width: int = 1) -> Iterator[tuple[slice, Block]]:
+        """The rows, a block at a time, where the caller will make up to `width` numbers for each row."""
+        step = self._block_rows(width)
         for start in range(0, max(self.n_rows, 1), step):
             rows = slice(start, min(start + step, self.n_rows))
             block = Block(self._packed(rows), tuple(term.rows(rows) for term in self.factors), self.layout, self.scale)

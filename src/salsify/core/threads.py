@@ -1,10 +1,12 @@
 """Sharing the cores between NumPy's work and torch's."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _OWNER = threading.Lock()
+_IN_POOL = ContextVar("in_pool", default=False)
 
 
 @cache
@@ -41,9 +44,28 @@ def one_blas_thread(n_columns: int) -> Iterator[None]:
 
 
 def in_threads(function: Callable[[T], R], items: Sequence[T], *, n_numbers: int) -> list[R]:
-    """`function` of each item, for NumPy work on that many numbers in all. A worker keeps to its share of the cores."""
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    if n_numbers < SMALL_WORK or (n_threads := int(share) if share.isdecimal() else cpu_count()) < 2:
+    """`function` of each item, for array work on that many numbers in all. A worker keeps to its share of the cores.
+
+    Each item runs on one thread from end to end. Threads that meet after every small operation, as torch's own do,
+    gain less, and become ten times slower when another program takes a core.
+    """
+    if n_numbers < SMALL_WORK or len(items) < 2 or _IN_POOL.get():
         return [function(item) for item in items]
-    with ThreadPoolExecutor(min(n_threads, MOST_THREADS)) as pool:
-        return list(pool.map(function, items))
+    share, torch = os.environ.get("OMP_NUM_THREADS", ""), sys.modules.get("torch")
+    n_threads = torch.get_num_threads() if torch else int(share) if share.isdecimal() else cpu_count()
+    if n_threads < 2:
+        return [function(item) for item in items]
+
+    def start() -> None:
+        _IN_POOL.set(True)
+        if torch:
+            torch.get_num_threads()  # A thread's first call sets it up, which would undo the next.
+            torch.set_num_threads(1)
+
+    try:
+        with one_blas_thread(0), ThreadPoolExecutor(min(n_threads, MOST_THREADS), initializer=start) as pool:
+            return list(pool.map(function, items))
+    finally:
+        # The setting is each thread's own, but the last one made is also what new threads start with.
+        if torch:
+            torch.set_num_threads(n_threads)

@@ -78,6 +78,12 @@ class Likelihood:
         With None it is taken at the family's starting values, which no coefficients give. The point's coefficients are
         then zero, and its score is such that a Newton step from there is the first step of reweighted least squares.
         """
+        runs = self.design.shared_out(lambda run: Likelihood(run, self.family)._sweep(coef, information), self.shape[0])
+        point = runs[0] if len(runs) == 1 else Point.added(runs)
+        return Point(point.coef, point.deviance - 2 * self.least_loss, point.score, point.information)
+
+    def _sweep(self, coef: Array | None, information: bool) -> Point:
+        """The point, with twice the loss in place of the deviance."""
         (n_predictors, n_columns), like = self.shape, self.outcome
         loss, score = 0.0, zeros(self.shape, like)
         curvatures = zeros((n_predictors, n_columns) * 2, like) if information else None
@@ -103,7 +109,7 @@ class Likelihood:
                     curvatures[j, :, k] = curvatures[k, :, j]
             curvatures = curvatures.reshape(n_predictors * n_columns, n_predictors * n_columns)
         coef = zeros(self.shape, like) if coef is None else coef
-        return Point(coef, 2 * (loss - self.least_loss), score.reshape(-1), curvatures)
+        return Point(coef, 2 * loss, score.reshape(-1), curvatures)
 
 
 def pearson_residuals(residual: Array, curvature: Array | None) -> Array:

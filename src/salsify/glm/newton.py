@@ -87,7 +87,7 @@ def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solut
 
 @over_rows(max)
 def _largest_move(design: Design, step: Array) -> float:
-    return float(abs(design.dot(step)).max())
+    return max(design.shared_out(lambda run: float(abs(run.dot(step)).max())))
 
 
 @over_rows(all)

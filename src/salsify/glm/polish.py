@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from attrs import define, field
 
-from salsify.core.arrays import Floats, like_array, to_numpy
+from salsify.core.arrays import Array, Floats, like_array, to_numpy
 from salsify.core.partwise import InParts
-from salsify.glm.families import Binomial, Poisson
+from salsify.core.design import Design
+from salsify.glm.families import Binomial, Family, Poisson
 from salsify.glm.lasso import Explicit, Penalty, minimise
 from salsify.glm.likelihood import Likelihood
 
@@ -57,10 +58,16 @@ def polish(likelihood: Likelihood, drafts: Sequence[Draft], tolerance: float) ->
 
 def _sweep(likelihood: Likelihood, coefs: Floats, *, with_loss: bool) -> tuple[Floats, Floats]:
     """The score, and perhaps half the deviance, for each row of `coefs`."""
-    design, family = likelihood.design, likelihood.family
-    scores, losses, shaped = np.zeros(coefs.shape), np.zeros(len(coefs)), like_array(coefs, likelihood.outcome)
+    runs = likelihood.design.shared_out(lambda run: _sums(run, likelihood.family, coefs, with_loss), 4 * len(coefs))
+    scores, losses = np.sum([run[0] for run in runs], axis=0), np.sum([run[1] for run in runs], axis=0)
+    return scores / likelihood.total_weight, (losses - likelihood.least_loss) / likelihood.total_weight
+
+
+def _sums(design: Design, family: Family, coefs: Floats, with_loss: bool) -> tuple[Floats, Floats]:
+    scores, losses, shaped = np.zeros(coefs.shape), np.zeros(len(coefs)), like_array(coefs, design.outcome)
+    outcome: Array = design.outcome
     for rows, block in design.blocks(4 * len(coefs)):
-        y, eta = likelihood.outcome[rows], block.dot(shaped)
+        y, eta = outcome[rows], block.dot(shaped)
         if design.offset is not None:
             eta += design.offset[rows]
         with np.errstate(all="ignore"):
@@ -72,4 +79,4 @@ def _sweep(likelihood: Likelihood, coefs: Floats, *, with_loss: bool) -> tuple[F
             scores += to_numpy(
                 block.t_dot(residual[0] if design.weights is None else residual[0] * design.weights[rows])
             )
-    return scores / likelihood.total_weight, (losses - likelihood.least_loss) / likelihood.total_weight
+    return scores, losses
