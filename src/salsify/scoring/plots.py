@@ -89,7 +89,9 @@ def _plot_curve(data: pd.DataFrame, shape: _Shape) -> "ggplot":
 
     keys = [name for name in data.columns if name not in (*shape.columns, ".level")]
     data = data.dropna(subset=[shape.x, shape.y])
-    lines = data.groupby([*keys, *({".level"} & set(data.columns))] or np.zeros(len(data)), sort=False, dropna=False)
+    lines = data.groupby(
+        [*keys, *({".level"} & set(data.columns))] or np.zeros(len(data)), sort=False, dropna=False, observed=True
+    )
     data = pd.concat([thinned_path(line, [shape.x, shape.y]) for _, line in lines], ignore_index=True)
     points = pd.DataFrame({"x": 1 - data[shape.x] if shape.x == "specificity" else data[shape.x], "y": data[shape.y]})
     points["line"] = labels([", ".join(map(str, row)) for row in data[keys].to_numpy()])
