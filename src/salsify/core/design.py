@@ -9,7 +9,7 @@ import scipy.sparse
 from attrs import evolve, frozen
 from scipy.linalg.blas import daxpy
 
-from salsify.core.arrays import Array, Floats, namespace, zeros
+from salsify.core.arrays import Array, Floats, gather, namespace, zeros
 from salsify.core.block import Block, FactorTerm
 from salsify.core.errors import DataError
 from salsify.core.threads import MOST_THREADS, SMALL_MATRIX, in_threads
@@ -67,9 +67,15 @@ class Design:
     def rows(self, index: Array) -> "Design":
         """The rows that a slice or an array of row numbers picks."""
         n_rows = len(range(self.n_rows)[index]) if isinstance(index, slice) else len(index)
-        numeric = np.empty((len(self.numeric), n_rows)) if isinstance(self.numeric, tuple) else self.numeric[:, index]  # type: ignore[call-overload]
-        for place, column in enumerate(self.numeric if isinstance(self.numeric, tuple) else ()):
-            numeric[place] = column[index]
+        numeric: Array = self.numeric
+        if isinstance(numeric, tuple):
+            numeric = np.empty((len(self.numeric), n_rows))
+            for place, column in enumerate(self.numeric):
+                numeric[place] = column[index]
+        elif isinstance(index, slice):
+            numeric = numeric[:, index]
+        else:
+            numeric = gather(numeric, namespace(numeric).asarray(index, device=numeric.device))
         factors = tuple(term.rows(index) for term in self.factors)
         vectors = self._each(("outcome", "weights", "offset"), lambda vector: vector[index])
         return evolve(self, n_rows=n_rows, numeric=numeric, factors=factors, products=None, **vectors)
