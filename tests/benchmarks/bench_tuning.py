@@ -78,7 +78,7 @@ def lasso_cross_validation():
         model = GeneralizedLinearRegressorCV(
             family="binomial", l1_ratio=1, alphas=penalties[::-1], scale_predictors=True, cv=row_pairs(folds)
         )
-        return model.fit(x, y).deviance_path_.mean(axis=0).ravel()[::-1] / (2 * len(folds[0].assessment_rows))
+        return model.fit(x, y).deviance_path_.mean(axis=0).ravel()[::-1] / 2
 
     def sklearn():
         model = LogisticRegressionCV(

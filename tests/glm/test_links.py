@@ -10,6 +10,7 @@ from scipy.special import ndtr
 
 from salsify import (
     ConvergenceWarning,
+    EdgeWarning,
     EngineError,
     SalsifyError,
     SeparationWarning,
@@ -65,7 +66,7 @@ def test_separation_under_another_link_stops_where_r_does(engine, mtcars):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_fit_at_the_edge_is_the_best_within_the_range(engine):
     x, y = np.arange(10.0), np.array([0, 0, 0, 0, 1, 1, 4, 6, 9, 15])
-    with pytest.warns(ConvergenceWarning, match="edge"):
+    with pytest.warns(EdgeWarning):
         fitted = poisson_reg().set_engine(engine, link="identity").fit("y ~ x", pd.DataFrame({"x": x, "y": y}))
     rows = np.column_stack([np.ones(10), x])
     best = minimize(

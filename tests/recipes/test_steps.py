@@ -102,7 +102,11 @@ def test_dates_help_to_impute(mixed):
         (lambda r: r.step_mutate(z=1).step_ratio("x", denom="z", naming=len), DataError, "`naming`"),
         (lambda r: r.step_num2factor("x", levels=["a"], transform=int), DataError, "`transform`.*Series"),
         (lambda r: r.step_num2factor("x", levels=["a"], transform=lambda x: 1), ArgumentError, "`transform`"),
-        (lambda r: r.step_mutate(z=lambda d: d.groupby("g")["x"].mean()), DataError, "index does not match"),
+        (
+            lambda r: r.step_mutate(z=lambda d: d.groupby("g", observed=True)["x"].mean()),
+            DataError,
+            "index does not match",
+        ),
         (lambda r: r.step_mutate(z="case_when(x > 1, 2)"), FormulaError, "test ~ value"),
         (lambda r: r.step_zv(all_predictors()), ColumnError, r"step_zv.*'lists'"),
         (lambda r: r.step_zv("lists", group="g"), ColumnError, r"step_zv.*'lists'"),

@@ -55,7 +55,9 @@ def test_calibration_of_resamples_is_that_of_their_predictions(mroz):
 
 def test_calibration_has_a_line_for_each_group_and_refuses_other_scores(mtcars):
     data = mtcars.assign(p=np.linspace(0.01, 0.99, 32))
-    assert cal_plot_breaks(data.groupby("vs"), "am", "p").data.groupby("line")["total"].sum().tolist() == [18, 14]
+    assert cal_plot_breaks(data.groupby("vs"), "am", "p").data.groupby("line", observed=True)[
+        "total"
+    ].sum().tolist() == [18, 14]
     with pytest.raises(DataError, match="from 0 to 1"):
         cal_plot_breaks(data, "am", "wt")
     with pytest.raises(ArgumentError, match="probabilities"):

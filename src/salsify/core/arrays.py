@@ -9,6 +9,8 @@ import scipy.special
 from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
+from salsify.core.threads import one_blas_thread
+
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 
@@ -69,6 +71,10 @@ def symmetric_product(left: Array, right: Array) -> Array:
     size, length = left.shape
     if isinstance(left, np.ndarray) or length < 1024 or length % 8 or size < 4:
         return left @ right.T
+    if left is right and left.is_cpu:
+        # NumPy knows a product with the matrix itself, and does half the work.
+        with one_blas_thread(size):
+            return left.new_tensor((rows := left.numpy()) @ rows.T)
     # torch spreads a batch of products over the cores far better than one long product, and has no syrk.
     pieces, band = (8, (size + 1) // 2) if size < 256 else (1, 128)
     left, right = (matrix.view(size, pieces, -1).transpose(0, 1) for matrix in (left, right))

@@ -71,6 +71,10 @@ class ConvergenceWarning(SalsifyWarning):
     """The engine stopped short of the optimum."""
 
 
+class EdgeWarning(ConvergenceWarning):
+    """The best fit was reached, and lies at the edge of what the family allows."""
+
+
 class IncompleteWarning(SalsifyWarning):
     """A run was interrupted, and its results are those of the part that finished."""
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from attrs import evolve
 
-from salsify.core.arrays import Array, cholesky, namespace
+from salsify.core.arrays import Array, cholesky, namespace, zeros
 from salsify.core.design import Design
-from salsify.core.partwise import InParts, over_rows
+from salsify.core.partwise import InParts, like_rows, over_rows
 from salsify.glm.cells import pooled
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.likelihood import Likelihood
@@ -19,6 +19,8 @@ from salsify.glm.steps import STALLED, decrement_of, descend, ended, step_from
 TOLERANCE = 1e-7
 # Where no optimum exists, every step moves some linear predictor by about 1. No step near an optimum does.
 RUNAWAY = 0.4
+# The normal equations lose digits to collinearity and to a close fit. On many rows, three are not worth a second sweep.
+MANY_ROWS, DIGITS_AT_RISK = 50_000, 1e-3
 
 
 def solve(likelihood: Likelihood, *, max_iter: int = 100) -> Solution:
@@ -43,16 +45,18 @@ def _solve_linked(likelihood: Likelihood, max_iter: int) -> Solution:
 
 
 def _least_squares(likelihood: Likelihood) -> Solution:
-    products = likelihood.design.products
-    first = (
-        likelihood.at(None)
-        if products is None
-        else evolve(likelihood.at(None, information=False), information=products)
-    )
-    lower = cholesky(first.information)
-    rough = likelihood.at(step_from(lower, first), information=False)
-    # A second step, from the residuals, wins back the digits that the normal equations lost.
-    return Solution(rough.coef + step_from(lower, rough), rough.deviance, first.information, "converged", 1)
+    design = likelihood.design
+    first = likelihood.at(zeros(likelihood.shape, like_rows(design)), information=design.products is None)
+    information = first.information if design.products is None else design.products
+    lower = cholesky(information)
+    coef = step_from(lower, first)
+    deviance = first.deviance - decrement_of(coef, first)
+    independence = float((lower.diagonal() ** 2 / information.diagonal()).min()) if design.n_rows > MANY_ROWS else 0  # type: ignore[union-attr]
+    if independence * deviance <= DIGITS_AT_RISK * first.deviance:
+        # A second step, from the residuals, wins back the digits that the normal equations lost.
+        rough = likelihood.at(coef, information=False)
+        coef, deviance = coef + step_from(lower, rough), rough.deviance
+    return Solution(coef, deviance, information, "converged", 1)
 
 
 def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solution:

@@ -65,9 +65,6 @@ class Entry:
 
 
 def trouble_of(note: Note) -> str | None:
-    # An optimum at the edge of a family's range shares the category, and has been reached.
-    if note.category is ConvergenceWarning and "converge" not in note.text:
-        return None
     return "failed" if note.type == "error" else TROUBLES.get(note.category)
 
 

@@ -13,6 +13,7 @@ from salsify.core.errors import (
     ArgumentError,
     ConvergenceWarning,
     DataError,
+    EdgeWarning,
     EngineError,
     SeparationWarning,
     listing,
@@ -181,13 +182,13 @@ def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Lik
             f"With link={estimate.problem.link!r}, the best fit puts the mean of some rows at the edge of what the "
             f"{estimate.problem.family_name} family allows. Standard errors and tests mean little there. Use the "
             "family's default link.",
-            ConvergenceWarning,
+            EdgeWarning,
         )
     if estimate.problem.family == "negative_binomial" and math.isinf(estimate.problem.theta):
         warn(
             f"The outcome {estimate.outcome.name} varies no more than Poisson counts do, so theta is infinite and the "
             "estimates are those of the Poisson family.",
-            ConvergenceWarning,
+            EdgeWarning,
         )
     if estimate.statistics.log_likelihood == -math.inf and estimate.problem.family == "poisson":
         warn(f"The outcome {estimate.outcome.name} is not all whole numbers, so logLik, AIC and BIC are infinite.")
