@@ -118,7 +118,7 @@ class GlmEstimate(LinearEstimate):
             aliased = [term for term, known in zip(self.terms, self._estimable[0], strict=True) if not known]
             warn(
                 f"The training data does not determine the prediction of {counted(count, 'row')}, which depends on "
-                f"the aliased {listing(aliased, quote=False)}. As in R, aliased terms count as zero."
+                f"the aliased {listing(aliased, quote=False, last='or')}. As in R, aliased terms count as zero."
             )
 
     def coef(self, epoch: int | None) -> "pd.Series[float]":
