@@ -45,8 +45,12 @@ def fit_toy(design, problem, *, max_iter=5000):
     return LinearFit(coef=found.x, converged=found.success, native=found)
 
 
-register_engine("toy", Glm, fit=fit_toy, supports={"case_weights"})
-ENGINES = show_engines("linear_reg")["engine"].tolist()
+@pytest.fixture(autouse=True)
+def toy_engine(forget_engines_that_a_test_registers):
+    register_engine("toy", Glm, fit=fit_toy, supports={"case_weights"})
+
+
+ENGINES = [*show_engines("linear_reg")["engine"], "toy"]
 MODELS = {linear_reg: "amount", logistic_reg: "flag", poisson_reg: "count", multinom_reg: "kind"}
 pytestmark = pytest.mark.parametrize("engine", ENGINES)
 each_model = pytest.mark.parametrize("model", MODELS)
