@@ -153,14 +153,12 @@ def verify(likelihood: Likelihood, coef: Array, converged: bool) -> Solution:
     # Far out along a separating direction the score is lost to rounding, and a small step proves nothing.
     if lower is not None and (is_gaussian or _is_informative(likelihood, lower)):
         scale = float(abs(likelihood.outcome).max() + abs(coef).max()) if is_gaussian else 10.0
-        if float(abs(likelihood.design.dot(step_from(lower, point))).max()) <= TOLERANCE * scale:
+        if _largest_move(likelihood.design, step_from(lower, point)) <= TOLERANCE * scale:
             return ended(point, "converged" if converged else "not converged", 0)
     own = solve(likelihood)
     if own.status == "separated":
         return own
-    is_there = (
-        converged and own.status == "converged" and float(abs(likelihood.design.dot(own.coef - coef)).max()) < 1e-6
-    )
+    is_there = converged and own.status == "converged" and _largest_move(likelihood.design, own.coef - coef) < 1e-6
     return ended(point, "converged" if is_there else "not converged", 0)
 
 

@@ -62,10 +62,16 @@ class TuneResults(Printable):
         ]
         return pd.concat(parts, axis=1)
 
+    def _reported(self, all_configs: bool) -> pd.DataFrame:
+        """The scores, less those of the candidates that a race dropped unless all are asked for."""
+        if all_configs or self.finishers is None:
+            return self.scores
+        return self.scores[self.scores["candidate"].isin(self.finishers)]
+
     def summary_by_candidate(self, all_configs: bool = False) -> pd.DataFrame:
         """The means and their standard errors, indexed by candidate. The apparent sample does not count."""
-        scores = self.scores[np.array([split.id != "Apparent" for split in self.resamples])[self.scores["split"]]]
-        scores = scores if all_configs or self.finishers is None else scores[scores["candidate"].isin(self.finishers)]
+        scores = self._reported(all_configs)
+        scores = scores[np.array([split.id != "Apparent" for split in self.resamples])[scores["split"]]]
         groups = scores.groupby(["candidate", "metric"])
         table = groups.agg(
             estimator=("estimator", "first"),
@@ -86,11 +92,7 @@ class TuneResults(Printable):
         check_flag("summarize", summarize)
         if summarize:
             return self.summary_by_candidate(all_configs).reset_index(drop=True)
-        scores = (
-            self.scores
-            if all_configs or self.finishers is None
-            else self.scores[self.scores["candidate"].isin(self.finishers)]
-        )
+        scores = self._reported(all_configs)
         columns = {f".{name}": scores[name].to_numpy() for name in ("metric", "estimator", "estimate")}
         return self.labelled(scores["split"], scores["candidate"], **columns)
 
