@@ -17,7 +17,7 @@ PLACEHOLDER = "<!-- every public name -->"
 SECTIONS = {
     "Models": ("models", "formula"),
     "Networks": ("nn.architecture", "nn.bayes", "models.networks"),
-    "Recipes and selectors": ("recipes", "core.selectors"),
+    "Recipes and selectors": ("recipes", "data.selectors"),
     "Workflows": ("workflows",),
     "Metrics": ("scoring",),
     "Resampling": ("resampling", "core.random"),
@@ -49,7 +49,7 @@ def on_page_markdown(markdown, **_):
         return markdown
     sections = {title: [] for title in SECTIONS}
     for name, value in sorted(public_objects().items(), key=lambda item: item[0].lower()):
-        module = (value.__module__ if name != "Selection" else "core.selectors").removeprefix("salsify.")
+        module = (value.__module__ if name != "Selection" else "data.selectors").removeprefix("salsify.")
         _, title = max((start, title) for title in SECTIONS for start in SECTIONS[title] if module.startswith(start))
         sections[title].append(f"::: salsify.{name}")
     return markdown.replace(PLACEHOLDER, "\n\n".join("\n\n".join([f"## {t}", *names]) for t, names in sections.items()))

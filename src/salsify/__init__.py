@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from salsify.core.design import Design
 from salsify.core.errors import (
     ArgumentError,
     ColumnError,
@@ -23,7 +22,8 @@ from salsify.core.errors import (
     WorkflowError,
 )
 from salsify.core.random import r_stream
-from salsify.core.selectors import Selection, all_of, any_of, contains, ends_with, everything, matches, starts_with
+from salsify.data.selectors import Selection, all_of, any_of, contains, ends_with, everything, matches, starts_with
+from salsify.design.design import Design
 from salsify.engines.registry import register_engine
 from salsify.formula.model_matrix import model_matrix
 from salsify.glm.problem import Glm, LinearFit

@@ -1,1 +1,1 @@
-"""What every other package stands on: errors, frames, factors, selectors and the Design."""
+"""What every other package stands on: errors, argument checks, arrays, random streams, threads and printing."""

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from attrs import evolve
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
+from salsify.design.design import Design
 from salsify.engines.problems import Learning
 
 P = TypeVar("P", bound=Learning)

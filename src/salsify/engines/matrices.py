@@ -7,8 +7,8 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import MAX_DENSE_CELLS, Design
 from salsify.core.errors import DataError
+from salsify.design.design import MAX_DENSE_CELLS, Design
 
 CELLS_IN_CACHE = 2**17
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from salsify.core.arguments import check_names
 from salsify.core.errors import ArgumentError, EngineError
-from salsify.engines.quiet import quietly
+from salsify.core.quiet import quietly
 
 
 def check_passed(given: Collection[str], known: Collection[str], owners: Mapping[str, str], engine: str) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Array, Floats, Ints
-from salsify.core.block import FactorTerm
-from salsify.core.design import Design
 from salsify.core.errors import FormulaError
-from salsify.core.table import Coded
+from salsify.data.table import Coded
+from salsify.design.block import FactorTerm
+from salsify.design.design import Design
 from salsify.formula.functions.contrasts import Coding
 from salsify.formula.values import as_numbers
 

@@ -7,11 +7,11 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Array, Ints, Mask
-from salsify.core.design import Design
 from salsify.core.errors import DataError, FormulaError, counted, listing
-from salsify.core.factors import Factor
-from salsify.core.labels import Level
-from salsify.core.table import Coded, Data
+from salsify.data.factors import Factor
+from salsify.data.labels import Level
+from salsify.data.table import Coded, Data
+from salsify.design.design import Design
 from salsify.formula.assembly import Part, Term, assemble, check_size, column_names
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.functions.contrasts import Coding, contrast_of

@@ -9,11 +9,11 @@ import pandas as pd
 
 from salsify.core.arrays import Mask, has_nan
 from salsify.core.callbacks import in_order_of
-from salsify.core.columns import Column
 from salsify.core.errors import ColumnError, FormulaError, NewLevelWarning, counted, listing, warn
-from salsify.core.factors import Factor
-from salsify.core.frames import as_column, missing_column_fix
-from salsify.core.table import Coded, Data, Table
+from salsify.data.columns import Column
+from salsify.data.factors import Factor
+from salsify.data.frames import as_column, missing_column_fix
+from salsify.data.table import Coded, Data, Table
 from salsify.formula import operators
 from salsify.formula.functions.bases import Spline
 from salsify.formula.functions.contrasts import KINDS

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from attrs import evolve, field, frozen
 
-from salsify.core.columns import KIND_WORDS, Column, Kind, is_empty, kind_of, time_unit, wrong_kind
 from salsify.core.errors import NewLevelWarning, counted, listing, warn
-from salsify.core.factors import MISSING, Factor
-from salsify.core.labels import Level
-from salsify.core.misread import plain_spelling
+from salsify.data.columns import KIND_WORDS, Column, Kind, is_empty, kind_of, time_unit, wrong_kind
+from salsify.data.factors import MISSING, Factor
+from salsify.data.labels import Level
+from salsify.data.misread import plain_spelling
 from salsify.formula.registry import Learnt
 from salsify.formula.values import Dates, Logical, Text, Value, as_factor, from_column
 

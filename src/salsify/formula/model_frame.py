@@ -7,7 +7,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Mask
-from salsify.core.table import Data
+from salsify.data.table import Data
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.scope import Scope

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import verb
-from salsify.core.frames import Frame, as_pandas
+from salsify.data.frames import Frame, as_pandas
 from salsify.formula.encoder import Encoder
 from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.scope import Formula

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from attrs import field, frozen
 
-from salsify.core.labels import number_text
+from salsify.data.labels import number_text
 
 RESERVED = frozenset(
     ("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL", "Inf", "NaN")

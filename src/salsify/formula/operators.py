@@ -6,7 +6,7 @@ import numpy as np
 
 from salsify.core.arrays import Floats
 from salsify.core.errors import did_you_mean
-from salsify.core.factors import MISSING, Factor, sorted_levels
+from salsify.data.factors import MISSING, Factor, sorted_levels
 from salsify.formula.values import (
     Dates,
     Logical,

@@ -9,7 +9,7 @@ from itertools import groupby
 from attrs import frozen
 
 from salsify.core.errors import FormulaError
-from salsify.core.misread import check_unnamed
+from salsify.data.misread import check_unnamed
 from salsify.formula.library import TermSet, combine, term_set, union, variables_of
 from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node, Unary, names_in
 from salsify.formula.parser import Sides

@@ -9,7 +9,8 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Mask, all_finite
-from salsify.core.columns import (
+from salsify.core.errors import FormulaError, listing
+from salsify.data.columns import (
     SECONDS_PER_DAY,
     Column,
     Kind,
@@ -20,11 +21,10 @@ from salsify.core.columns import (
     time_unit,
     wrong_kind,
 )
-from salsify.core.errors import FormulaError, listing
-from salsify.core.factors import MISSING, Factor, sorted_levels
-from salsify.core.frames import as_column
-from salsify.core.labels import Level, level_text
-from salsify.core.table import Coded
+from salsify.data.factors import MISSING, Factor, sorted_levels
+from salsify.data.frames import as_column
+from salsify.data.labels import Level, level_text
+from salsify.data.table import Coded
 
 
 class Unusable(FormulaError):

@@ -4,8 +4,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
-from salsify.core.scaling import Scaling, standardize
+from salsify.design.design import Design
+from salsify.design.scaling import Scaling, standardize
 from salsify.glm.newton import sample_of
 from salsify.glm.problem import Glm
 from salsify.glm.rank import Rank, clearly_independent, find_rank

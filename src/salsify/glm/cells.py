@@ -5,7 +5,7 @@ import math
 from attrs import evolve
 
 from salsify.core.arrays import index_add, namespace
-from salsify.core.partwise import InParts
+from salsify.design.partwise import InParts
 from salsify.glm.families import Binomial, Poisson
 from salsify.glm.likelihood import Likelihood
 

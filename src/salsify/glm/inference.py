@@ -8,8 +8,8 @@ from attrs import evolve
 from scipy.special import betaln, gammaln, xlog1py, xlogy
 
 from salsify.core.arrays import Array, Floats, cholesky, inverse_upper
-from salsify.core.design import Design
-from salsify.core.partwise import average, changed, over_rows
+from salsify.design.design import Design
+from salsify.design.partwise import average, changed, over_rows
 from salsify.glm.basis import Basis
 from salsify.glm.families import Multinomial, family_of
 from salsify.glm.likelihood import Likelihood

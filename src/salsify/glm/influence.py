@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Floats, cholesky, inverse_upper
-from salsify.core.design import Design
+from salsify.design.design import Design
 from salsify.glm.families import Terms
 from salsify.glm.likelihood import Likelihood, pearson_residuals
 

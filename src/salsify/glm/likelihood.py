@@ -8,8 +8,8 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, zeros
-from salsify.core.design import Design
-from salsify.core.partwise import over_rows
+from salsify.design.design import Design
+from salsify.design.partwise import over_rows
 from salsify.glm.families import Family
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.arrays import Array, cholesky, namespace, zeros
-from salsify.core.design import Design
-from salsify.core.partwise import InParts, like_rows, over_rows
+from salsify.design.design import Design
+from salsify.design.partwise import InParts, like_rows, over_rows
 from salsify.glm.cells import pooled
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.likelihood import Likelihood

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, Floats, like_array, to_numpy
-from salsify.core.partwise import InParts, like_rows
+from salsify.design.partwise import InParts, like_rows
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.lasso import Curvature, Explicit, Factored, Penalty, minimise
 from salsify.glm.likelihood import Likelihood

@@ -7,8 +7,8 @@ import numpy as np
 from attrs import define, field
 
 from salsify.core.arrays import Array, Floats, like_array, to_numpy
-from salsify.core.design import Design
-from salsify.core.partwise import InParts
+from salsify.design.design import Design
+from salsify.design.partwise import InParts
 from salsify.glm.families import Binomial, Family, Poisson
 from salsify.glm.lasso import Explicit, Penalty, minimise
 from salsify.glm.likelihood import Likelihood

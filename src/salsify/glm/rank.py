@@ -5,7 +5,7 @@ import scipy.linalg
 from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints, cholesky, inverse_upper
-from salsify.core.design import Design
+from salsify.design.design import Design
 
 # Past this variance inflation the normal equations lose digits that R's QR decomposition keeps.
 MAX_INFLATION = 1e7

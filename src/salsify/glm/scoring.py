@@ -9,8 +9,8 @@ from functools import partial
 from attrs import evolve
 
 from salsify.core.arrays import Array, cholesky, cholesky_solve, zeros
-from salsify.core.design import Design
-from salsify.core.partwise import average, changed, like_rows, over_rows
+from salsify.design.design import Design
+from salsify.design.partwise import average, changed, like_rows, over_rows
 from salsify.glm.families import Linked
 from salsify.glm.likelihood import Likelihood, Point
 from salsify.glm.problem import Solution, Status

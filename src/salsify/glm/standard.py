@@ -6,9 +6,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
-from salsify.core.partwise import Part, average, over_rows
-from salsify.core.scaling import Scaling, standardize
+from salsify.design.design import Design
+from salsify.design.partwise import Part, average, over_rows
+from salsify.design.scaling import Scaling, standardize
 from salsify.glm.problem import Glm
 
 

@@ -8,8 +8,8 @@ from attrs import evolve, frozen
 from scipy.special import digamma, polygamma
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
-from salsify.core.partwise import average, over_rows
+from salsify.design.design import Design
+from salsify.design.partwise import average, over_rows
 from salsify.glm.families import Family, family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve

@@ -10,9 +10,9 @@ from attrs import evolve, frozen
 from salsify.core.arguments import check_names, is_number, refuse, verb
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, listing
-from salsify.core.frames import Frame, as_pandas
 from salsify.core.printing import Printable, text_table
 from salsify.core.random import RStream
+from salsify.data.frames import Frame, as_pandas
 
 
 @frozen(repr=False)

@@ -9,12 +9,12 @@ from attrs import frozen
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats, Mask
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, listing
+from salsify.design.design import Design
+from salsify.models.inputs.source import FittedRows
+from salsify.models.inputs.training import Prepared
 from salsify.models.outcomes import Outcome
 from salsify.models.plots import plot_history
-from salsify.models.source import FittedRows
-from salsify.models.training import Prepared
 
 if TYPE_CHECKING:
     from plotnine import ggplot

@@ -9,16 +9,16 @@ import pandas as pd
 from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, refuse, verb
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError
-from salsify.core.frames import Frame, as_pandas, frame_of, like, prepend, take_rows
 from salsify.core.printing import Printable, Text
-from salsify.core.table import Data
+from salsify.data.frames import Frame, as_pandas, frame_of, like, prepend, take_rows
+from salsify.data.table import Data
 from salsify.formula.values import as_vector
 from salsify.glm.sandwich import TYPES
 from salsify.models import importance
 from salsify.models.estimate import Estimate
+from salsify.models.inputs.source import FittedRows
+from salsify.models.inputs.xy import as_predictors, is_matrix
 from salsify.models.scores import as_metrics, observations_of
-from salsify.models.source import FittedRows
-from salsify.models.xy import as_predictors, is_matrix
 from salsify.partitions.lazy import lazy_on_dask
 from salsify.scoring.groups import Groups
 from salsify.scoring.metric import Metric, score_groups

@@ -8,9 +8,9 @@ import pandas as pd
 
 from salsify.core.arguments import check_choice, check_count, check_flag, refuse, verb
 from salsify.core.errors import ArgumentError, SalsifyWarning
-from salsify.core.frames import Frame, as_pandas, require_rows
 from salsify.core.plots import PALETTE, labels, themed
 from salsify.core.random import Seed, stream_of
+from salsify.data.frames import Frame, as_pandas, require_rows
 from salsify.models.learners.estimate import LearnerEstimate
 from salsify.scoring.metric import Metric
 from salsify.scoring.numeric import rmse

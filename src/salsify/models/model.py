@@ -8,9 +8,9 @@ from salsify.core.arrays import Ints
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.models.estimate import Estimate
+from salsify.models.inputs.reading import Reading
+from salsify.models.inputs.training import Prepared
 from salsify.models.outcomes import Response
-from salsify.models.reading import Reading
-from salsify.models.training import Prepared
 
 Trained = tuple[Estimate, object]
 """What was learnt, and the library's own object."""

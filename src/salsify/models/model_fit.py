@@ -8,18 +8,18 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Mask
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, ColumnError, did_you_mean, listing
-from salsify.core.factors import Factor
-from salsify.core.table import Data
+from salsify.data.factors import Factor
+from salsify.data.table import Data
+from salsify.design.design import Design
 from salsify.formula.encoder import Encoder
 from salsify.formula.nodes import Name
 from salsify.formula.values import Matrix, Value, as_factor, as_vector
 from salsify.models.estimate import Estimate, Request
 from salsify.models.fitted import Fitted
+from salsify.models.inputs.training import Prepared, TrainingData
 from salsify.models.outcomes import Outcome
 from salsify.models.scores import chosen_classes
-from salsify.models.training import Prepared, TrainingData
 
 if TYPE_CHECKING:
     from salsify.models.spec import ModelSpec

@@ -7,8 +7,8 @@ from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError, counted, listing
-from salsify.core.factors import Factor
-from salsify.core.labels import Level, level_text
+from salsify.data.factors import Factor
+from salsify.data.labels import Level, level_text
 from salsify.formula.values import Dates, Logical, Matrix, Text, Value, as_factor, as_numbers
 
 Form: TypeAlias = Literal["numbers", "classes", "shares", "counts"]

@@ -7,9 +7,9 @@ import numpy as np
 from salsify.core.arguments import refuse
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError, DataError, NewLevelWarning, listing, warn
-from salsify.core.factors import MISSING
-from salsify.core.table import Data
-from salsify.core.weights import read_weights
+from salsify.data.factors import MISSING
+from salsify.data.table import Data
+from salsify.data.weights import read_weights
 from salsify.formula.values import Value, as_factor, as_numbers, as_vector
 from salsify.models.outcomes import Outcome
 from salsify.scoring.metric import Metric

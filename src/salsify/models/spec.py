@@ -9,19 +9,19 @@ from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_names, verb
 from salsify.core.errors import ArgumentError, DataError, listing
-from salsify.core.frames import Frame
 from salsify.core.printing import Text
 from salsify.core.stages import Staged
+from salsify.data.frames import Frame
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
 from salsify.hyperparameters.marks import Mark, check_no_marks, filled, marks
 from salsify.hyperparameters.tunable import Tunable
 from salsify.models.fitted import Fitted
+from salsify.models.inputs.partitioned import columns_of, with_partitions
+from salsify.models.inputs.training import TrainingData
+from salsify.models.inputs.xy import as_outcome, as_predictors
 from salsify.models.model import Model
 from salsify.models.model_fit import ModelFit
-from salsify.models.partitioned import columns_of, with_partitions
-from salsify.models.training import TrainingData
-from salsify.models.xy import as_outcome, as_predictors
 
 MODELS: dict[str, Model] = {}
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from salsify.core.arrays import Ints
 from salsify.core.errors import FormulaError
-from salsify.core.factors import Factor
-from salsify.core.frames import Frame
+from salsify.data.factors import Factor
+from salsify.data.frames import Frame
 from salsify.formula.functions.bases import MAX_DEGREE
 from salsify.formula.nodes import Call, Chain, Group, Name, Node, Unary, names_in
 from salsify.formula.registry import FUNCTIONS

@@ -8,9 +8,9 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.factors import Factor
-from salsify.core.frames import Frame
-from salsify.core.weights import read_weights
+from salsify.data.factors import Factor
+from salsify.data.frames import Frame
+from salsify.data.weights import read_weights
 from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.nodes import names_in
 from salsify.formula.terms import Terms

@@ -11,7 +11,7 @@ from uuid import uuid4
 from attrs import frozen
 from joblib.parallel import get_active_backend
 
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 from salsify.partitions.workers import alone
 
 T = TypeVar("T")

@@ -9,11 +9,11 @@ import pandas as pd
 from attrs import evolve, field, fields_dict, frozen
 
 from salsify.core.arrays import Array, Floats
-from salsify.core.design import Design
 from salsify.core.errors import DataError
-from salsify.core.frames import Frame
-from salsify.core.partwise import InParts, Part, needs_rows, over_rows
-from salsify.core.scaling import Scaling, standardize
+from salsify.data.frames import Frame
+from salsify.design.design import Design
+from salsify.design.partwise import InParts, Part, needs_rows, over_rows
+from salsify.design.scaling import Scaling, standardize
 from salsify.partitions.passes import one_pass
 from salsify.partitions.spread import Spread
 

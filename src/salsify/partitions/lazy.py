@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.errors import ArgumentError, DataError, listing
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 from salsify.partitions.luggage import without_rows
 from salsify.partitions.passes import Opaque, is_dask, no_rows
 from salsify.partitions.workers import warning_the_client

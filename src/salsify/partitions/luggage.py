@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from salsify.core.table import Table
+from salsify.data.table import Table
 from salsify.partitions.passes import is_dask
 
 T = TypeVar("T")

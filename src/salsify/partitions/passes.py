@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import pandas as pd
 from attrs import field, frozen
 
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 
 T = TypeVar("T")
 

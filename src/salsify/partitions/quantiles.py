@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
-from salsify.core.partwise import InParts
+from salsify.design.design import Design
+from salsify.design.partwise import InParts
 
 Keys: TypeAlias = NDArray[np.uint64]
 Counts: TypeAlias = tuple[Keys, Ints]

@@ -8,8 +8,8 @@ from attrs import evolve, frozen
 from scipy.linalg import norm
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
-from salsify.core.partwise import Elsewhere, Part
+from salsify.design.design import Design
+from salsify.design.partwise import Elsewhere, Part
 
 
 @frozen(eq=False)

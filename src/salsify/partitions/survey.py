@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.nodes import Node, names_in

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.columns import SECONDS_PER_DAY, kind_of, time_numbers
 from salsify.core.errors import DataError
-from salsify.core.factors import Factor
+from salsify.data.columns import SECONDS_PER_DAY, kind_of, time_numbers
+from salsify.data.factors import Factor
 from salsify.formula.assembly import MAX_COLUMNS
 from salsify.formula.values import Value, as_numbers, missing_rows
 

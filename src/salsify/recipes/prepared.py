@@ -7,14 +7,14 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import verb
-from salsify.core.columns import Column
 from salsify.core.errors import ColumnError, counted, listing
-from salsify.core.factors import Factor
-from salsify.core.frames import Frame, as_pandas, like, missing_column_fix, require_column, require_rows
-from salsify.core.labels import Level
-from salsify.core.selectors import Schema, Selection, select
 from salsify.core.stages import Staged
-from salsify.core.table import Stored, Table
+from salsify.data.columns import Column
+from salsify.data.factors import Factor
+from salsify.data.frames import Frame, as_pandas, like, missing_column_fix, require_column, require_rows
+from salsify.data.labels import Level
+from salsify.data.selectors import Schema, Selection, select
+from salsify.data.table import Stored, Table
 from salsify.formula.memory import ColumnType, on_known_levels
 from salsify.formula.values import from_column, to_python
 from salsify.partitions.lazy import lazy_on_dask

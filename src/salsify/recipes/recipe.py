@@ -8,10 +8,10 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import ArgumentError, FormulaError, did_you_mean, listing
-from salsify.core.frames import Frame, as_pandas, kind_of_frame, require_column
-from salsify.core.selectors import Selection, select
 from salsify.core.stages import Staged
-from salsify.core.table import Table
+from salsify.data.frames import Frame, as_pandas, kind_of_frame, require_column
+from salsify.data.selectors import Selection, select
+from salsify.data.table import Table
 from salsify.formula.nodes import Chain, Name, Node, walk
 from salsify.formula.parser import Sides
 from salsify.formula.scope import Formula

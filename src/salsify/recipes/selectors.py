@@ -1,7 +1,7 @@
 """Selectors by role and by type."""
 
 from salsify.core.arguments import check_choice, refuse, verb
-from salsify.core.selectors import Schema, Selector
+from salsify.data.selectors import Schema, Selector
 
 TYPES = ("numeric", "nominal", "ordered", "unordered", "logical", "date", "duration")
 

@@ -8,7 +8,7 @@ import pandas as pd
 from salsify.core.arguments import check_choice, check_count, check_number
 from salsify.core.errors import ArgumentError
 from salsify.core.printing import heading
-from salsify.core.selectors import Schema
+from salsify.data.selectors import Schema
 from salsify.recipes.step import Step
 from salsify.recipes.training import Roles
 

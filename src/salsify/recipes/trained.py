@@ -11,8 +11,8 @@ from attrs import evolve, field, frozen
 
 from salsify.core.arrays import has_nan
 from salsify.core.errors import ArgumentError, counted, warn
-from salsify.core.frames import as_pandas
-from salsify.core.table import Stored, Table
+from salsify.data.frames import as_pandas
+from salsify.data.table import Stored, Table
 
 Parameters: TypeAlias = Mapping[str, Mapping[str, Any]]
 Report: TypeAlias = Mapping[str, Sequence[Any]]

@@ -9,13 +9,13 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.arrays import Floats, has_nan
-from salsify.core.columns import KIND_WORDS, Kind, is_empty, wrong_kind
 from salsify.core.errors import ArgumentError, listing
-from salsify.core.factors import Factor
-from salsify.core.frames import frame_of
-from salsify.core.misread import check_text_levels
-from salsify.core.selectors import ColumnInfo, Selection, select
-from salsify.core.table import Coded, Table
+from salsify.data.columns import KIND_WORDS, Kind, is_empty, wrong_kind
+from salsify.data.factors import Factor
+from salsify.data.frames import frame_of
+from salsify.data.misread import check_text_levels
+from salsify.data.selectors import ColumnInfo, Selection, select
+from salsify.data.table import Coded, Table
 from salsify.formula.scope import Scope
 from salsify.formula.values import Text
 

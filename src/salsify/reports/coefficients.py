@@ -6,11 +6,11 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from salsify.core.columns import require_numbers
 from salsify.core.errors import DataError, listing
-from salsify.core.frames import Frame, as_pandas, require_column
-from salsify.core.labels import level_text
-from salsify.core.scaling import standardize
+from salsify.data.columns import require_numbers
+from salsify.data.frames import Frame, as_pandas, require_column
+from salsify.data.labels import level_text
+from salsify.design.scaling import standardize
 from salsify.models.model_fit import ModelFit
 
 REFERENCE = "reference"

@@ -10,9 +10,9 @@ from attrs import frozen
 
 from salsify.core.arguments import check_choice, check_flag, check_level, refuse, verb
 from salsify.core.errors import ArgumentError
-from salsify.core.frames import Frame
 from salsify.core.printing import Printable, Text
 from salsify.core.random import Seed, settled_seed
+from salsify.data.frames import Frame
 from salsify.models.scores import as_metrics
 from salsify.reports.coefficients import REFERENCE, has_coefficients, read_reference
 from salsify.reports.contenders import Engines, contenders_of

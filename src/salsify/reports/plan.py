@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.errors import ArgumentError, counted
-from salsify.core.frames import Frame, as_pandas, require_rows
+from salsify.data.frames import Frame, as_pandas, require_rows
 from salsify.resampling.splits import Resamples, Split, ValidationSplit
 
 

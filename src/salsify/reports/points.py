@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from salsify.core.labels import Level, level_text
 from salsify.core.plots import thinned, thinned_path
+from salsify.data.labels import Level, level_text
 from salsify.scoring.observations import Observations
 from salsify.scoring.thresholds import sweep
 

@@ -9,9 +9,9 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.errors import DataError
-from salsify.core.frames import as_pandas
 from salsify.core.random import task_seed
-from salsify.core.table import Data
+from salsify.data.frames import as_pandas
+from salsify.data.table import Data
 from salsify.models.model_fit import ModelFit
 from salsify.models.scores import observations_of
 from salsify.models.spec import ModelSpec

@@ -11,9 +11,9 @@ from attrs import evolve
 
 from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, refuse, verb
 from salsify.core.arrays import Ints
-from salsify.core.columns import clock_time, kind_of, wrong_kind
 from salsify.core.errors import ArgumentError, DataError
-from salsify.core.frames import Frame, as_pandas, require_column
+from salsify.data.columns import clock_time, kind_of, wrong_kind
+from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.resampling.splits import Resamples, Split, check_size, held
 
 # Each period as a NumPy unit and a count of it. Like R's, they are counted from 1970-01-01.

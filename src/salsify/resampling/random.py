@@ -9,11 +9,11 @@ from attrs import evolve
 
 from salsify.core.arguments import check_choice, check_count, check_flag, check_level, refuse, verb
 from salsify.core.arrays import Ints
-from salsify.core.columns import Column
 from salsify.core.errors import ArgumentError, DataError
-from salsify.core.frames import Frame, take_rows
-from salsify.core.labels import numbered
 from salsify.core.random import RStream, Seed, stream_of
+from salsify.data.columns import Column
+from salsify.data.frames import Frame, take_rows
+from salsify.data.labels import numbered
 from salsify.resampling.splits import Resamples, Split, ValidationSplit, check_size, complement, held
 from salsify.resampling.strata import column_of, members, stratum_codes
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from salsify.core.arguments import verb
 from salsify.core.errors import ColumnError
-from salsify.core.frames import Frame, as_pandas
+from salsify.data.frames import Frame, as_pandas
 
 
 @verb

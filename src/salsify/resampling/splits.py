@@ -10,9 +10,9 @@ from attrs import evolve, frozen
 from salsify.core.arguments import verb
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError, DataError
-from salsify.core.frames import Frame, as_pandas, take_rows
-from salsify.core.labels import numbered
 from salsify.core.printing import Printable, text_table
+from salsify.data.frames import Frame, as_pandas, take_rows
+from salsify.data.labels import numbered
 
 MAX_ROW_NUMBERS = 2_000_000_000
 MAX_SPLITS = 1_000_000

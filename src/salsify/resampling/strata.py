@@ -4,11 +4,11 @@ import numpy as np
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Ints
-from salsify.core.columns import Column, kind_of, wrong_kind
 from salsify.core.errors import warn
-from salsify.core.factors import Factor
-from salsify.core.frames import Frame, as_pandas, require_column
 from salsify.core.random import RStream
+from salsify.data.columns import Column, kind_of, wrong_kind
+from salsify.data.factors import Factor
+from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.formula.functions.factors import Cut
 from salsify.formula.functions.summaries import quantiles
 from salsify.formula.values import as_factor, as_text, as_vector, from_column

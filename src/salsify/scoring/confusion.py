@@ -7,8 +7,8 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, verb
-from salsify.core.frames import Frame
 from salsify.core.printing import Printable
+from salsify.data.frames import Frame
 from salsify.scoring import classes
 from salsify.scoring.groups import Groups
 from salsify.scoring.kinds import Counts, class_metric

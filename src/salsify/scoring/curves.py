@@ -9,7 +9,7 @@ import pandas as pd
 from salsify.core.arguments import check_flag, verb
 from salsify.core.arrays import Floats
 from salsify.core.errors import DataError, counted
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 from salsify.scoring.groups import Groups
 from salsify.scoring.observations import Observations, column_list, read_classes
 from salsify.scoring.thresholds import Sweep, sweep

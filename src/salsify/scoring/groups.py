@@ -10,7 +10,7 @@ from pandas.api.typing import DataFrameGroupBy
 
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError
-from salsify.core.frames import as_pandas, frame_of
+from salsify.data.frames import as_pandas, frame_of
 
 
 @frozen(eq=False)

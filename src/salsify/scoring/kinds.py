@@ -11,7 +11,7 @@ from attrs import frozen
 from salsify.core.arguments import verb
 from salsify.core.arrays import Floats
 from salsify.core.errors import DataError, UndefinedMetricWarning, counted, listing, warn
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 from salsify.scoring.metric import Direction, Metric, score_frame
 from salsify.scoring.observations import Observations
 

@@ -15,7 +15,7 @@ from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_flag, check_names
 from salsify.core.errors import ArgumentError, UndefinedMetricWarning, warn
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 from salsify.scoring.groups import Groups
 from salsify.scoring.observations import Observations, column_list, read_classes, read_numeric
 

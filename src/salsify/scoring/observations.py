@@ -9,12 +9,12 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats, Ints, Mask, has_nan
-from salsify.core.columns import Column, has_fractions, is_empty, kind_of, require_numbers, wrong_kind
 from salsify.core.errors import ArgumentError, ColumnError, counted, listing
-from salsify.core.factors import Factor, as_level, sorted_levels
-from salsify.core.frames import require_column
-from salsify.core.labels import Level, level_text
-from salsify.core.weights import read_weights
+from salsify.data.columns import Column, has_fractions, is_empty, kind_of, require_numbers, wrong_kind
+from salsify.data.factors import Factor, as_level, sorted_levels
+from salsify.data.frames import require_column
+from salsify.data.labels import Level, level_text
+from salsify.data.weights import read_weights
 
 PREFIX = ".pred_"
 MAX_CLASSES = 5_000

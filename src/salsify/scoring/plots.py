@@ -8,8 +8,8 @@ import pandas as pd
 
 from salsify.core.arguments import check_flag, check_positive, is_number, refuse, verb
 from salsify.core.arrays import Floats
-from salsify.core.frames import as_pandas
 from salsify.core.plots import PALETTE, colours, label, labels, themed, thinned_path
+from salsify.data.frames import as_pandas
 
 if TYPE_CHECKING:
     from plotnine import coord_fixed, ggplot

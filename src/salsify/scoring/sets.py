@@ -6,10 +6,10 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.arguments import refuse, verb
-from salsify.core.columns import kind_of
 from salsify.core.errors import ArgumentError, listing
-from salsify.core.frames import Frame, require_column
 from salsify.core.printing import Printable, text_table
+from salsify.data.columns import kind_of
+from salsify.data.frames import Frame, require_column
 from salsify.scoring.classes import accuracy, kap
 from salsify.scoring.groups import Groups
 from salsify.scoring.metric import Metric, score_frame

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from salsify.core.arrays import Array, Floats
-from salsify.engines.quiet import quietly
+from salsify.core.quiet import quietly
 from salsify.storage.codec import Attachment, Codec
 from salsify.storage.errors import StorageError
 from salsify.storage.indices import check_sound, check_tree, within

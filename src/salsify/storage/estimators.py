@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.neighbors import BallTree, KDTree
 
 from salsify.core.arrays import Floats
-from salsify.engines.quiet import quietly
+from salsify.core.quiet import quietly
 from salsify.storage.audit import BOOSTED_TREE, TREE, check_indices, splits_of
 from salsify.storage.catalogue import library_of
 from salsify.storage.codec import Attachment, Codec

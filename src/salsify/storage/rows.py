@@ -7,8 +7,8 @@ from attrs import evolve, frozen
 
 from salsify.core.errors import DataError
 from salsify.formula.scope import Scope
+from salsify.models.inputs.training import TrainingData
 from salsify.models.model_fit import ModelFit
-from salsify.models.training import TrainingData
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.recipes.recipe import Recipe
 

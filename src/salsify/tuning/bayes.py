@@ -9,8 +9,8 @@ from scipy.special import ndtr
 
 from salsify.core.arguments import check_count, check_number, refuse, verb
 from salsify.core.arrays import Floats
-from salsify.core.labels import numbered
-from salsify.engines.quiet import quietly
+from salsify.core.quiet import quietly
+from salsify.data.labels import numbered
 from salsify.hyperparameters.grids import check_candidates, distinct
 from salsify.hyperparameters.parameters import Parameter, ParameterSet
 from salsify.resampling.splits import Resamples

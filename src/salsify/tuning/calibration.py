@@ -10,9 +10,9 @@ from scipy.special import ndtri
 from salsify.core.arguments import check_count, check_flag, check_level, check_number, verb
 from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.errors import ArgumentError, DataError
-from salsify.core.frames import Frame, as_pandas
-from salsify.core.labels import level_text
 from salsify.core.plots import PALETTE, colours, label, labels, palette, themed, thinned
+from salsify.data.frames import Frame, as_pandas
+from salsify.data.labels import level_text
 from salsify.scoring.groups import Groups
 from salsify.scoring.observations import PREFIX, column_list, read_classes
 from salsify.tuning.results import TuneResults

@@ -8,8 +8,8 @@ import pandas as pd
 
 from salsify.core.arguments import check_count, refuse
 from salsify.core.errors import ArgumentError, did_you_mean, listing
-from salsify.core.frames import Frame, as_pandas
-from salsify.core.labels import numbered
+from salsify.data.frames import Frame, as_pandas
+from salsify.data.labels import numbered
 from salsify.hyperparameters.grids import check_candidates, distinct, grid_space_filling
 from salsify.hyperparameters.parameters import ParameterSet, parameter_set
 from salsify.recipes.recipe import Recipe

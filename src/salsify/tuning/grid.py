@@ -9,8 +9,8 @@ from attrs import asdict
 
 from salsify.core.arguments import check_flag, refuse, verb
 from salsify.core.errors import ArgumentError, did_you_mean, listing
-from salsify.core.frames import Frame, as_pandas
 from salsify.core.random import Seed
+from salsify.data.frames import Frame, as_pandas
 from salsify.hyperparameters.marks import check_no_marks
 from salsify.hyperparameters.parameters import ParameterSet
 from salsify.models.spec import ModelSpec

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from salsify.core.arguments import check_choice, check_level, refuse, verb
 from salsify.core.errors import ArgumentError, DataError, warn
-from salsify.core.frames import Frame, as_pandas
 from salsify.core.random import Seed
+from salsify.data.frames import Frame, as_pandas
 from salsify.models.regression.specs import linear_reg
 from salsify.models.spec import ModelSpec
 from salsify.resampling.random import bootstraps

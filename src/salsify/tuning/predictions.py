@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from salsify.core.errors import ColumnError
-from salsify.core.labels import level_text
+from salsify.data.labels import level_text
 from salsify.models.scores import most_likely
 from salsify.tuning.tasks import Predicted
 

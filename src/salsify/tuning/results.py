@@ -10,9 +10,9 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_count, check_flag, check_number, verb
 from salsify.core.errors import ArgumentError, DataError, counted, listing
-from salsify.core.frames import Frame, as_pandas, prepend, take_rows
 from salsify.core.printing import Printable
-from salsify.core.table import Table
+from salsify.data.frames import Frame, as_pandas, prepend, take_rows
+from salsify.data.table import Table
 from salsify.formula.scope import Scope
 from salsify.hyperparameters.parameters import ParameterSet
 from salsify.recipes.steps.expressions import Expression, filtered, parsed_code

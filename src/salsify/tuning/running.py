@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from salsify.core.arguments import refuse
 from salsify.core.errors import IncompleteWarning, SalsifyError, SalsifyWarning, TrainingError, counted, warn
-from salsify.core.frames import Frame
+from salsify.data.frames import Frame
 from salsify.partitions.cluster import Cluster
 from salsify.partitions.luggage import without_rows
 from salsify.tuning.tasks import Note, Record, Task, run_task

@@ -11,12 +11,12 @@ from attrs import define, evolve, field, frozen
 
 from salsify.core.arrays import Ints
 from salsify.core.errors import DataError
-from salsify.core.frames import as_pandas
 from salsify.core.random import task_seed
+from salsify.data.frames import as_pandas
+from salsify.models.inputs.training import TrainingData
 from salsify.models.model_fit import ModelFit
 from salsify.models.scores import observations_of
 from salsify.models.spec import ModelSpec, train_together
-from salsify.models.training import TrainingData
 from salsify.resampling.splits import Split
 from salsify.scoring.metric import Metric, in_report_order
 from salsify.scoring.observations import Observations

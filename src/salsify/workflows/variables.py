@@ -5,7 +5,7 @@ from attrs import frozen
 
 from salsify.core.arguments import verb
 from salsify.core.errors import listing
-from salsify.core.selectors import Selection, Selector, as_selections, schema_of, select
+from salsify.data.selectors import Selection, Selector, as_selections, schema_of, select
 
 
 @frozen

@@ -8,20 +8,20 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import WorkflowError, listing, warn
-from salsify.core.frames import Frame, as_pandas, kind_of_frame
 from salsify.core.printing import heading
-from salsify.core.selectors import Selection
 from salsify.core.stages import Staged
-from salsify.core.table import Table
+from salsify.data.frames import Frame, as_pandas, kind_of_frame
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.formula.scope import Formula
 from salsify.hyperparameters.marks import Mark
 from salsify.hyperparameters.tunable import Tunable
 from salsify.models.fitted import Fitted, ModelInput
+from salsify.models.inputs.partitioned import columns_of, with_partitions
+from salsify.models.inputs.source import SourcedTable
+from salsify.models.inputs.training import TrainingData
 from salsify.models.model_fit import ModelFit
-from salsify.models.partitioned import columns_of, with_partitions
-from salsify.models.source import SourcedTable
 from salsify.models.spec import ModelSpec
-from salsify.models.training import TrainingData
 from salsify.partitions.passes import is_dask
 from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.recipe import Recipe

@@ -7,7 +7,7 @@ from attrs import frozen
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
+from salsify.design.design import Design
 from salsify.engines.learnt import Learnt
 from salsify.engines.problems import Baseline
 from salsify.engines.sklearn.estimator import Call, Estimator

@@ -9,8 +9,8 @@ from attrs import frozen
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import counted
+from salsify.design.design import Design
 from salsify.engines.learnt import Learnt, fit_largest
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.problems import Boosting

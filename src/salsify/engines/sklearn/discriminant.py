@@ -7,8 +7,8 @@ from attrs import frozen
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
 from salsify.core.errors import DataError, SalsifyError, counted, listing
+from salsify.design.design import Design
 from salsify.engines.learnt import Learnt
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.problems import Discriminant

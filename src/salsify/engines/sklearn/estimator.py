@@ -9,8 +9,8 @@ from attrs import field, frozen
 from sklearn.base import is_classifier
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.printing import call_text
+from salsify.design.design import Design
 from salsify.engines.learnt import Answer, Learnt
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.passing import calling, check_passed

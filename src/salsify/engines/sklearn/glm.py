@@ -9,9 +9,9 @@ from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegr
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.printing import Text, call_text
-from salsify.engines.quiet import quietly
+from salsify.core.quiet import quietly
+from salsify.design.design import Design
 from salsify.engines.sklearn import penalized
 from salsify.glm.problem import Glm, LinearFit
 

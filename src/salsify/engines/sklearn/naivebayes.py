@@ -7,8 +7,8 @@ from attrs import frozen
 from scipy.special import softmax
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import DataError
+from salsify.design.design import Design
 from salsify.engines.learnt import Answer, Learnt
 from salsify.engines.matrices import columns_of
 from salsify.engines.moments import moments, row_count

@@ -8,13 +8,13 @@ from attrs import evolve, frozen
 from sklearn.neighbors import NearestNeighbors
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
 from salsify.core.errors import counted
+from salsify.core.quiet import quietly
+from salsify.design.design import Design
 from salsify.engines.kernels import neighbor_weights
 from salsify.engines.learnt import Answer, Learnt, fit_largest, once
 from salsify.engines.matrices import spelt_out, stacked
 from salsify.engines.problems import Neighbors
-from salsify.engines.quiet import quietly
 from salsify.engines.sklearn.estimator import Call
 
 MOST_AT_ONCE = 2**22

@@ -8,11 +8,11 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.neural_network._base import ACTIVATIONS
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import TrainingError
 from salsify.core.printing import call_text
+from salsify.core.quiet import quietly
 from salsify.core.random import settled_seed
-from salsify.engines.quiet import quietly
+from salsify.design.design import Design
 from salsify.nn.problem import Network, NetworkFit
 
 _ACTIVATIONS = {"sigmoid": "logistic", "linear": "identity"}

@@ -8,8 +8,8 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, SVR
 
-from salsify.core.design import Design
 from salsify.core.errors import ConvergenceWarning, counted, warn
+from salsify.design.design import Design
 from salsify.engines.learnt import Answer, Learnt
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.problems import Svm

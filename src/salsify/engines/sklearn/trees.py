@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import counted
+from salsify.design.design import Design
 from salsify.engines.learnt import Learnt, fit_largest
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.problems import Bagging, Cart, Forest

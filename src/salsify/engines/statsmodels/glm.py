@@ -12,9 +12,9 @@ from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.regression.linear_model import WLS
 
 from salsify.core.arguments import check_count, check_number
-from salsify.core.design import Design
 from salsify.core.printing import call_text
-from salsify.engines.quiet import quietly
+from salsify.core.quiet import quietly
+from salsify.design.design import Design
 from salsify.engines.statsmodels import penalized
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood

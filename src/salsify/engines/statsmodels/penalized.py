@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from salsify.core.design import Design
+from salsify.design.design import Design
 from salsify.glm.problem import Glm, LinearFit
 
 MAX_RESTARTS = 50

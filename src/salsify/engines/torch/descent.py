@@ -9,9 +9,9 @@ from attrs import evolve
 from torch import Tensor
 
 from salsify.core.arguments import check_choice, check_number
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, DataError
 from salsify.core.random import settled_seed
+from salsify.design.design import Design
 from salsify.glm.families import family_of
 from salsify.glm.problem import Descent, Glm
 from salsify.nn.loop import shuffled_batches, train

@@ -9,10 +9,10 @@ from attrs import evolve
 
 from salsify.core.arguments import check_count
 from salsify.core.arrays import Array, to_numpy
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, listing
 from salsify.core.printing import call_text
 from salsify.core.threads import one_blas_thread
+from salsify.design.design import Design
 from salsify.engines.torch.descent import descend, regimen_of
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import torch
 from attrs import evolve
 
-from salsify.core.design import Design
 from salsify.core.errors import DataError
 from salsify.core.printing import call_text
 from salsify.core.random import settled_seed
+from salsify.design.design import Design
 from salsify.nn.architecture import ACTIVATIONS
 from salsify.nn.learner import NetworkLearner, Rows
 from salsify.nn.loop import Run, train_in_step

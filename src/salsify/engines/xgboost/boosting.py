@@ -7,10 +7,10 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
 from salsify.core.errors import EngineError, counted
 from salsify.core.printing import call_text
 from salsify.core.random import settled_seed
+from salsify.design.design import Design
 from salsify.engines.learnt import Answer, Learnt, fit_largest
 from salsify.engines.matrices import spelt_out, stacked
 from salsify.engines.passing import calling, check_passed

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
 from salsify.core.errors import did_you_mean, listing
-from salsify.core.factors import Factor
+from salsify.data.factors import Factor
 from salsify.formula.library import contrast_matrix
 from salsify.formula.registry import constant, rowwise
 from salsify.formula.values import Matrix, Text, Unusable, Value, as_factor, as_numbers, one_count, one_text

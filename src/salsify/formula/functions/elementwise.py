@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from salsify.core.arrays import Floats
-from salsify.core.factors import MISSING, Factor, sorted_levels
+from salsify.data.factors import MISSING, Factor, sorted_levels
 from salsify.formula.registry import rowwise
 from salsify.formula.values import (
     Dates,

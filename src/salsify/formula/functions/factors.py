@@ -8,8 +8,8 @@ from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
 from salsify.core.errors import did_you_mean, listing
-from salsify.core.factors import MISSING, Factor
-from salsify.core.labels import Level
+from salsify.data.factors import MISSING, Factor
+from salsify.data.labels import Level
 from salsify.formula.operators import crossed
 from salsify.formula.registry import Learnt, learner, rowwise
 from salsify.formula.values import (

@@ -9,8 +9,8 @@ import pandas as pd
 
 from salsify.core.arrays import Floats
 from salsify.core.errors import listing
-from salsify.core.factors import Factor, as_level
-from salsify.core.labels import Level
+from salsify.data.factors import Factor, as_level
+from salsify.data.labels import Level
 from salsify.formula.functions.factors import Cut
 from salsify.formula.registry import Learnt, learner
 from salsify.formula.values import (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from salsify.core.arrays import Floats
-from salsify.core.factors import Factor
+from salsify.data.factors import Factor
 from salsify.formula.operators import MAX_SEQUENCE, sequence
 from salsify.formula.registry import constant, rowwise
 from salsify.formula.values import (

@@ -6,14 +6,14 @@ from typing import Any
 from attrs import frozen
 
 from salsify.core.arguments import verb
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, DataError
+from salsify.design.design import Design
 from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Baseline, Discriminant, NaiveBayes, Neighbors
 from salsify.engines.registry import Engine
+from salsify.models.inputs.reading import Reading
 from salsify.models.learners.features import Features, Kinds, is_moderate, standardized
 from salsify.models.learners.model import Learner, at_most, specify
-from salsify.models.reading import Reading
 from salsify.models.spec import MODELS, ModelSpec
 
 _CLASSES = ("classification",)

@@ -6,8 +6,8 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Floats, Mask
-from salsify.core.design import Design
 from salsify.core.errors import counted
+from salsify.design.design import Design
 from salsify.engines.learnt import Answer, Learnt, once
 from salsify.models.estimate import Estimate, Reprepare, Request, class_columns
 from salsify.models.learners.features import Features

@@ -7,12 +7,12 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Floats, Mask
-from salsify.core.design import Design
+from salsify.design.design import Design
 from salsify.engines.matrices import columns_of, with_columns
 from salsify.engines.moments import moments
 from salsify.engines.problems import Learning
 from salsify.formula.encoder import Encoder
-from salsify.models.reading import CodeEncoder
+from salsify.models.inputs.reading import CodeEncoder
 
 ROWS_FOR_A_GLANCE = 10_000
 

@@ -17,21 +17,21 @@ from salsify.core.arguments import (
     refuse,
 )
 from salsify.core.arrays import Ints
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, EngineError, counted, warn
 from salsify.core.random import check_seed, settled_seed
+from salsify.design.design import Design
 from salsify.engines.kernels import WEIGHT_FUNCTIONS
 from salsify.engines.learnt import Learnt
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.models import outcomes
-from salsify.models.dense import predictors_of
+from salsify.models.inputs.dense import predictors_of
+from salsify.models.inputs.reading import Reading
+from salsify.models.inputs.training import Prepared
 from salsify.models.learners.estimate import LearnerEstimate
 from salsify.models.learners.features import Features, Kinds
 from salsify.models.model import Model, Trained
-from salsify.models.reading import Reading
 from salsify.models.spec import MODELS, ModelSpec
-from salsify.models.training import Prepared
 
 MAX_TREES = 100_000
 MAX_C_INT = 2**31 - 1

@@ -7,14 +7,14 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arguments import verb
-from salsify.core.design import Design
 from salsify.core.random import Seed, stream_of
+from salsify.design.design import Design
 from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Svm
 from salsify.engines.registry import Engine
+from salsify.models.inputs.reading import Reading
 from salsify.models.learners.features import Features, Kinds, standardized
 from salsify.models.learners.model import Learner, specify
-from salsify.models.reading import Reading
 from salsify.models.spec import MODELS, ModelSpec
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arguments import verb
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed
+from salsify.design.design import Design
 from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Bagging, Boosting, Cart, Forest
 from salsify.models.learners.features import Features, Kinds, by_outcome, for_single_precision

@@ -6,11 +6,11 @@ from attrs import frozen
 from scipy.special import ndtr, ndtri, softmax
 
 from salsify.core.arrays import Floats, Mask
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError
-from salsify.core.frames import frame_of
-from salsify.models.dense import Standardizer, predictors_of
+from salsify.data.frames import frame_of
+from salsify.design.design import Design
 from salsify.models.estimate import Estimate, Request, class_columns
+from salsify.models.inputs.dense import Standardizer, predictors_of
 from salsify.models.outcomes import Outcome
 from salsify.nn.problem import NetworkFit
 

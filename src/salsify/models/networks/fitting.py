@@ -8,12 +8,12 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import EngineError
+from salsify.design.design import Design
 from salsify.engines.registry import Engine
-from salsify.models.dense import Standardizer, predictors_of, with_matrix
+from salsify.models.inputs.dense import Standardizer, predictors_of, with_matrix
+from salsify.models.inputs.training import Prepared
 from salsify.models.networks.estimate import NetworkEstimate
-from salsify.models.training import Prepared
 from salsify.nn.problem import Network, NetworkFit, Units
 
 ROWS_FOR_NOISE = 20_000

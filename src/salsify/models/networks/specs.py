@@ -13,10 +13,10 @@ from salsify.core.random import Seed
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.models import outcomes
+from salsify.models.inputs.training import Prepared
 from salsify.models.model import Model, Trained
 from salsify.models.networks.fitting import fit_networks
 from salsify.models.spec import MODELS, ModelSpec
-from salsify.models.training import Prepared
 from salsify.nn.architecture import Activation, Activations, Architecture, act_funs
 from salsify.nn.problem import LOSSES, Network, Regimen
 

@@ -11,7 +11,7 @@ from scipy.special import chdtrc, fdtrc
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError, ConvergenceWarning, warn
-from salsify.core.frames import frame_of
+from salsify.data.frames import frame_of
 from salsify.glm.basis import Basis
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve

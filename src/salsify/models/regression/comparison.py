@@ -7,12 +7,12 @@ import pandas as pd
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError, DataError
-from salsify.core.factors import Factor
-from salsify.core.frames import frame_of
+from salsify.data.factors import Factor
+from salsify.data.frames import frame_of
 from salsify.glm.problem import Glm
+from salsify.models.inputs.source import FittedRows
 from salsify.models.regression.anova import falls_along, n_observations, tests_of
 from salsify.models.regression.revisit import Revisit
-from salsify.models.source import FittedRows
 
 _SAME_ROWS = "Fit every model to the same rows. Where values are missing, drop those rows from the data first."
 

@@ -11,13 +11,14 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from salsify.core.arguments import check_choice, check_count, check_number
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, DataError, counted, listing, warn
-from salsify.core.frames import frame_of
+from salsify.data.frames import frame_of
+from salsify.design.design import Design
 from salsify.glm.families import class_probabilities
 from salsify.glm.inference import mean_interval
 from salsify.glm.problem import Descent
 from salsify.models.estimate import Estimate, Reprepare, Request, Reread
+from salsify.models.inputs.training import Prepared
 from salsify.models.plots import plot_history
 from salsify.models.regression import plots, summary
 from salsify.models.regression.anova import choose_test, deletions, sequential
@@ -27,7 +28,6 @@ from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.revisit import Revisit
 from salsify.models.regression.robust import robust_covariance
 from salsify.models.regression.statistics import Statistics
-from salsify.models.training import Prepared
 
 if TYPE_CHECKING:
     from plotnine import ggplot

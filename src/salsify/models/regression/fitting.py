@@ -8,7 +8,6 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.arrays import Floats, cholesky, cholesky_solve
-from salsify.core.design import Design
 from salsify.core.errors import (
     ArgumentError,
     ConvergenceWarning,
@@ -20,6 +19,7 @@ from salsify.core.errors import (
     warn,
 )
 from salsify.core.threads import one_blas_thread
+from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
@@ -28,11 +28,11 @@ from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import judge_descent, solve, verify
 from salsify.glm.problem import Glm, LinearFit, Solution
 from salsify.glm.theta import ThetaLikelihood, with_theta
+from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
 from salsify.models.regression.families import COUNT_FAMILIES
 from salsify.models.regression.statistics import Statistics
-from salsify.models.training import Prepared
 
 MAX_COEFFICIENTS = 20_000
 

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
+from salsify.design.design import Design
 from salsify.glm.families import class_probabilities, family_of
 from salsify.glm.problem import Glm, Status
 from salsify.models.estimate import Estimate, class_columns

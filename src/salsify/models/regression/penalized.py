@@ -10,10 +10,10 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats, Mask
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, ConvergenceWarning, EngineError, warn
-from salsify.core.frames import frame_of
 from salsify.core.threads import one_blas_thread
+from salsify.data.frames import frame_of
+from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.families import family_of
 from salsify.glm.inference import null_deviance
@@ -22,12 +22,12 @@ from salsify.glm.path import largest_penalty, solve_path, verify_penalized
 from salsify.glm.problem import Glm
 from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
 from salsify.models.estimate import Reprepare, Request
+from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.plots import plot_path
 from salsify.models.regression import summary
 from salsify.models.regression.fitting import call_engine
 from salsify.models.regression.linear import LinearEstimate
-from salsify.models.training import Prepared
 
 if TYPE_CHECKING:
     from plotnine import ggplot

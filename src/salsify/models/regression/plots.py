@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
 from salsify.core.plots import MOST_POINTS, PALETTE, colours, label, labels, themed
-from salsify.engines.quiet import quietly
+from salsify.core.quiet import quietly
 from salsify.models.regression.diagnostics import diagnose, standardised_pearson
 from salsify.models.regression.revisit import Revisit
 

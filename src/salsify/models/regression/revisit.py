@@ -7,8 +7,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.design import Design
 from salsify.core.errors import DataError
+from salsify.design.design import Design
 from salsify.formula.assembly import column_names
 from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
@@ -16,9 +16,9 @@ from salsify.glm.influence import Influence
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.problem import Glm
 from salsify.glm.profile import profile_interval
+from salsify.models.inputs.training import Prepared
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.statistics import Statistics
-from salsify.models.training import Prepared
 from salsify.partitions.quantiles import quantiles_by_row
 
 

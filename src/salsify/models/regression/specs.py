@@ -11,12 +11,12 @@ from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.glm.problem import Glm
 from salsify.models import outcomes
+from salsify.models.inputs.training import Prepared
 from salsify.models.model import Model, Trained
 from salsify.models.regression.families import check_outcome, choose_family, features_of
 from salsify.models.regression.fitting import fit_regression, with_data
 from salsify.models.regression.penalized import fit_penalized
 from salsify.models.spec import MODELS, ModelSpec
-from salsify.models.training import Prepared
 
 
 @frozen

@@ -8,9 +8,9 @@ import numpy as np
 
 from salsify.core.arguments import check_count
 from salsify.core.errors import DataError
-from salsify.core.labels import numbered
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data.labels import numbered
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.formula.functions import bases
 from salsify.formula.registry import Learnt
 from salsify.formula.values import Unusable, as_numbers, from_python

@@ -10,13 +10,13 @@ import pandas as pd
 from salsify.core.arguments import check_count, is_number, refuse
 from salsify.core.arrays import Floats
 from salsify.core.callbacks import call_users, in_order_of
-from salsify.core.columns import require_numbers
 from salsify.core.errors import DataError, listing, warn
-from salsify.core.factors import MISSING, Factor
-from salsify.core.frames import as_column
-from salsify.core.labels import numbered
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data.columns import require_numbers
+from salsify.data.factors import MISSING, Factor
+from salsify.data.frames import as_column
+from salsify.data.labels import numbered
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.formula.functions.factors import Cut
 from salsify.formula.functions.intervals import interval_labels
 from salsify.formula.functions.summaries import quantiles

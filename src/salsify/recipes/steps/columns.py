@@ -9,11 +9,11 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_number
 from salsify.core.arrays import Floats, Ints, has_nan
-from salsify.core.design import Design
 from salsify.core.errors import ArgumentError, DataError, listing
-from salsify.core.frames import frame_of
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data.frames import frame_of
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
+from salsify.design.design import Design
 from salsify.glm.basis import ALIASED_IN_LM
 from salsify.glm.rank import find_rank
 from salsify.recipes.step import StepOptions, step

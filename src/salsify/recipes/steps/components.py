@@ -9,11 +9,11 @@ from attrs import frozen
 
 from salsify.core.arguments import check_choice, check_count, check_number
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import DataError
-from salsify.core.labels import numbered
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data.labels import numbered
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
+from salsify.design.design import Design
 from salsify.recipes.selectors import all_outcomes
 from salsify.recipes.step import StepOptions, read_options, step
 from salsify.recipes.trained import Combined, NewColumns, Removed, Report, report

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import check_choice, check_count, refuse
-from salsify.core.columns import KIND_WORDS, clock_time, kind_of
-from salsify.core.factors import MISSING, Factor
-from salsify.core.selectors import Selection
-from salsify.core.table import Stored, Table
+from salsify.data.columns import KIND_WORDS, clock_time, kind_of
+from salsify.data.factors import MISSING, Factor
+from salsify.data.selectors import Selection
+from salsify.data.table import Stored, Table
 from salsify.recipes.holidays import HOLIDAYS, is_holiday
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.trained import Derived, NewColumns, report

@@ -10,10 +10,10 @@ from scipy.special import logit, xlogy
 from salsify.core.arrays import Floats
 from salsify.core.callbacks import users_name
 from salsify.core.errors import DataError, listing
-from salsify.core.factors import Factor
-from salsify.core.labels import Level, numbered
-from salsify.core.selectors import Selection
-from salsify.core.table import Coded, Table
+from salsify.data.factors import Factor
+from salsify.data.labels import Level, numbered
+from salsify.data.selectors import Selection
+from salsify.data.table import Coded, Table
 from salsify.formula.functions.contrasts import MAX_POLYNOMIAL_LEVELS
 from salsify.formula.library import contrast_matrix
 from salsify.formula.memory import on_known_levels

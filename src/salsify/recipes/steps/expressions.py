@@ -10,9 +10,9 @@ from attrs import field, frozen
 from salsify.core.arguments import refuse
 from salsify.core.callbacks import call_users, in_order_of
 from salsify.core.errors import DataError, FormulaError
-from salsify.core.factors import Factor
-from salsify.core.frames import as_column
-from salsify.core.table import Stored, Table
+from salsify.data.factors import Factor
+from salsify.data.frames import as_column
+from salsify.data.table import Stored, Table
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.nodes import Node

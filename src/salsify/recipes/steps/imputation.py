@@ -8,18 +8,18 @@ from attrs import evolve
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats, Ints
-from salsify.core.columns import time_numbers, wrong_kind
 from salsify.core.errors import DataError, counted, listing, warn
-from salsify.core.factors import MISSING, Factor
-from salsify.core.labels import Level
+from salsify.core.quiet import quietly
 from salsify.core.random import Seed, settled_seed
-from salsify.core.selectors import Selection
-from salsify.core.table import Stored, Table
-from salsify.engines.quiet import quietly
+from salsify.data.columns import time_numbers, wrong_kind
+from salsify.data.factors import MISSING, Factor
+from salsify.data.labels import Level
+from salsify.data.selectors import Selection
+from salsify.data.table import Stored, Table
 from salsify.formula.encoder import Encoder, check_finite
+from salsify.models.inputs.training import TrainingData
 from salsify.models.outcomes import MAX_CLASSES
 from salsify.models.regression.specs import linear_reg
-from salsify.models.training import TrainingData
 from salsify.recipes.selectors import all_predictors
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.steps.levels import relevelled

@@ -7,10 +7,10 @@ import numpy as np
 
 from salsify.core.arguments import check_number, refuse
 from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
-from salsify.core.factors import MISSING, Factor
-from salsify.core.labels import Level, level_text
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data.factors import MISSING, Factor
+from salsify.data.labels import Level, level_text
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.formula.memory import on_known_levels
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.trained import Replaced, report

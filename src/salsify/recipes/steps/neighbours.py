@@ -7,9 +7,9 @@ import numpy as np
 
 from salsify.core.arguments import check_count
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.labels import Level
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data.labels import Level
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.steps.imputation import as_matrix, helpers_of, imputed, levels_of
 from salsify.recipes.trained import Replaced, report

@@ -8,14 +8,14 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from salsify.core import selectors as by_name
 from salsify.core.arguments import refuse
 from salsify.core.arrays import Floats
 from salsify.core.callbacks import users_name
 from salsify.core.errors import ArgumentError, FormulaError
-from salsify.core.factors import Factor
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data import selectors as by_name
+from salsify.data.factors import Factor
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.formula.assembly import MAX_NUMBERS
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.functions.contrasts import contrast_of

@@ -7,11 +7,11 @@ import numpy as np
 
 from salsify.core.arguments import check_count, check_number, check_positive
 from salsify.core.arrays import Ints, all_finite
-from salsify.core.columns import has_fractions
 from salsify.core.errors import DataError
 from salsify.core.random import Seed, settled_seed
-from salsify.core.selectors import Selection
-from salsify.core.table import Table
+from salsify.data.columns import has_fractions
+from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.recipes.selectors import all_predictors
 from salsify.recipes.step import StepOptions, step_with
 from salsify.recipes.trained import Resampled

@@ -8,7 +8,7 @@ import numpy as np
 from salsify.core.arguments import check_number, check_positive
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, listing, warn
-from salsify.core.selectors import Selection
+from salsify.data.selectors import Selection
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.trained import Mapped, report
 from salsify.recipes.training import Training

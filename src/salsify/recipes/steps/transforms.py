@@ -10,7 +10,7 @@ from scipy.special import logit
 from salsify.core.arguments import check_count, check_number, is_number, refuse
 from salsify.core.arrays import Floats, has_nan
 from salsify.core.errors import ArgumentError, DataError, warn
-from salsify.core.selectors import Selection
+from salsify.data.selectors import Selection
 from salsify.formula.encoder import check_finite
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.trained import Mapped, report

@@ -10,15 +10,15 @@ import pandas as pd
 from attrs import asdict, evolve, fields_dict, frozen
 
 from salsify.core.errors import DataError, EngineError, FormulaError
-from salsify.core.frames import Frame, as_pandas
-from salsify.core.partwise import ON_A_SAMPLE, Part
+from salsify.data.frames import Frame, as_pandas
+from salsify.design.partwise import ON_A_SAMPLE, Part
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.model_frame import ModelFrame
 from salsify.formula.nodes import names_in
 from salsify.glm.problem import Glm
+from salsify.models.inputs.training import OutcomeReader, Prepared, TrainingData, warn_of_missing
 from salsify.models.outcomes import MAX_CLASSES
-from salsify.models.training import OutcomeReader, Prepared, TrainingData, warn_of_missing
 from salsify.partitions.calls import Plan, learn_calls
 from salsify.partitions.census import Counting
 from salsify.partitions.design import PartitionedDesign, fields_of, rows_have_changed

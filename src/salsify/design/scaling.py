@@ -6,10 +6,10 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import DataError
-from salsify.core.partwise import InParts
 from salsify.core.threads import in_threads
+from salsify.design.design import Design
+from salsify.design.partwise import InParts
 
 
 @frozen(eq=False)

@@ -8,8 +8,8 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
-from salsify.core.columns import Kind, kind_of
 from salsify.core.errors import ColumnError, did_you_mean, listing
+from salsify.data.columns import Kind, kind_of
 
 
 @frozen

@@ -9,9 +9,9 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.columns import Column, Kind, is_empty, kind_of, numbers, wrong_kind
 from salsify.core.errors import ColumnError, listing
-from salsify.core.factors import Factor
+from salsify.data.columns import Column, Kind, is_empty, kind_of, numbers, wrong_kind
+from salsify.data.factors import Factor
 
 
 @frozen(eq=False)

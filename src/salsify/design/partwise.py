@@ -14,11 +14,11 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Array, Floats
-from salsify.core.design import Design
 from salsify.core.errors import DataError
+from salsify.design.design import Design
 
 if TYPE_CHECKING:
-    from salsify.core.scaling import Scaling
+    from salsify.design.scaling import Scaling
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
-from salsify.core.design import Design
 from salsify.core.errors import FormulaError
+from salsify.design.design import Design
 
 
 def predictors_of(design: Design) -> Design:

@@ -7,20 +7,20 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.design import Design
 from salsify.core.errors import DataError, FormulaError, MissingRowsWarning, SalsifyWarning, counted, listing, warn
-from salsify.core.frames import require_column, require_rows
-from salsify.core.misread import check_text_levels
-from salsify.core.table import Data, Table
-from salsify.core.weights import read_weights
+from salsify.data.frames import require_column, require_rows
+from salsify.data.misread import check_text_levels
+from salsify.data.table import Data, Table
+from salsify.data.weights import read_weights
+from salsify.design.design import Design
 from salsify.formula.encoder import Encoder, check_finite
 from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.nodes import Name
 from salsify.formula.scope import Formula, Scope
 from salsify.formula.terms import Terms, expand
 from salsify.formula.values import Text, Value, is_clean, missing_rows
+from salsify.models.inputs.reading import Reading
 from salsify.models.outcomes import Outcome, Response
-from salsify.models.reading import Reading
 
 OutcomeReader: TypeAlias = Callable[[Value, str, Ints | None, bool], Response]
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from salsify.core.arrays import Floats
-from salsify.core.columns import require_numbers
 from salsify.core.errors import DataError, counted
-from salsify.core.frames import require_column
-from salsify.core.table import Data
+from salsify.data.columns import require_numbers
+from salsify.data.frames import require_column
+from salsify.data.table import Data
 
 
 def read_weights(data: Data, name: str | None, *, caller: str) -> Floats | None:

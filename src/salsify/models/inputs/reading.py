@@ -6,10 +6,10 @@ import numpy as np
 from attrs import asdict, evolve, frozen
 
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.design import Design
-from salsify.core.factors import Factor
-from salsify.core.labels import Level
-from salsify.core.table import Coded, Data
+from salsify.data.factors import Factor
+from salsify.data.labels import Level
+from salsify.data.table import Coded, Data
+from salsify.design.design import Design
 from salsify.formula.encoder import Encoder, check_finite
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import on_known_levels

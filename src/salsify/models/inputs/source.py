@@ -8,11 +8,11 @@ from attrs import field, frozen
 
 from salsify.core.arrays import Ints
 from salsify.core.errors import ColumnError, DataError, counted
-from salsify.core.factors import Factor
-from salsify.core.frames import missing_column_fix
-from salsify.core.partwise import needs_rows
-from salsify.core.table import Table
-from salsify.models.training import Prepared, TrainingData
+from salsify.data.factors import Factor
+from salsify.data.frames import missing_column_fix
+from salsify.data.table import Table
+from salsify.design.partwise import needs_rows
+from salsify.models.inputs.training import Prepared, TrainingData
 from salsify.partitions.passes import is_dask
 
 

@@ -10,9 +10,9 @@ from attrs import evolve, frozen
 from scipy.linalg.blas import daxpy
 
 from salsify.core.arrays import Array, Floats, gather, namespace, zeros
-from salsify.core.block import Block, FactorTerm
 from salsify.core.errors import DataError
 from salsify.core.threads import MOST_THREADS, SMALL_MATRIX, in_threads
+from salsify.design.block import Block, FactorTerm
 
 T = TypeVar("T")
 

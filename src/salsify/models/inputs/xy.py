@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import refuse
-from salsify.core.columns import Column
-from salsify.core.frames import Frame, as_column, as_pandas
+from salsify.data.columns import Column
+from salsify.data.frames import Frame, as_column, as_pandas
 
 
 def is_matrix(x: object) -> bool:

@@ -12,11 +12,11 @@ import pandas as pd
 
 from salsify.core.arguments import refuse
 from salsify.core.arrays import Ints
-from salsify.core.columns import Column, wrong_kind
 from salsify.core.errors import ArgumentError, ColumnError, DataError, did_you_mean, listing, warn
-from salsify.core.factors import Factor
-from salsify.core.misread import misread_file_fix
-from salsify.core.table import Data
+from salsify.data.columns import Column, wrong_kind
+from salsify.data.factors import Factor
+from salsify.data.misread import misread_file_fix
+from salsify.data.table import Data
 
 Frame: TypeAlias = Any
 """A pandas DataFrame, a Polars DataFrame or an Arrow table."""

@@ -11,9 +11,9 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Ints, Mask
-from salsify.core.collation import collation_key
-from salsify.core.columns import wrong_kind
-from salsify.core.labels import Level, level_text
+from salsify.data.collation import collation_key
+from salsify.data.columns import wrong_kind
+from salsify.data.labels import Level, level_text
 
 MISSING = -1
 

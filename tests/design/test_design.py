@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from salsify import Design
-from salsify.core.block import FactorTerm
+from salsify.design.block import FactorTerm
 
 
 @given(seed=st.integers(0, 10_000), n_rows=st.sampled_from([30, 2048, 9000]), n_numeric=st.integers(0, 5))

@@ -1,0 +1,1 @@
+"""Columns and frames, however they are stored: kinds, factors, selectors, and the ways in and out."""

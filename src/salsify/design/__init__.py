@@ -1,0 +1,1 @@
+"""The `Design` that an engine receives, and its operations."""
