@@ -1,14 +1,86 @@
-"""Keeping a library's warnings from the user."""
+"""Collecting or dropping the warnings of one thread, with no change to the process's warning filters.
 
+`warnings.catch_warnings` swaps a list that all threads share. Two threads that overlap in it restore each other's
+lists, which can leave every warning off for good. Here `warnings.warn` is wrapped while some thread is listening, and
+the wrapper passes on whatever another thread says.
+"""
+
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
+class Caught(NamedTuple):
+    text: str
+    category: type[Warning]
+
+
+_CAUGHT: ContextVar[list[Caught] | None] = ContextVar("caught", default=None)
+
+
+class _Interception:
+    """Keeps the wrapper in place from the first listener's start to the last one's end."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.listeners = 0
+        self.original: Any = warnings.warn
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if warnings.warn != self.warn:
+                self.original = warnings.warn
+                vars(warnings)["warn"] = self.warn
+            self.listeners += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.listeners -= 1
+            if not self.listeners and warnings.warn == self.warn:
+                vars(warnings)["warn"] = self.original
+
+    def warn(self, message: Any, category: Any = None, stacklevel: int = 1, *rest: Any, **options: Any) -> None:
+        if (caught := _CAUGHT.get()) is None:
+            self.original(message, category, stacklevel + 1, *rest, **options)
+        else:
+            caught.append(
+                Caught(str(message), type(message) if isinstance(message, Warning) else category or UserWarning)
+            )
+
+
+_INTERCEPTION = _Interception()
+
+
+class _FloatingPointLog:
+    """NumPy warns from C, past `warnings.warn`, but can write to an object in its place."""
+
+    def __init__(self, caught: list[Caught]) -> None:
+        self.caught = caught
+
+    def write(self, text: str) -> None:
+        self.caught.append(Caught(text.removeprefix("Warning: ").strip(), RuntimeWarning))
+
+
+@contextmanager
+def collecting() -> Iterator[list[Caught]]:
+    """Gather this thread's warnings in a list, and show none of them."""
+    caught: list[Caught] = []
+    logged: dict[str, Any] = {kind: "log" for kind, action in np.geterr().items() if action in ("warn", "log")}
+    token = _CAUGHT.set(caught)
+    try:
+        with _INTERCEPTION, np.errstate(call=_FloatingPointLog(caught), **logged):
+            yield caught
+    finally:
+        _CAUGHT.reset(token)
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Convergence and separation are judged afterwards, by one rule for every engine."""
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    """Drop this thread's warnings. Convergence and separation are judged afterwards, by one rule for every engine."""
+    with collecting(), np.errstate(all="ignore"):
         yield

@@ -1,14 +1,14 @@
 """Variable importance, as the vip package gives it. `vi` and `vip` are methods of every fit."""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import check_choice, check_count, check_flag, refuse, verb
-from salsify.core.errors import ArgumentError, SalsifyWarning
+from salsify.core.errors import ArgumentError
 from salsify.core.plots import PALETTE, labels, themed
+from salsify.core.quiet import quietly
 from salsify.core.random import Seed, stream_of
 from salsify.data.frames import Frame, as_pandas, require_rows
 from salsify.models.learners.estimate import LearnerEstimate
@@ -128,7 +128,7 @@ def _by_permutation(fitted: "Fitted", data: Frame, metric: Metric | None, nsim: 
 
     baseline = loss(rows)
     # Whatever there was to say of these rows has now been said once.
-    with warnings.catch_warnings(action="ignore", category=SalsifyWarning):
+    with quietly():
         rises = np.array([[loss(shuffled(name)) for _ in range(nsim)] for name in names]).reshape(-1, nsim) - baseline
     spread: dict[str, Any] = {"StDev": rises.std(axis=1, ddof=1)} if nsim > 1 else {}
     return pd.DataFrame({"Variable": names, "Importance": rises.mean(axis=1), **spread})

@@ -1,6 +1,5 @@
 """Running many tasks on the cluster that `joblib.parallel_config(backend="dask")` names."""
 
-import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +10,7 @@ from uuid import uuid4
 from attrs import frozen
 from joblib.parallel import get_active_backend
 
+from salsify.core.quiet import quietly
 from salsify.data.frames import Frame
 from salsify.partitions.workers import alone
 
@@ -69,8 +69,8 @@ class Cluster:
             pending.clear()
 
     def _submit(self, function: Callable[..., Any], *futures: Any, name: str) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        # Dask warns of a large graph, which the user can do nothing about.
+        with quietly():
             return self.client.submit(function, *futures, key=f"{name}-{uuid4().hex}", **self.options)
 
 

@@ -2,11 +2,12 @@
 
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from joblib import parallel_config
+
+from salsify.core.quiet import collecting
 
 _TURN = threading.RLock()
 
@@ -29,10 +30,10 @@ def warning_the_client() -> Iterator[None]:
         return
     from distributed import warn
 
-    with alone(), warnings.catch_warnings(record=True, action="always") as caught:
+    with alone(), collecting() as caught:
         yield
-    for each in caught or ():
-        warn(str(each.message), each.category)
+    for each in caught:
+        warn(each.text, each.category)
 
 
 def _is_on_worker() -> bool:

@@ -2,9 +2,9 @@
 
 import base64
 import io
-import warnings
 from typing import NamedTuple
 
+from salsify.core.quiet import quietly
 from salsify.reports.findings import Findings
 from salsify.reports.plots import Drawing, drawings_of
 from salsify.reports.tables import sections_of
@@ -44,8 +44,7 @@ def _figure(drawing: Drawing, found: Findings) -> Figure:
     from plotnine import theme
 
     svg, plot = io.BytesIO(), drawing.draw(found) + theme(svg_usefonts=True)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+    with quietly():
         plot.save(svg, format="svg", dpi=RASTER_DPI, verbose=False, metadata={"Date": None})
     return Figure(
         drawing.section, drawing.caption, f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

@@ -1,7 +1,6 @@
 """The unit of work: one split and one setting of the recipe, with every model candidate that shares them."""
 
 import builtins
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from attrs import define, evolve, field, frozen
 
 from salsify.core.arrays import Ints
 from salsify.core.errors import DataError
+from salsify.core.quiet import collecting
 from salsify.core.random import task_seed
 from salsify.data.frames import as_pandas
 from salsify.models.inputs.training import TrainingData
@@ -89,12 +89,12 @@ class Record:
 def noting(notes: list[Note], split: int, candidates: Sequence[int], location: str) -> Iterator[None]:
     """Note warnings, and an error that ends the block, so that the other candidates and splits go on."""
     about = (split, tuple(candidates), location)
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with collecting() as caught:
         try:
             yield
         except Exception as error:  # noqa: BLE001  A user's step, metric or engine can raise anything.
             notes.append(Note(*about, "error", type(error), str(error)))
-    notes += [Note(*about, "warning", each.category, str(each.message)) for each in caught or ()]
+    notes += [Note(*about, "warning", each.category, each.text) for each in caught]
 
 
 def run_task(job: Job, task: Task) -> Record:
