@@ -34,11 +34,11 @@ class Scope:
             return self
         values, functions = dict(self.values), dict(self.functions)
         for namespace in _namespaces(calling_frame()[0]):
-            for name in (names - values.keys()) & namespace.keys():
-                if _is_value(namespace[name]):
+            for name in names - values.keys():
+                if name in namespace and _is_value(namespace[name]):
                     values[name] = copy(namespace[name])
-            for name in (called - functions.keys()) & namespace.keys():
-                if callable(namespace[name]):
+            for name in called - functions.keys():
+                if name in namespace and callable(namespace[name]):
                     functions[name] = namespace[name]
         return evolve(self, values=values, functions=functions)
 

@@ -12,6 +12,7 @@ from salsify.core.errors import ArgumentError
 from salsify.core.printing import Printable, Text
 from salsify.data.frames import Frame, as_pandas, frame_of, like, prepend, take_rows
 from salsify.data.table import Data
+from salsify.engines.native import Deferred
 from salsify.formula.values import as_vector
 from salsify.glm.sandwich import TYPES
 from salsify.models import importance
@@ -250,13 +251,13 @@ class Fitted(Printable, ABC):
 
     @verb
     def extract_fit_engine(self) -> Any:
-        """The library's own fitted object. It saw scaled columns, so its coefficients are not those of `tidy()`."""
+        """The library's own fitted object. It speaks of your columns, units and classes."""
         if (native := self.extract_fit_parsnip().native) is None:
             raise ArgumentError(
                 "The fit has no object of its engine's: a saved fit keeps one only if prediction needs it.",
                 "Call extract_fit_engine() before save_fit(). An engine of your own returns its object as `native`.",
             )
-        return native
+        return native.build() if isinstance(native, Deferred) else native
 
     @verb
     def extract_spec_parsnip(self) -> "ModelSpec":
