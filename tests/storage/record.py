@@ -1,18 +1,15 @@
-"""Lists the types that a saved fit may hold, and saves the examples as fixtures of the current format.
+"""Saves the examples as fixtures of the current format.
 
 python -m tests.storage.record            # adds what is new, and changes nothing that is there
 python -m tests.storage.record --afresh   # starts over, which only a format that was never released allows
 """
 
 import argparse
-import importlib
 import inspect
 import json
 import shutil
 import sys
-import tempfile
 from pathlib import Path
-from unittest import mock
 
 import attrs
 import pandas as pd
@@ -29,22 +26,18 @@ from tests.storage.examples import EXAMPLES, NEW, example, results
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CURRENT = FIXTURES / f"format_{FORMAT}"
-CATALOGUE = Path(catalogue.__file__).with_suffix(".toml")
-HEADING = """\
-# The classes and functions of salsify's that a saved fit may hold: the name in files, and where it is defined.
-# A name never changes. When code moves or is renamed, change its place. `python -m tests.storage.record` adds new ones.
-"""
 
 
-def fields_of(thing):
+def fields_of(declaration):
     """What a file relies on: a class's fields, or the parameters of a function or a layer."""
+    thing = declaration.load()
     if isinstance(thing, type) and attrs.has(thing):
-        return sorted(field.alias for field in attrs.fields(thing) if field.init)
-    return list(inspect.signature(thing).parameters)
+        return sorted(declaration.as_in_files({field.alias: field for field in attrs.fields(thing) if field.init}))
+    return list(declaration.as_in_files(inspect.signature(thing).parameters))
 
 
 def current_fields():
-    return {name: fields_of(catalogue.find(name)) for name in catalogue.places()}
+    return {name: fields_of(declaration) for name, declaration in catalogue.declarations().items()}
 
 
 def classes_of_fits():
@@ -59,27 +52,6 @@ def classes_of_fits():
         for cls in ours
         if vars(sys.modules[cls.__module__]).get(cls.__name__) is cls and not inspect.isabstract(cls)
     ]
-
-
-def record_catalogue(afresh):
-    places = {} if afresh else dict(catalogue.places())
-
-    def name_of(thing):
-        place = catalogue.place_of(thing)
-        if "<" in place:
-            sys.exit(f"A fit holds {place}, which has no name to be found by. Define it at the top of its module.")
-        if place not in places.values():
-            name = thing.__name__.strip("_")
-            places[f"{thing.__module__.rpartition('.')[2]}_{name}" if name in places else name] = place
-        return next(name for name in places if places[name] == place)
-
-    with mock.patch.object(catalogue, "name_of", name_of), tempfile.TemporaryDirectory() as folder:
-        for name in EXAMPLES:
-            sf.save_fit(example(name), Path(folder) / "fit.zip")
-    for cls in classes_of_fits():
-        name_of(cls)
-    lines = (f'{name} = "{place}"\n' for name, place in sorted(places.items(), key=lambda item: item[1]))
-    CATALOGUE.write_text(HEADING + "".join(lines))
 
 
 def as_plain(table):
@@ -123,10 +95,7 @@ def write_json(path, entries):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--afresh", action="store_true")
-    afresh = parser.parse_args().afresh
-    record_catalogue(afresh and FORMAT == 1)
-    importlib.reload(catalogue)
-    if afresh:
+    if parser.parse_args().afresh:
         shutil.rmtree(CURRENT, ignore_errors=True)
     record_fixtures()
-    print(f"{len(catalogue.places())} names in {CATALOGUE.name}, and {len(EXAMPLES)} fixtures in {CURRENT.name}")
+    print(f"{len(EXAMPLES)} fixtures in {CURRENT.name}")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from attrs import evolve
 
 import salsify as sf
 from salsify.storage import catalogue, files, migrations
@@ -9,6 +10,7 @@ from tests.storage.examples import EXAMPLES, OWN, example, results
 from tests.storage.record import CURRENT, FIXTURES, as_plain, classes_of_fits, current_fields, read_json, rows_of
 
 RECORD = "Run `python -m tests.storage.record`."
+PLACES = {declaration.place for declaration in catalogue.declarations().values()}
 EXPECTED = {folder: read_json(folder / "results.json") for folder in sorted(FIXTURES.iterdir())}
 
 
@@ -37,27 +39,42 @@ def test_every_format_has_fixtures_and_the_current_one_has_every_example():
 def test_stored_types_change_only_with_a_migration():
     recorded, current = read_json(CURRENT / "fields.json"), current_fields()
     assert {name: current.get(name) for name in recorded} == recorded, (
-        f"Saved files rely on these fields. Add a migration to salsify/storage/migrations.py. Then: {RECORD}"
+        f"Saved files rely on these fields. Add a migration to salsify/storage/migrations. Then: {RECORD}"
     )
     assert current.keys() == recorded.keys(), RECORD
 
 
 def test_every_estimate_and_trained_step_is_listed():
-    assert {catalogue.place_of(cls) for cls in classes_of_fits()} <= set(catalogue.places().values()), RECORD
+    assert {catalogue.place_of(cls) for cls in classes_of_fits()} <= PLACES, "List it in a stored.toml."
+
+
+def test_every_listed_name_is_found_where_it_is_said_to_be():
+    assert {catalogue.place_of(declaration.load()) for declaration in catalogue.declarations().values()} == PLACES
+
+
+def test_a_renamed_field_keeps_its_name_in_files(path, rewrite, monkeypatch):
+    line = evolve(catalogue.declaration_named("TrainingData"), renamed={"older_label": "label"})
+    monkeypatch.setitem(catalogue.declarations(), line.name, line)
+    monkeypatch.setitem(catalogue._by_place(), line.place, line)
+    sf.save_fit(example("lasso"), path)
+    text = []
+    rewrite(lambda parts: text.append(str(parts["objects.json"])))
+    assert "'older_label': 'three ~ x + z'" in text[0]
+    assert str(sf.load_fit(path)) == str(example("lasso"))
 
 
 def test_a_file_names_no_module_of_ours(path, rewrite):
     sf.save_fit(example("workflow-recipe"), path)
     text = []
     rewrite(lambda parts: text.append(str(parts["objects.json"])))
-    assert not [place for place in catalogue.places().values() if place.partition(":")[0] in text[0]]
+    assert not [place for place in PLACES if place.partition(":")[0] in text[0]]
 
 
 def test_an_older_file_goes_through_the_later_migrations(path, monkeypatch):
-    def relabel(objects):
-        for entry in objects:
-            if entry["type"] == "TrainingData":
-                entry["fields"]["label"] += " (migrated)"
+    def relabel(records):
+        for record in records:
+            if record.type == "TrainingData":
+                record.fields["label"] += " (migrated)"
 
     def later_release(*steps):
         monkeypatch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, *steps))

@@ -12,7 +12,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import salsify as sf
 from salsify.engines import registry
-from tests.storage.examples import NEW, TRAINING, Gated, cubed, example, spread, step_clip
+from tests.storage.examples import NEW, TRAINING, example
+from tests.storage.examples.basic import Gated, cubed, spread, step_clip
 
 
 def steps():

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import salsify as sf
-from tests.storage.examples import EXAMPLES, NEW, TRAINING, example, simulated
+from tests.storage.examples import EXAMPLES, NEW, TRAINING, example
+from tests.storage.examples.basic import simulated
 
 MADE_OF_ROWS = ("nearest_neighbor", "svm", "step_impute_knn")
 

@@ -18,6 +18,7 @@ from salsify.storage.errors import StorageError, Unlisted, require
 from salsify.storage.migrations import FORMAT, migrate
 from salsify.storage.own import Functions, by_name
 from salsify.storage.reading import Reader
+from salsify.storage.records import parse_records
 from salsify.storage.writing import Writer
 from salsify.tuning.results import LastFit
 
@@ -95,10 +96,10 @@ def _read(archive: ZipFile, size: int, own: dict[str, Any]) -> object:
             f"Upgrade salsify. {releases}",
         )
     members = read_members(archive, manifest, size)
-    objects = json.loads(members[OBJECTS])
-    migrate(objects, saved_format)
     try:
-        fitted = Reader(load(members[ARRAYS]), members, own).read(objects)
+        records = parse_records(json.loads(members[OBJECTS]), load(members[ARRAYS]), members)
+        migrate(records, saved_format)
+        fitted = Reader(own).read(records)
     except Unlisted as error:
         raise StorageError(
             f"The file names {error.args[0]!r}, which is not among the types that this salsify loads.",

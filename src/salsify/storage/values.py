@@ -8,6 +8,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
+from salsify.storage.catalogue import renames_of
 from salsify.storage.codec import Attachment, Codec, attributes
 
 
@@ -22,6 +23,14 @@ def _members(values: Any) -> dict[str, Any]:
 
 def _text(value: object) -> dict[str, Any]:
     return {"text": str(value)}
+
+
+def _split_partial(call: "partial[Any]") -> dict[str, Any]:
+    return {"func": call.func, "args": call.args, "keywords": renames_of(call.func).as_in_files(call.keywords)}
+
+
+def _join_partial(func: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> "partial[Any]":
+    return partial(func, *args, **renames_of(func).as_in_code(keywords))
 
 
 CODECS = (
@@ -41,7 +50,5 @@ CODECS = (
     _exactly(timedelta, attributes("days", "seconds", "microseconds"), timedelta),
     _exactly(re.Pattern, attributes("pattern", "flags"), re.compile),
     _exactly(itemgetter, lambda value: {"items": value.__reduce__()[1]}, lambda items: itemgetter(*items)),
-    _exactly(
-        partial, attributes("func", "args", "keywords"), lambda func, args, keywords: partial(func, *args, **keywords)
-    ),
+    _exactly(partial, _split_partial, _join_partial),
 )

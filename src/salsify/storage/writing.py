@@ -18,8 +18,8 @@ from salsify.storage import catalogue
 from salsify.storage.arrays import Buffer
 from salsify.storage.codec import Attachment, codec_for, codec_named
 from salsify.storage.errors import StorageError, Unsavable
-from salsify.storage.migrations import Entry
 from salsify.storage.own import LAMBDA, own_name, split_instance
+from salsify.storage.records import Entry
 from salsify.storage.rows import without_rows
 
 _STRING_FORMS = {"step_mutate": 'step_mutate({}="log(x / y)")', "step_filter": 'step_filter("x > 0 & y < 1")'}
@@ -98,11 +98,13 @@ class Writer:
             return codec.name, dict(codec.split(value))
         if isinstance(value, type) or inspect.isroutine(value) or (callable(value) and hasattr(value, "__name__")):
             if catalogue.library_of(value) == "salsify":
-                return "listed", {"name": catalogue.name_of(value)}
+                return "listed", {"name": catalogue.declaration_of(value).name}
             return "own", {"name": self._claim(value)}
         if catalogue.library_of(type(value)) == "salsify":
             cls = type(stored := without_rows(value))
-            return catalogue.name_of(cls), {f.alias: getattr(stored, f.name) for f in attrs.fields(cls) if f.init}
+            declaration = catalogue.declaration_of(cls)
+            fields = {field.alias: getattr(stored, field.name) for field in attrs.fields(cls) if field.init}
+            return declaration.name, declaration.as_in_files(fields)
         self._claim(type(value))
         return "instance", split_instance(value)
 

@@ -1,9 +1,7 @@
-"""A small fit of every kind. They decide which types a file may hold, and are saved as the fixtures of each format."""
+"""The examples' data, the user's own code, and small fits of the regressions, learners, networks and workflows."""
 
-import contextlib
 import inspect
-import warnings
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -148,14 +146,6 @@ NETWORKS = {
 SMALL = {"trees": 3, "epochs": 2, "hidden_units": 3, "hidden_neurons": 3, "seed": 1}
 
 
-def _step(name):
-    steps = sf.recipe("two ~ x + z" if name == "step_smote" else "y ~ .", data=TRAINING)
-    for call in STEPS.get(name, [("z",)]):
-        *terms, arguments = call if isinstance(call[-1], dict) else (*call, {})
-        steps = getattr(steps, name)(*terms, **arguments)
-    return steps.prep()
-
-
 def _model(name, engine, mode):
     make = getattr(sf, name)
     small = {argument: value for argument, value in SMALL.items() if argument in inspect.signature(make).parameters}
@@ -167,7 +157,7 @@ def _model(name, engine, mode):
 def _models():
     for name in MODELS:
         for engine, mode in sf.show_engines(name).itertuples(index=False):
-            if engine in ("torch", "statsmodels", "sklearn", "xgboost"):
+            if engine in ("torch", "statsmodels", "sklearn", "xgboost") and mode in ("regression", "classification"):
                 yield f"{name}-{engine}-{mode}", partial(_model, name, engine, mode)
 
 
@@ -186,7 +176,6 @@ def _flow():
 
 EXAMPLES = {
     **dict(_models()),
-    **{name: partial(_step, name) for name in vars(sf.Recipe) if name.startswith("step_")},
     **{f"formula-{name}": partial(_formula, formula) for name, formula in FORMULAS.items()},
     **{f"network-{name}": partial(_network, arguments) for name, arguments in NETWORKS.items()},
     "own_step": lambda: sf.recipe("y ~ x + z", data=TRAINING).pipe(step_clip, "x", "z").prep(),
@@ -208,26 +197,3 @@ EXAMPLES = {
     "workflow-recipe": lambda: _flow().fit(TRAINING),
     "last_fit": lambda: sf.last_fit(_flow(), sf.initial_split(TRAINING, seed=1)).extract_workflow(),
 }
-
-
-@cache
-def example(name):
-    with warnings.catch_warnings(action="ignore", category=sf.SalsifyWarning):
-        return EXAMPLES[name]()
-
-
-def results(fitted, rows=NEW):
-    """The tables that a fit gives without its training rows, by name."""
-    if isinstance(fitted, sf.PreparedRecipe):
-        verbs = {"bake": partial(fitted.bake, rows), "tidy": partial(fitted.tidy, 1), "summary": fitted.summary}
-    else:
-        types = fitted.extract_fit_parsnip().estimate.prediction_types
-        verbs = {f"predict {type}": partial(fitted.predict, rows, type) for type in types if type != "draws"}
-        verbs |= {name: partial(_if_it_applies, getattr(fitted, name)) for name in ("tidy", "glance", "history")}
-    with warnings.catch_warnings(action="ignore", category=sf.SalsifyWarning):
-        return {name: table for name, verb in verbs.items() if (table := verb()) is not None}
-
-
-def _if_it_applies(verb):
-    with contextlib.suppress(sf.ArgumentError):
-        return verb()
