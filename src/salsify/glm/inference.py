@@ -14,7 +14,8 @@ from salsify.glm.basis import Basis
 from salsify.glm.families import Multinomial, family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
-from salsify.glm.problem import Glm, Solution
+from salsify.glm.problem import Glm
+from salsify.optimization.point import Solution
 
 
 def covariance_root(solution: Solution, basis: Basis) -> Floats:

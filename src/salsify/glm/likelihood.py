@@ -1,6 +1,5 @@
 """The deviance and its derivatives, from one sweep over the rows."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement
 
@@ -11,22 +10,8 @@ from salsify.core.arrays import Array, zeros
 from salsify.design.design import Design
 from salsify.design.partwise import over_rows
 from salsify.glm.families import Family
-
-
-@frozen(eq=False)
-class Point:
-    """The likelihood at some coefficients. `score` and `information` are for the flattened coefficients."""
-
-    coef: Array
-    deviance: float
-    score: Array
-    information: Array | None
-
-    @staticmethod
-    def added(points: "Sequence[Point]") -> "Point":
-        """The point of several sets of rows together."""
-        information = None if points[0].information is None else sum(point.information for point in points)  # type: ignore[misc]
-        return Point(points[0].coef, sum(p.deviance for p in points), sum(p.score for p in points), information)
+from salsify.optimization.newton import ROUNDING
+from salsify.optimization.point import Point
 
 
 @frozen(eq=False)
@@ -58,7 +43,7 @@ class Likelihood:
 
     def rounding(self, deviance: float) -> float:
         """A bound on the rounding error in a deviance."""
-        return 1e-12 * (deviance + abs(self.least_loss) + self.unit)
+        return ROUNDING * (deviance + abs(self.least_loss) + self.unit)
 
     def linear_predictor(self, coef: Array) -> Array:
         eta = self.design.dot(coef)

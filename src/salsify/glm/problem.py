@@ -1,14 +1,11 @@
 """The problem that the four regression specs pose, and what an engine answers."""
 
 import math
-from typing import Literal, TypeAlias
 
 from attrs import frozen
 
 from salsify.core.arrays import Array, Floats
-
-Status: TypeAlias = Literal["converged", "separated", "at the edge", "not converged"]
-"""A fit is "at the edge" when its best means touch the end of the family's range, which the link does not keep to."""
+from salsify.optimization.point import Solution
 
 _PLAIN = {("gaussian", "identity"), ("binomial", "logit"), ("poisson", "log"), ("multinomial", "logit")}
 
@@ -70,17 +67,6 @@ class Glm:
     @property
     def l2(self) -> float:
         return self.penalty * (1 - self.mixture) / self.outcome_scale
-
-
-@frozen(eq=False)
-class Solution:
-    """Where a fit ended. `coef` has a row for each linear predictor, and `information` is for its flattened form."""
-
-    coef: Array
-    deviance: float
-    information: Array
-    status: Status
-    iterations: int
 
 
 @frozen(eq=False)

@@ -1,118 +1,167 @@
-"""Profile-likelihood intervals, traced and interpolated as R's `confint` does so that its digits come out."""
+"""Profile-likelihood intervals.
+
+A regular profile is traced and interpolated as R's `confint` does, so that its digits come out. R steps in standard
+errors, which mean nothing where the likelihood is flat. There each bound is found as a root of the profile itself.
+"""
 
 import math
+from functools import cached_property, partial
 
 import numpy as np
-from attrs import evolve
+from attrs import evolve, frozen
 from scipy.special import ndtri, stdtrit
 
-from salsify.core.arrays import Floats, cholesky, cholesky_solve
-from salsify.glm.likelihood import Likelihood, Point
+from salsify.core.arrays import Floats
+from salsify.glm.likelihood import Likelihood
+from salsify.optimization.factorization import Factorization, factorize
+from salsify.optimization.newton import iterate, uphill_step
+from salsify.optimization.point import Point
 
-MAX_STEPS = 9
-MANY_ROWS = 10_000
+# R takes up to nine steps each way, and would take five to reach its goal if the likelihood were quadratic.
+MAX_STEPS, EXPECTED_STEPS = 9, 5
+MAX_ITERATIONS = 100
+# A constrained fit ends when a step promises less than this, which moves a bound by as many standard errors.
+CLOSE_ENOUGH = 1e-7
+# A profile that is still below the cutoff this many times the largest working coefficient away stays below it.
+FARTHEST = 100
 
 
-def profile_interval(
-    likelihood: Likelihood, best: Point, direction: Floats, std_error: float, level: float, dispersion: float, df: float
-) -> tuple[float, float]:
-    """The interval of `direction @ coef`. A bound that the profile never reaches is missing.
+@frozen(eq=False)
+class Profile:
+    """The profile of `direction @ coef`, about the `best` point, whose information has the factors `factor`."""
 
-    `df` sets only how far the profile is traced. It is infinite for the binomial and Poisson families.
-    """
-    reach = -float(ndtri((1 - level) / 8) if math.isinf(df) else stdtrit(df, (1 - level) / 8))
-    estimate = float(direction @ best.coef[0])
-    profile = {estimate: 0.0}
-    for sign in (-1, 1):
-        path = [best.coef[0]]
-        tangent = _solve_pair(best, direction)
-        for step in range(1, MAX_STEPS + 1 if tangent is not None else 0):
-            value = estimate + sign * step * reach / 5 * std_error
-            guess = _extrapolated(path) if step > 1 else _onto(path[0], tangent[1], direction, value)  # type: ignore[index]
-            coef, deviance = _constrained_fit(likelihood, guess, direction, best, dispersion)
-            if not math.isfinite(deviance):
-                coef, deviance = _edge_up_to(value, likelihood, path[-1], direction, best, dispersion)
+    likelihood: Likelihood
+    best: Point
+    factor: Factorization
+    direction: Floats
+    dispersion: float
+
+    @cached_property
+    def estimate(self) -> float:
+        return float(self.direction @ self.best.coef[0])
+
+    @cached_property
+    def tangent(self) -> Floats:
+        """How the coefficients follow a change of one in the profiled value, near the estimate."""
+        along = self.factor.solve(self.direction)
+        return np.asarray(along / (self.direction @ along))
+
+    def interval(self, std_error: float, level: float, df: float) -> tuple[float, float]:
+        """A bound is missing where the profile never reaches it.
+
+        `df` sets only how far R traces the profile. It is infinite for the binomial and Poisson families.
+        """
+        cutoff = -float(ndtri((1 - level) / 2))
+        reach = -float(ndtri((1 - level) / 8) if math.isinf(df) else stdtrit(df, (1 - level) / 8))
+        stride, sides = reach / EXPECTED_STEPS * std_error, []
+        for sign in (-1, 1):
+            sides.append(roots := self._trace(sign * stride, reach))
+            if not roots or not roots[0] < max(cutoff, 2 * reach / EXPECTED_STEPS) or roots[-1] < cutoff:
+                return self._bound(-1, std_error, cutoff), self._bound(1, std_error, cutoff)
+        signed = np.concatenate([-np.array(sides[0][::-1]), [0], sides[1]])
+        low, high = self.estimate + stride * (_crossings(signed, np.array([-cutoff, cutoff])) - len(sides[0]))
+        return low, high
+
+    def _root(self, deviance: float) -> float:
+        return math.sqrt(max(deviance - self.best.deviance, 0) / self.dispersion)
+
+    def _trace(self, stride: float, reach: float) -> list[float]:
+        """The square root of the rise in scaled deviance, at equal steps from the estimate until it passes `reach`."""
+        path, roots = [self.best.coef[0]], list[float]()
+        while len(roots) < MAX_STEPS and max(roots, default=0) < reach:
+            guess = _extrapolated(path) if roots else path[0] + stride * self.tangent
+            coef, deviance = self._fit_from(path[-1], guess)
             if not math.isfinite(deviance):
                 break
             path.append(coef)
-            profile[value] = sign * math.sqrt(max(deviance - best.deviance, 0) / dispersion)
-            if abs(profile[value]) >= reach:
+            roots.append(self._root(deviance))
+        return roots
+
+    def _bound(self, sign: int, std_error: float, cutoff: float) -> float:
+        """Where the profile crosses the cutoff: bracketed by doubling the distance, then found by Brent's method."""
+        from scipy.optimize import brentq
+
+        unit = float(np.linalg.norm(self.direction))
+        fits, roots = {0.0: self.best.coef[0]}, {0.0: 0.0}
+
+        def excess(distance: float) -> float:
+            if distance not in roots:
+                # The fits inside the interval are the reliable ones, so the guess is on the line through the last two.
+                *before, last = sorted(known for known in fits if known < distance)
+                slope = (fits[last] - fits[before[-1]]) / (last - before[-1]) if before else sign * self.tangent
+                fits[distance], deviance = self._fit_from(fits[last], fits[last] + (distance - last) * slope)
+                roots[distance] = self._root(deviance) if math.isfinite(deviance) else math.inf
+            return min(roots[distance], 2 * cutoff) - cutoff
+
+        near, far = 0.0, min(std_error, unit) / 2
+        while excess(far) < 0:
+            if far > FARTHEST * unit * (1 + np.abs(self.best.coef).max()):
+                return math.nan
+            near, far = far, 2 * far
+        distance = brentq(excess, near, far, xtol=1e-8 * far)
+        # Brent's method also closes in on the jump where the means leave the family's range, which is no bound.
+        return self.estimate + sign * distance if abs(excess(distance)) < 1e-3 * cutoff else math.nan
+
+    def _fit_from(self, known: Floats, guess: Floats) -> tuple[Floats, float]:
+        """The constrained fit at a guess. If that leaves the family's range, it is reached from `known` by degrees."""
+        coef, deviance = self._fit(guess)
+        if math.isfinite(deviance):
+            return coef, deviance
+        coef, move = known, self.direction @ (guess - known) / (MAX_STEPS - 1)
+        for _ in range(MAX_STEPS - 1):
+            point = self.likelihood.at(coef[None])
+            if not math.isfinite(point.deviance) or (factor := factorize(point.information)) is None:
+                return coef, math.nan
+            along = factor.solve(self.direction)
+            coef, deviance = self._fit(coef + along * move / (self.direction @ along))
+        return coef, deviance
+
+    def _fit(self, coef: Floats) -> tuple[Floats, float]:
+        """The best coefficients that leave `direction @ coef` as it is, and their deviance."""
+        close_enough = CLOSE_ENOUGH * max(min(self.likelihood.unit, self.dispersion), self.dispersion / 100)
+        score_at = partial(self.likelihood.at, information=False)
+        # Near the estimate the information hardly changes, so its factors serve while the steps shrink quickly.
+        point, last_decrement = score_at(coef[None]), math.inf
+        while math.isfinite(point.deviance):
+            step = self._held(self.factor.solve(point.score), self.tangent)
+            if (decrement := point.decrement(step)) < close_enough / 10:
+                return point.coef[0] + step[0], point.deviance - decrement
+            if (
+                not decrement < last_decrement / 10
+                or not (better := score_at(point.coef + step)).deviance < point.deviance
+            ):
                 break
-    values, roots = np.array(sorted(profile.items())).T
-    return _read_off(values, roots, ndtri((1 - level) / 2)), _read_off(values, roots, -ndtri((1 - level) / 2))
+            point, last_decrement = better, decrement
+        if not math.isfinite(point.deviance):
+            return coef, math.nan
+        steps = iterate(self.likelihood.at, self.likelihood.at(point.coef), direction=self._step, rounding=lambda _: 0)
+        for _, (point, step) in zip(range(MAX_ITERATIONS), steps, strict=False):
+            if step is not None and (decrement := point.decrement(step)) < close_enough:
+                return point.coef[0] + step[0], point.deviance - decrement
+        return point.coef[0], point.deviance
+
+    def _step(self, point: Point) -> Floats | None:
+        """Newton's step under the constraint, by Lagrange's multiplier."""
+        step, along = uphill_step(point), uphill_step(evolve(point, score=self.direction))
+        return None if step is None or along is None else self._held(step[0], along[0])
+
+    def _held(self, step: Floats, along: Floats) -> Floats:
+        """The step, less as much of `along` as keeps the profiled value where it is."""
+        return np.asarray(step - along * (self.direction @ step) / (self.direction @ along))[None]
 
 
 def _extrapolated(path: list[Floats]) -> Floats:
     return 2 * path[-1] - path[-2] if len(path) < 3 else 3 * (path[-1] - path[-2]) + path[-3]
 
 
-def _onto(coef: Floats, along: Floats, direction: Floats, value: float) -> Floats:
-    return np.asarray(coef + along * (value - direction @ coef) / (direction @ along))
-
-
-def _solve_pair(point: Point, direction: Floats) -> tuple[Floats, Floats] | None:
-    """The Newton step, and the way the coefficients follow a pull along `direction`."""
-    lower = cholesky(point.information) if math.isfinite(point.deviance) else None
-    return None if lower is None else (cholesky_solve(lower, point.score), cholesky_solve(lower, direction))
-
-
-def _constrained_fit(
-    likelihood: Likelihood, coef: Floats, direction: Floats, best: Point, dispersion: float
-) -> tuple[Floats, float]:
-    """The best coefficients that leave `direction @ coef` as it is, and their deviance."""
-    close_enough = max(1e-6 * min(likelihood.unit, dispersion), 1e-8 * dispersion)
-    if likelihood.design.n_rows > MANY_ROWS:
-        # On many rows the guess is nearly right, and the information hardly changes, so the score alone can show it.
-        point = evolve(likelihood.at(coef[None], information=False), information=best.information)
-        if (pair := _solve_pair(point, direction)) is not None:
-            step = _onto(pair[0], pair[1], direction, 0.0)
-            if (decrement := float(step @ point.score)) < close_enough / 10:
-                return coef + step, point.deviance - decrement
-    point = likelihood.at(coef[None])
-    for _ in range(100):
-        # Far from the estimate the weights can vanish. The information at the estimate still points downhill.
-        pair = _solve_pair(point, direction) or _solve_pair(
-            Point(coef, point.deviance, point.score, best.information), direction
-        )
-        if pair is None:
-            break
-        step = _onto(pair[0], pair[1], direction, 0.0)
-        decrement = float(step @ point.score)
-        if decrement < close_enough:
-            return point.coef[0] + step, point.deviance - decrement
-        candidates = (likelihood.at(point.coef + step / 2**halvings) for halvings in range(60))
-        better = next((candidate for candidate in candidates if candidate.deviance < point.deviance), None)
-        if better is None:
-            break
-        point = better
-    return point.coef[0], point.deviance
-
-
-def _edge_up_to(
-    value: float, likelihood: Likelihood, coef: Floats, direction: Floats, best: Point, dispersion: float
-) -> tuple[Floats, float]:
-    """A constrained fit reached in short steps, for when one long step leaves the family's range."""
-    deviance = math.nan
-    for nearer in np.linspace(direction @ coef, value, 9)[1:]:
-        if (pair := _solve_pair(likelihood.at(coef[None]), direction)) is None:
-            return coef, math.nan
-        coef, deviance = _constrained_fit(
-            likelihood, _onto(coef, pair[1], direction, nearer), direction, best, dispersion
-        )
-    return coef, deviance
-
-
-def _read_off(values: Floats, roots: Floats, cutoff: float) -> float:
-    """Where the profile crosses the cutoff: by a spline onto a grid three times as fine, and straight lines on that."""
+def _crossings(roots: Floats, cutoffs: Floats) -> Floats:
+    """At which step the profile crosses each cutoff: by a spline onto a grid three times as fine, and lines on that."""
     from scipy.interpolate import CubicSpline
 
-    if len(values) < 4:
-        return math.nan
-    # The values are equally spaced, so the spline is built on their ranks.
-    ranks = np.arange(len(values))
-    grid = np.linspace(0, ranks[-1], 3 * len(values))
+    steps = np.arange(len(roots))
+    grid = np.linspace(0, steps[-1], 3 * len(roots))
     cardinal = [
-        CubicSpline(ranks, y, bc_type=((2, np.array(a)), (2, np.array(b))))
+        CubicSpline(steps, y, bc_type=((2, np.array(a)), (2, np.array(b))))
         for y, a, b in ((roots, 0, 0), (0 * roots, 1, 0), (0 * roots, 0, 1))
     ]
     # At each end, R's spline has the third derivative of the cubic through the four nearest points.
@@ -120,5 +169,4 @@ def _read_off(values: Floats, roots: Floats, cutoff: float) -> float:
     ends = np.linalg.solve(third[1:].T, np.diff(roots, 3)[[0, -1]] - third[0])
     curve = cardinal[0](grid) + ends[0] * cardinal[1](grid) + ends[1] * cardinal[2](grid)
     order = np.argsort(curve)
-    rank = np.interp(cutoff, curve[order], grid[order], left=math.nan, right=math.nan)
-    return float(values[0] + rank * (values[-1] - values[0]) / ranks[-1])
+    return np.asarray(np.interp(cutoffs, curve[order], grid[order]))

@@ -8,13 +8,15 @@ from functools import partial
 
 from attrs import evolve
 
-from salsify.core.arrays import Array, cholesky, cholesky_solve, zeros
+from salsify.core.arrays import Array, zeros
 from salsify.design.design import Design
 from salsify.design.partwise import average, changed, like_rows, over_rows
 from salsify.glm.families import Linked
-from salsify.glm.likelihood import Likelihood, Point
-from salsify.glm.problem import Solution, Status
-from salsify.glm.steps import STALLED, decrement_of, descend, ended, step_from
+from salsify.glm.likelihood import Likelihood
+from salsify.glm.steps import has_stalled, separated_at
+from salsify.optimization.factorization import factorize
+from salsify.optimization.newton import NEGLIGIBLE_FALL, NOISY_STEP, RUNAWAY_STEP, iterate, newton_step
+from salsify.optimization.point import Point, Solution, Status
 
 # A fit has converged when the next step would move no working coefficient by more than this share of its unit.
 TOLERANCE = 1e-8
@@ -24,20 +26,19 @@ SCORING_STEPS = 25
 
 def solve_by_scoring(likelihood: Likelihood, max_iter: int) -> Solution:
     """Where there is separation, stop where R's glm would."""
-    before = point = _first_point(likelihood)
-    iterations = 1
-    while iterations < min(max_iter, SCORING_STEPS):
-        step = _step(point)
-        if step is None or (better := descend(likelihood, point, step)) is None:
+    point = _first_point(likelihood)
+    steps = iterate(likelihood.at, point, direction=_step, rounding=likelihood.rounding)
+    for iterations, (reached, _) in enumerate(steps, 1):
+        before, point = point, reached
+        if iterations >= min(max_iter, SCORING_STEPS):
             break
-        before, point, iterations = point, better, iterations + 1
-        if before.deviance - point.deviance < STALLED * (point.deviance + 0.1 * _deviance_unit(likelihood, point)):
+        if iterations > 1 and has_stalled(before, point, _deviance_unit(likelihood, point)):
             break
     finished = finish(likelihood, point.coef, max_iter - iterations)
     if finished.status == "at the edge" and _family(likelihood).is_discrete:
         finished = _from_inside(likelihood, finished)
     if finished.status == "separated":
-        return ended(point, "separated", iterations, before)
+        return separated_at(before, point, iterations)
     return evolve(finished, iterations=iterations + finished.iterations)
 
 
@@ -45,32 +46,43 @@ def finish(likelihood: Likelihood, coef: Array, max_iter: int) -> Solution:
     """Newton's method from coefficients near the optimum. The information that it reports is the expected one."""
     family = _family(likelihood)
     observed = evolve(likelihood, family=evolve(family, observed=True))
-    point, last_decrement, edge_steps = observed.at(coef), math.inf, 0
+    is_newton, last_decrement, edge_steps = True, math.inf, 0
     status: Status = "not converged"
+
+    def direction(point: Point) -> Array | None:
+        nonlocal is_newton
+        is_newton = (step := _step(point)) is not None
+        return step if is_newton else _step(likelihood.at(point.coef))
+
+    steps = iterate(observed.at, observed.at(coef), direction=direction, rounding=likelihood.rounding)
+    point, step = next(steps)
     for iteration in range(max_iter + 1):
-        newton = _step(point)
-        if (step := _step(likelihood.at(point.coef)) if newton is None else newton) is None:
+        if step is None:
             if math.isfinite(point.deviance):
                 status = "at the edge" if family.has_units else "separated"
             break
-        size, decrement = relative_size(likelihood, point.coef, step), decrement_of(step, point)
-        if newton is not None and (size < TOLERANCE or (size < 1e-5 and decrement >= last_decrement)):
+        size, decrement = relative_size(likelihood, point.coef, step), point.decrement(step)
+        if is_newton and (size < TOLERANCE or (size < NOISY_STEP and decrement >= last_decrement)):
             last = likelihood.at(point.coef + step)
             if math.isfinite(last.deviance):
-                return ended(last, "converged", iteration)
-        if not family.has_units and size > 0.01 and decrement < 1e-10 * _deviance_unit(likelihood, point):
+                return last.solution("converged", iteration)
+        is_flat = decrement < NEGLIGIBLE_FALL * _deviance_unit(likelihood, point)
+        if is_flat and size > RUNAWAY_STEP and not family.has_units:
             status = "separated"
             break
         if iteration == max_iter:
             break
-        better = descend(observed, point, step)
+        # Steps of scoring shrink to stop short of a forbidden mean, so it lies much further along them.
+        beyond = point.coef + step * (2 if is_newton else 1000)
+        better, step = next(steps, (None, None))
         is_stuck = better is None or point.deviance - better.deviance < likelihood.rounding(point.deviance)
-        edge_steps += is_stuck and _leaves_range(likelihood, point, step, far=newton is None)
+        if is_stuck and not math.isfinite(likelihood.at(beyond, information=False).deviance):
+            edge_steps += 1
         if better is None or edge_steps > 1:
             status = "at the edge" if edge_steps else status
             break
         point, last_decrement = better, decrement
-    return ended(likelihood.at(point.coef), status, iteration)
+    return likelihood.at(point.coef).solution(status, iteration)
 
 
 def _from_inside(likelihood: Likelihood, stuck: Solution) -> Solution:
@@ -85,7 +97,7 @@ def _from_inside(likelihood: Likelihood, stuck: Solution) -> Solution:
     if (inside := finish(likelihood, coef, 10)).status == "converged":
         return inside
     point = likelihood.at(coef)
-    return ended(point, "at the edge", stuck.iterations) if point.deviance < stuck.deviance + 1e-6 else stuck
+    return point.solution("at the edge", stuck.iterations) if point.deviance < stuck.deviance + 1e-6 else stuck
 
 
 def _drawn_towards(mean: float, divisor: float, design: Design) -> Design:
@@ -96,11 +108,6 @@ def _drawn_towards(mean: float, divisor: float, design: Design) -> Design:
 def relative_size(likelihood: Likelihood, coef: Array, step: Array) -> float:
     """The columns are scaled, so a coefficient's step stands for the move of the linear predictor."""
     return float(abs(step).max()) / ((float(abs(coef).max()) or 1.0) if _family(likelihood).has_units else 1.0)
-
-
-def _leaves_range(likelihood: Likelihood, point: Point, step: Array, *, far: bool) -> bool:
-    """Whether the step leads to a mean that the family forbids. Those of scoring shrink to stop short of one."""
-    return not math.isfinite(likelihood.at(point.coef + step * (1e3 if far else 2), information=False).deviance)
 
 
 def _family(likelihood: Likelihood) -> Linked:
@@ -114,8 +121,7 @@ def _deviance_unit(likelihood: Likelihood, point: Point) -> float:
 
 
 def _step(point: Point) -> Array | None:
-    lower = cholesky(point.information) if math.isfinite(point.deviance + float(point.score.sum())) else None
-    return None if lower is None else step_from(lower, point)
+    return newton_step(point) if math.isfinite(point.deviance) else None
 
 
 def _first_point(likelihood: Likelihood) -> Point:
@@ -133,8 +139,8 @@ def flat_start(likelihood: Likelihood) -> Array:
     ones = zeros(likelihood.shape, like)
     if design.intercept:
         ones[0, 0] = 1
-    elif (lower := cholesky(design.gram())) is not None:
-        ones[0] = cholesky_solve(lower, _column_sums(design))
+    elif (factor := factorize(design.gram())) is not None:
+        ones[0] = factor.solve(_column_sums(design))
     if design.offset is None:
         return ones * level
     starts = [ones * (level - shift) for shift in (design.offset.mean(), design.offset.min(), design.offset.max())]

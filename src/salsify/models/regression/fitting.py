@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from salsify.core.arrays import Floats, cholesky, cholesky_solve
+from salsify.core.arrays import Floats
 from salsify.core.errors import (
     ArgumentError,
     ConvergenceWarning,
@@ -25,14 +25,17 @@ from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
 from salsify.glm.inference import covariance_root, log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.newton import judge_descent, solve, verify
-from salsify.glm.problem import Glm, LinearFit, Solution
+from salsify.glm.newton import solve
+from salsify.glm.problem import Glm, LinearFit
 from salsify.glm.theta import ThetaLikelihood, with_theta
+from salsify.glm.verification import judge_descent, verify
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
 from salsify.models.regression.families import COUNT_FAMILIES
 from salsify.models.regression.statistics import Statistics
+from salsify.optimization.newton import newton_step
+from salsify.optimization.point import Solution
 
 MAX_COEFFICIENTS = 20_000
 
@@ -196,9 +199,9 @@ def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Lik
 
 def _runaway_terms(basis: Basis, likelihood: Likelihood, solution: Solution) -> list[str]:
     """Those that one more Newton step would still move."""
-    if (lower := cholesky(solution.information)) is None:
+    point = evolve(likelihood.at(solution.coef, information=False), information=solution.information)
+    if (step := newton_step(point)) is None:
         return []
-    step = cholesky_solve(lower, likelihood.at(solution.coef, information=False).score).reshape(likelihood.shape)
     moves = np.abs(basis.to_original(step) * basis.scaling.scale[basis.kept]).max(axis=0)
     terms = [name for name, move in zip(basis.design.names, moves, strict=True) if move > 1e-3 * moves.max()]
     return [name for name in terms if name != "(Intercept)"] or terms

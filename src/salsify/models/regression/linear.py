@@ -8,9 +8,10 @@ from attrs import frozen
 from salsify.core.arrays import Floats
 from salsify.design.design import Design
 from salsify.glm.families import class_probabilities, family_of
-from salsify.glm.problem import Glm, Status
+from salsify.glm.problem import Glm
 from salsify.models.estimate import Estimate, class_columns
 from salsify.models.outcomes import Outcome
+from salsify.optimization.point import Status
 
 
 @frozen(eq=False, repr=False)

@@ -15,10 +15,11 @@ from salsify.glm.families import family_of
 from salsify.glm.influence import Influence
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.problem import Glm
-from salsify.glm.profile import profile_interval
+from salsify.glm.profile import Profile
 from salsify.models.inputs.training import Prepared
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.statistics import Statistics
+from salsify.optimization.factorization import factorize
 from salsify.partitions.quantiles import quantiles_by_row
 
 
@@ -85,9 +86,12 @@ class Revisit:
         """The low and high bounds of every coefficient, which are missing for those that are not `wanted`."""
         kept, statistics = self.basis.kept, self.statistics
         is_normal = not self.problem.has_dispersion and self.problem.family != "negative_binomial"
-        spread = statistics.dispersion, np.inf if is_normal else statistics.df_residual
+        df = np.inf if is_normal else statistics.df_residual
         best, bounds = self.likelihood.at(self.coef), np.full((len(std_errors), 2), np.nan)
+        if not len(kept) or (factor := factorize(best.information)) is None:
+            return bounds.T
         for column, direction in zip(kept, self.basis.to_original(np.eye(len(kept))).T, strict=True):
             if column in wanted and std_errors[column] > 0:
-                bounds[column] = profile_interval(self.likelihood, best, direction, std_errors[column], level, *spread)
+                profile = Profile(self.likelihood, best, factor, direction, statistics.dispersion)
+                bounds[column] = profile.interval(std_errors[column], level, df)
         return bounds.T

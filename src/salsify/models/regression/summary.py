@@ -9,9 +9,10 @@ import pandas as pd
 from salsify.core.arrays import Floats
 from salsify.core.errors import counted
 from salsify.core.printing import text_table
-from salsify.glm.problem import Glm, Status
+from salsify.glm.problem import Glm
 from salsify.models.outcomes import Outcome
 from salsify.models.regression.statistics import Statistics
+from salsify.optimization.point import Status
 
 MOST_TERMS_IN_BRIEF = 30
 

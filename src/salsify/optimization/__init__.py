@@ -1,0 +1,1 @@
+"""Newton's method and the linear algebra of its steps, for any likelihood."""
