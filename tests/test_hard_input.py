@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from datetime import timedelta, timezone
 from decimal import Decimal
 from functools import cache
 
@@ -160,6 +161,10 @@ def stored(dtype, *names):
     return lambda d: d.astype(dict.fromkeys(names, dtype))
 
 
+def in_arrow(data):
+    return pa.Table.from_pandas(data).to_pandas(types_mapper=pd.ArrowDtype)
+
+
 NUMBER_TYPES = ("int8", "uint16", "float16", "float32", "Int64", "Float32", "int32[pyarrow]", object, "Sparse[float]")
 TEXT_TYPES = (object, "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.large_string()), "category")
 # These change how the frame is stored, and so no result.
@@ -167,6 +172,8 @@ STORAGES = {
     **{f"numbers as {dtype}": stored(dtype, "y", "x", "z") for dtype in NUMBER_TYPES},
     **{f"text as {dtype}": stored(dtype, "g", "c", "e") for dtype in TEXT_TYPES},
     **{f"dates as {dtype}": stored(dtype, "t") for dtype in ("datetime64[s]", "date32[pyarrow]", object)},
+    "text as a dictionary": lambda d: in_arrow(d.astype(dict.fromkeys("gce", "category"))),
+    "offsets": lambda d: d.assign(t=[t.replace(tzinfo=timezone(timedelta(hours=t.month % 2))) for t in d["t"]]),
     "decimals": lambda d: d.assign(x=d["x"].map(Decimal), p=d["p"].map(Decimal)),
     "time zone": lambda d: d.assign(t=d["t"].dt.tz_localize("Asia/Tokyo")),
     "repeated index": lambda d: d.set_axis(np.arange(len(d)) % 3),
@@ -197,6 +204,10 @@ DAMAGES = {
 }
 
 
+# A row with a missing predictor gets a missing prediction, and no frame is too short.
+ALWAYS_PREDICTED = {"no rows", "one row", "two rows", "constant", "all missing", "all None", "some missing"}
+
+
 def frame(data):
     return data if isinstance(data, pd.DataFrame) else data.to_pandas()
 
@@ -224,15 +235,33 @@ def check_storage(verb, storage):
     assert_frame_equal(values(run(verb, STORAGES[storage](plain()))), expected(verb), rtol=1e-6)
 
 
+def attempt(verb, data):
+    """The result, or our own error."""
+    try:
+        return run(verb, data)
+    except SalsifyError as error:
+        return error
+
+
+@cache
+def can_do_without(verb, name):
+    """Whether the verb runs with no such column, and gives the same result."""
+    result = attempt(verb, plain().drop(columns=name))
+    return isinstance(result, pd.DataFrame) and values(result).equals(expected(verb))
+
+
 def check_damage(verb, damage, name):
     data = DAMAGES[damage](plain(), name)
     before = data.copy()
-    try:
-        result = run(verb, data)
-    except SalsifyError as error:
-        assert len(error.found.split()) > 3  # noqa: PT017
-    else:
-        assert not verb.startswith("predict") or len(result) == len(data)
+    assert len(expected(verb))
+    result = attempt(verb, data)
+    if len(data) == N_ROWS and can_do_without(verb, name):
+        assert_frame_equal(values(run(verb, data)), expected(verb), rtol=1e-6)
+    elif isinstance(result, SalsifyError):
+        assert len(result.found.split()) > 3
+        assert not (verb.startswith("predict") and damage in ALWAYS_PREDICTED), result
+    elif verb.startswith("predict"):
+        assert len(result) == len(data)
     assert_frame_equal(data, before)
 
 
@@ -246,6 +275,31 @@ def test_how_a_frame_is_stored_changes_no_result(verb, storage):
 @given(st.sampled_from(list(VERBS)), st.sampled_from(list(DAMAGES)), st.sampled_from(list("yxgcpt")))
 def test_a_hard_frame_gives_a_result_or_our_own_error(verb, damage, name):
     check_damage(verb, damage, name)
+
+
+def with_gaps(name, gap):
+    column = pa.array([gap if row % 7 == 0 else value for row, value in enumerate(plain()[name].tolist())])
+    return plain().assign(**{name: pd.arrays.ArrowExtensionArray(column)})
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(list(VERBS)), st.sampled_from(list("yx")), st.sampled_from([None, np.nan]))
+def test_every_way_to_store_a_missing_value_gives_one_result(verb, name, gap):
+    result, wanted = attempt(verb, with_gaps(name, gap)), attempt(verb, DAMAGES["some missing"](plain(), name))
+    if isinstance(wanted, SalsifyError):
+        assert type(result) is type(wanted)
+    else:
+        assert_frame_equal(values(result), values(wanted), rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_rows_with_no_outcome_are_fitted_as_if_they_were_absent(name):
+    spec, formula = FITS[name]
+    # What a basis learns comes from every row, as in R, so the rows that are added repeat none of its inputs.
+    blank = plain()[:5].assign(y=np.nan, c=None, g=None, x=np.nan, z=np.nan, p=np.nan)
+    with pytest.warns(sf.MissingRowsWarning, match="5 rows"):
+        padded = spec.fit(formula, pd.concat([plain(), blank]))
+    assert_frame_equal(padded.predict(plain()), fitted(name).predict(plain()), rtol=1e-6)
 
 
 def from_csv(change=str, **options):
@@ -273,6 +327,7 @@ FROM_FILE = {
         (from_csv(index=True), "'Unnamed: 0'.*index_col="),
         (from_csv(lambda text: text.replace(",17.0,", ",#DIV/0!,")), "'x'.*'#DIV/0!'"),
         (from_csv(lambda text: text.replace(",a\n", ", A\n", 1)), "differ only in case"),
+        (from_csv(lambda text: text.replace(",a\n", ",a.\n", 1)), "final full stop"),
         (from_csv().assign(day=plain()["t"].astype(str)), "'day' looks like dates"),
         (from_csv().assign(day=plain()["t"].dt.strftime("%d.%m.%Y")), "'day' looks like dates"),
     ],

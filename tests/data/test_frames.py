@@ -1,6 +1,7 @@
 """How a value is stored never matters, and the kind of frame that goes in comes out."""
 
 import io
+from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -9,8 +10,19 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal as assert_polars_equal
 
-from salsify import ArgumentError, ColumnError, SalsifyWarning, linear_reg, logistic_reg, model_matrix, recipe
+from salsify import (
+    ArgumentError,
+    ColumnError,
+    SalsifyWarning,
+    group_vfold_cv,
+    linear_reg,
+    logistic_reg,
+    mae,
+    model_matrix,
+    recipe,
+)
 
 NUMBERS = ["int8", "uint16", "float32", "Int64", "Float64", "int32[pyarrow]", "double[pyarrow]", object, "Sparse[int]"]
 TEXTS = [object, "string[python]", "string[pyarrow]", pd.ArrowDtype(pa.large_string()), "category"]
@@ -128,3 +140,96 @@ def test_arrow_keeps_an_order_and_polars_says_that_it_cannot(mtcars):
 def test_moments_in_a_time_zone_count_utc_seconds():
     moments = pd.to_datetime(["1970-01-01 09:01", "1970-01-01 10:00"]).tz_localize("Asia/Tokyo")
     assert model_matrix("~ 0 + t", pd.DataFrame({"t": moments}))["t"].tolist() == [60, 3600]
+
+
+def test_an_arrow_dictionary_keeps_its_order_across_chunks_and_gaps():
+    def chunk(indices, values):
+        return pa.DictionaryArray.from_arrays(pa.array(indices, pa.uint8()), values, ordered=True)
+
+    column = pa.chunked_array([chunk([0, 1, None], ["low", "mid"]), chunk([1, 0], ["mid", "high"])])
+    declared = pd.Categorical(["low", "mid", None, "high", "mid"], ["low", "mid", "high"], ordered=True)
+    expected = model_matrix("~ g", pd.DataFrame({"g": declared}))
+    assert model_matrix("~ g", pa.table({"g": column})).equals(expected)
+    assert model_matrix("~ g", pd.DataFrame({"g": pd.arrays.ArrowExtensionArray(column)})).equals(expected)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        pd.arrays.ArrowExtensionArray(pa.array([1, np.nan, 3], pa.float32())),
+        pd.arrays.FloatingArray(np.array([1, np.nan, 3]), np.zeros(3, dtype=bool)),
+        pd.arrays.ArrowExtensionArray(pa.array([1, np.nan, 3]).dictionary_encode()),
+    ],
+)
+def test_nan_is_missing_however_it_is_stored(x):
+    data = pd.DataFrame({"x": x})
+    assert recipe(data).step_indicate_na("x").prep().bake(data)["na_ind_x"].tolist() == [0, 1, 0]
+    assert data["x"].dtype == x.dtype
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda x: pd.qcut(x, 3),
+        lambda x: pd.cut(x, [0, 3, 4]).cat.add_categories("heavy").fillna("heavy"),
+    ],
+)
+def test_intervals_get_indicators_as_those_of_rs_cut_do(mtcars, cut):
+    data = mtcars.assign(g=cut(mtcars["wt"]))
+    assert model_matrix("~ g", data).isin([0, 1]).all(axis=None)
+    assert recipe("mpg ~ g", data).step_dummy("g").prep().bake(None).drop(columns="mpg").isin([0, 1]).all(axis=None)
+
+
+@pytest.mark.parametrize("convert", [lambda d: d, pl.DataFrame.to_arrow])
+def test_bake_gives_back_untouched_columns_as_they_came(convert):
+    columns = {
+        "id": [2**60 + 1, None, 2**60 + 2],
+        "small": pl.Series([1, None, 3], dtype=pl.Int8),
+        "day": [date(2024, 1, 1), None, date(2024, 1, 3)],
+        "gaps": [np.nan, None, 1.0],
+        "cost": [Decimal("1.50"), None, Decimal("12.25")],
+        "flag": [True, None, False],
+        "parts": [[1], [], None],
+        "label": pl.Series(["b", "a", None], dtype=pl.Categorical),
+    }
+    data = pl.DataFrame(columns | {"x": [1, 2, 3]})
+    steps = recipe(convert(data)).step_filter("x < 3", skip=False).step_rename(key="id").step_center("x").prep()
+    expected = data[:2].rename({"id": "key"}).with_columns(x=pl.Series([-0.5, 0.5]))
+    for baked in (steps.bake(None), steps.bake(convert(data))):
+        assert type(baked) is type(convert(data))
+        assert_polars_equal(pl.DataFrame(baked), expected)
+
+
+def test_identifiers_too_large_for_floats_stay_distinct():
+    data = pl.DataFrame({"id": [2**60 + 1, 2**60 + 2, 2**60 + 3, None]})
+    assert len(group_vfold_cv(data, "id")) == 4
+
+
+def test_times_with_their_own_offsets_are_those_of_their_zone():
+    zoned = pd.DataFrame({"t": pd.date_range("2024-03-30 00:30", periods=60, freq="h", tz="Europe/Paris")})
+    offsets = pd.DataFrame({"t": [datetime.fromisoformat(t.isoformat()) for t in zoned["t"]]})
+    assert model_matrix("~ t + cut(t, 'day')", offsets).equals(model_matrix("~ t + cut(t, 'day')", zoned))
+
+    def baked(data):
+        steps = recipe(data).step_lag("t", default="2024-03-29").step_date("t", "lag_1_t", features="doy")
+        return steps.prep().bake(data)[["t_doy", "lag_1_t_doy"]]
+
+    assert baked(offsets).equals(baked(zoned))
+
+
+def test_times_with_and_without_a_zone_are_refused():
+    data = pd.DataFrame({"t": [datetime.fromisoformat(t) for t in ("2024-01-01T10:00", "2024-01-01T10:00+01:00")]})
+    with pytest.raises(ColumnError, match="some times with a time zone and some without"):
+        model_matrix("~ t", data)
+
+
+@pytest.mark.parametrize("options", [{"observed": False}, {"observed": False, "dropna": False}, {"observed": True}])
+@pytest.mark.parametrize("keys", [["g", "h"], ["h", "g"], ["g", pd.Grouper(key="t", freq="YS")]])
+def test_each_group_gets_its_own_keys(keys, options):
+    g = pd.Categorical(["c", "a", None, "c", "b", "c", "a"], ["a", "z", "b", "c"])
+    t = pd.to_datetime(["2021", "2020", "2021", "2020", "2021", "2021", "2020"])
+    data = pd.DataFrame({"g": g, "h": list("yxyxyyx"), "t": t, "y": [1.0, 2, 3, 4, 5, 1, 2], "zero": 0.0})
+    scored = mae(data.groupby(keys, sort=False, **options), "y", "zero")
+    joined = data.merge(scored, on=list(scored.columns[:2]))
+    assert len(joined) >= 6
+    assert joined[".estimate"].equals(joined["y"])

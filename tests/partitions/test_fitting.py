@@ -99,9 +99,19 @@ def test_more_partitions_than_are_merged_at_once():
     assert_same(sf.linear_reg().fit(formula, split(DATA, range(0, 300, 15))), sf.linear_reg().fit(formula, DATA))
 
 
-def test_categories_that_differ_between_partitions_are_united():
-    data = split(DATA[["y", "group"]], [90, 289]).astype({"group": "category"})
-    assert_same(sf.linear_reg().fit("y ~ .", data), sf.linear_reg().fit("y ~ .", data.compute()))
+@pytest.mark.parametrize("cuts", [[], [90, 289], [0, 90, 90, 289]])
+@pytest.mark.parametrize("types", [{"group": "category"}, {"k": pd.CategoricalDtype(ordered=True)}])
+def test_categories_that_differ_between_partitions_are_united(cuts, types):
+    data = DATA[["y", *types]]
+    spread = sf.linear_reg().fit("y ~ .", split(data, cuts).astype(types))
+    assert_same(spread, sf.linear_reg().fit("y ~ .", data.astype(types)))
+
+
+@pytest.mark.parametrize("options", [{}, {"dtype_backend": "pyarrow"}])
+def test_a_declared_order_that_dask_does_not_know_is_kept(tmp_path, options):
+    data = DATA[["y", "rank"]]
+    split(data, [90, 289]).to_parquet(tmp_path)
+    assert_same(sf.linear_reg().fit("y ~ .", dd.read_parquet(tmp_path, **options)), sf.linear_reg().fit("y ~ .", data))
 
 
 def warned(spec, formula, data):

@@ -202,3 +202,30 @@ def test_the_model_inside_takes_baked_frames(warpbreaks):
 def test_mistakes_are_named(penguins, call, error, message):
     with pytest.raises(error, match=message):
         call(recipe("body_mass_g ~ .", penguins), penguins)
+
+
+@frozen
+class Trimmed:
+    logs: bool
+
+    def bake(self, data):
+        kept = data[data["hp"] < 300]
+        return kept.assign(mpg=np.log(kept["mpg"])) if self.logs else kept
+
+
+@step
+def step_trim(training: Training, logs: bool = False, **_: Unpack[StepOptions]) -> Trimmed:
+    return Trimmed(logs)
+
+
+@pytest.mark.parametrize("most", [300, 400])
+@pytest.mark.parametrize("add", [lambda rec: rec.step_filter("hp < 300"), lambda rec: step_trim(rec, skip=True)])
+def test_a_skipped_row_step_leaves_held_out_rows_whatever_it_did_in_training(mtcars, add, most):
+    fitted = workflow(add(recipe("mpg ~ hp", mtcars)), linear_reg()).fit(mtcars[mtcars["hp"] < most])
+    assert_frame_equal(fitted.augment(mtcars), linear_reg().fit("mpg ~ hp", mtcars[mtcars["hp"] < 300]).augment(mtcars))
+
+
+def test_a_skipped_step_that_drops_rows_and_changes_the_outcome_is_scored_on_its_scale(mtcars):
+    fitted = workflow(step_trim(recipe("mpg ~ hp", mtcars), logs=True, skip=True), linear_reg()).fit(mtcars)
+    augmented = fitted.augment(mtcars)
+    assert_allclose(augmented[".pred"] + augmented[".resid"], np.log(mtcars["mpg"]).where(mtcars["hp"] < 300))

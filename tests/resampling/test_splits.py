@@ -113,3 +113,9 @@ def test_bad_input_is_named(call, message):
 def test_rows_are_numbered_by_position_from_one():
     data = numbered(3).set_axis([2, 2, 0])
     assert add_rowindex(data)[".row"].tolist() == add_rowindex(pl.from_pandas(data))[".row"].to_list() == [1, 2, 3]
+
+
+def test_strata_with_fewer_groups_than_folds_leave_no_fold_empty():
+    data = pd.DataFrame({"group": np.arange(24) // 4, "stratum": np.arange(24) // 8})
+    folds = group_vfold_cv(data, "group", v=3, strata="stratum", balance="observations", seed=1)
+    assert [split.assessment()["group"].value_counts().tolist() for split in folds] == [[4, 4]] * 3

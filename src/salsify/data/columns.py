@@ -72,9 +72,31 @@ def has_fractions(x: Floats) -> bool:
     return bool(np.any(x > np.floor(x)))
 
 
+def has_time_zone(column: Column) -> bool:
+    """Whether its dates have a time zone. Python's own objects may each have a different one."""
+    if column.dtype != object:
+        return pd.DatetimeIndex(column.iloc[:1]).tz is not None
+    found = {getattr(value, "tzinfo", None) is not None for value in column.dropna().tolist()}
+    if len(found) > 1:
+        raise ColumnError(
+            f"The column {column.name!r} has some times with a time zone and some without.",
+            "Give them all one, or convert the column with pd.to_datetime(..., utc=True).",
+        )
+    return True in found
+
+
 def clock_time(column: Column) -> "pd.DatetimeIndex":
     """Dates as their own clocks show them, with no time zone."""
+    if column.dtype == object and has_time_zone(column):
+        return pd.DatetimeIndex([None if pd.isna(value) else value.replace(tzinfo=None) for value in column.tolist()])
     return pd.DatetimeIndex(column).tz_localize(None)
+
+
+def utc_time(column: Column) -> "pd.DatetimeIndex":
+    """Dates in UTC, with no time zone. Those that have none are taken to be in UTC already."""
+    if not has_time_zone(column):
+        return clock_time(column)
+    return pd.DatetimeIndex(pd.to_datetime(column, utc=True) if column.dtype == object else column).tz_convert(None)
 
 
 def time_unit(column: Column, kind: Kind) -> int:
@@ -87,8 +109,8 @@ def time_numbers(column: Column, kind: Kind, unit: int) -> Floats:
     if kind == "duration":
         elapsed = pd.TimedeltaIndex(column).to_numpy()
     else:
-        moments = clock_time(column) if unit == SECONDS_PER_DAY else pd.DatetimeIndex(column)
-        elapsed = (moments.tz_convert(None) if moments.tz else moments).to_numpy() - np.datetime64(0, "s")
+        moments = clock_time(column) if unit == SECONDS_PER_DAY else utc_time(column)
+        elapsed = moments.to_numpy() - np.datetime64(0, "s")
     return np.asarray(elapsed / np.timedelta64(unit, "s"), dtype=np.float64)
 
 

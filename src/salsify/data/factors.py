@@ -31,8 +31,11 @@ class Factor:
         """The factor of a column: declared categories keep their order, and other values are sorted as R sorts them."""
         if isinstance(values.dtype, pd.CategoricalDtype):
             declared: Any = values.array  # type: ignore[union-attr]
-            levels = tuple(map(as_level, declared.categories.tolist()))
-            found = cls(declared.codes.astype(np.intp), levels, bool(declared.ordered))
+            categories = declared.categories.tolist()
+            levels = tuple(map(as_level, categories))
+            # pandas marks what pd.cut makes as ordered, and R's cut does not.
+            is_ordered = declared.ordered and not any(isinstance(each, pd.Interval) for each in categories)
+            found = cls(declared.codes.astype(np.intp), levels, bool(is_ordered))
             return found if len(set(levels)) == len(levels) else found.recoded(list(dict.fromkeys(levels)))
         try:
             codes, uniques = pd.factorize(values)

@@ -13,6 +13,7 @@ import pandas as pd
 from salsify.core.arguments import refuse
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError, ColumnError, DataError, did_you_mean, listing, warn
+from salsify.data.arrow import from_arrow, in_plain_form, may_mislead
 from salsify.data.columns import Column, wrong_kind
 from salsify.data.factors import Factor
 from salsify.data.misread import misread_file_fix
@@ -28,13 +29,7 @@ def as_pandas(data: Frame, *, argument: str = "data", only: Collection[str] | No
     `only` names the columns that will be read, to spare converting the rest.
     """
     if isinstance(data, pd.DataFrame):
-        names = data.columns.tolist()
-        if not all(isinstance(name, str) for name in names):
-            names = [str(name) for name in names]
-            data = data.copy(deep=False)
-            data.columns = names
-        _check_distinct(names)
-        return data  # type: ignore[no-any-return]
+        return _with_plain_columns(_with_text_names(data), only)
     if nw.dependencies.is_dask_dataframe(data):
         raise ArgumentError(
             f"`{argument}` is a Dask DataFrame, and this call needs all its rows in memory.",
@@ -54,6 +49,26 @@ def as_pandas(data: Frame, *, argument: str = "data", only: Collection[str] | No
     return frame.set_index([pd.Index(_foreign_column(foreign[name])) for name in levels]) if levels else frame
 
 
+def _with_text_names(data: pd.DataFrame) -> pd.DataFrame:
+    names = data.columns.tolist()
+    if not all(isinstance(name, str) for name in names):
+        names = [str(name) for name in names]
+        data = data.copy(deep=False)
+        data.columns = pd.Index(names)
+    _check_distinct(names)
+    return data
+
+
+def _with_plain_columns(data: pd.DataFrame, only: Collection[str] | None) -> pd.DataFrame:
+    types = data.dtypes.tolist()
+    if any(map(may_mislead, {dtype for dtype in types if not isinstance(dtype, pd.CategoricalDtype)})):
+        data = data.copy(deep=False)
+        for place, (name, dtype) in enumerate(zip(data.columns, types, strict=True)):
+            if may_mislead(dtype) and (only is None or name in only):
+                data.isetitem(place, in_plain_form(data[name]).array)
+    return data
+
+
 def _stored_index(data: Frame, names: list[str]) -> list[str]:
     """The columns in which Arrow or Parquet keeps the index of a pandas frame."""
     metadata = getattr(getattr(data, "schema", None), "pandas_metadata", None) or {}
@@ -63,12 +78,11 @@ def _stored_index(data: Frame, names: list[str]) -> list[str]:
 
 def as_column(values: Any, *, argument: str) -> Column:
     """A vector of any library as a pandas Series."""
-    if isinstance(values, pd.Series):
-        return values
+    if isinstance(values, pd.Series | pd.api.extensions.ExtensionArray | pd.Index | list | tuple | range):
+        column = values if isinstance(values, pd.Series) else pd.Series(values)
+        return in_plain_form(column) if may_mislead(column.dtype) else column
     if nw.dependencies.is_into_series(values):
         return _foreign_column(nw.from_native(values, series_only=True))
-    if isinstance(values, pd.api.extensions.ExtensionArray | pd.Index | list | tuple | range):
-        return pd.Series(values)
     if hasattr(values, "__dask_graph__"):
         raise refuse(argument, values, "a vector in memory", "It is on Dask. Call .compute() on it first.")
     if np.ndim(values) != 1:
@@ -83,8 +97,10 @@ def _foreign_column(column: nw.Series[Any]) -> Column:
     # A Polars Categorical declares no order of its own, and an Enum declares levels without ranking them.
     if is_polars and column.dtype == nw.Categorical:
         column = column.cast(nw.String)
-    # narwhals would turn an Arrow dictionary into its values, without their declared order.
-    converted: Column = column.to_native().to_pandas().rename(column.name)
+    native = column.to_native()
+    is_as_in_arrow = not is_polars or column.dtype.is_integer()
+    converted: Column = from_arrow(native.to_arrow() if is_polars else native) if is_as_in_arrow else native.to_pandas()
+    converted = converted.rename(column.name)
     return converted.cat.as_unordered() if is_polars and column.dtype == nw.Enum else converted
 
 
@@ -126,8 +142,8 @@ def require_rows(data: Data) -> None:
 
 
 def kind_of_frame(data: Frame) -> Frame:
-    """What `like` needs to give back this kind of frame later, without its rows. None is pandas."""
-    return None if isinstance(data, pd.DataFrame) else take_rows(data, np.arange(0))
+    """What `like` needs to give back this kind of frame later, with its own columns as they were. None is pandas."""
+    return None if isinstance(data, pd.DataFrame) else data
 
 
 def like(original: Frame, result: pd.DataFrame, *, keep_factors: bool = False) -> Frame:
@@ -152,6 +168,18 @@ def like(original: Frame, result: pd.DataFrame, *, keep_factors: bool = False) -
                 "contrasts. Put the recipe in a workflow, add step_dummy(), or bake a pandas frame or an Arrow table."
             )
     return foreign.to_native()
+
+
+def with_own_columns(result: Frame, original: Frame, sources: Mapping[str, str], rows: Ints) -> Frame:
+    """A Polars or Arrow result, in which each column named in `sources` is replaced by the original's own.
+
+    That keeps what pandas has no type for, such as whole numbers with a null, or dates without times.
+    """
+    own = nw.from_native(original, eager_only=True)
+    if not np.array_equal(rows, np.arange(len(own))):
+        own = own[rows]
+    columns = (own.get_column(source).alias(name) for name, source in sources.items())
+    return nw.from_native(result, eager_only=True).with_columns(*columns).to_native() if sources else result
 
 
 def _portable(column: Column, is_polars: bool, keep_factors: bool) -> Column:

@@ -29,7 +29,7 @@ def misread_file_fix(name: str, data: pd.DataFrame) -> str:
     for header in names:
         for separator in _SEPARATORS:
             if separator in header and name in _fields(header, separator):
-                commas = ", and with decimal=',' if its numbers have decimal commas" * (separator == ";")
+                commas = ", and with decimal=',' if its numbers have decimal commas" if separator == ";" else ""
                 return f"It is part of the name {header[:60]!r}. Read the file with sep={separator!r}{commas}."
     # Under a title with fewer fields than the rows, pandas puts the first columns in the index.
     top = data.iloc[:20, :200]
@@ -75,14 +75,15 @@ def check_text_levels(levels: Sequence[str], name: str, n_rows: int | None = Non
         spellings[plain_spelling(level)].append(level)
     if alike := next((group for group in spellings.values() if len(group) > 1), None):
         warn(
-            f"The column {name!r} has levels that differ only in case, spaces or encoding, such as {listing(alike)}. "
-            "They count as different levels. Clean the column, or make it categorical if they are meant so."
+            f"The column {name!r} has levels that differ only in case, spaces, encoding or a final full stop, such "
+            f"as {listing(alike)}. They count as different levels. Clean the column, or make it categorical if they "
+            "are meant so."
         )
 
 
 def plain_spelling(level: object) -> str:
-    """A level apart from its case, outer spaces and encoding."""
-    return unicodedata.normalize("NFKC", str(level)).strip().casefold()
+    """A level apart from its case, outer spaces, encoding and any final full stop."""
+    return unicodedata.normalize("NFKC", str(level)).strip().removesuffix(".").casefold()
 
 
 def _check_numbers(levels: Sequence[str], name: str) -> None:

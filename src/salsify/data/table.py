@@ -76,6 +76,11 @@ class Table:
         """The rows' labels, given those of the frame that the table was made from."""
         return index if self.positions.equals(pd.RangeIndex(len(index))) else index.take(self.positions.to_numpy())
 
+    def places_of(self, positions: "pd.Index[int]") -> Ints:
+        """For each of these positions, the first row that has it, or -1."""
+        firsts = np.flatnonzero(~self.positions.duplicated())
+        return np.append(firsts, -1)[self.positions[firsts].get_indexer(positions)]
+
     def get(self, name: str) -> Stored:
         if name not in self.stored:
             raise ColumnError(f"The column {name!r} is needed, and is not in the data.", "Add it to the data.")
@@ -108,6 +113,10 @@ class Table:
             return column.isna().to_numpy()
         return column.missing if isinstance(column, Factor) else np.isnan(self.numbers(name))
 
+    def holds(self, name: str, values: Column) -> bool:
+        """Whether the column has just these values, of the same type."""
+        return pd.Series(_as_array(self.get(name))).equals(pd.Series(_as_array(values)))
+
     def mapped(self, name: str, function: Callable[[Floats], Floats]) -> Floats | Coded:
         """A function of each value on its own, under which an indicator stays compact."""
         column = self.get(name)
@@ -122,7 +131,8 @@ class Table:
         stored = dict(self.stored)
         taken = []
         for name, column in columns:
-            taken += [name] * (name in stored)
+            if name in stored:
+                taken.append(name)
             stored[name] = column
         if taken:
             raise ColumnError(

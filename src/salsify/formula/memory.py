@@ -82,11 +82,10 @@ def on_known_levels(factor: Factor, levels: Sequence[Level], name: str) -> Facto
         if new:
             spelt = {plain_spelling(level): level for level in levels}
             alike = [spelt[plain] for level in new if (plain := plain_spelling(level)) in spelt]
+            hint = f" Training had {listing(alike)}, written in almost the same way." if alike else ""
             warn(
                 f"{name} has {counted(len(new), 'level')} not seen in training, {listing(new)}, in "
-                f"{counted(sum(new.values()), 'row')}. Their predictions are missing."
-                + f" Training had {listing(alike)}, in another case, spacing or encoding."
-                * bool(alike),
+                f"{counted(sum(new.values()), 'row')}. Their predictions are missing.{hint}",
                 NewLevelWarning,
             )
     return factor.recoded(levels)

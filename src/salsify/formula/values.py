@@ -15,6 +15,7 @@ from salsify.data.columns import (
     Column,
     Kind,
     clock_time,
+    has_time_zone,
     kind_of,
     numbers,
     time_numbers,
@@ -211,7 +212,7 @@ def from_column(column: Column, kind: Kind, unit: int | None = None) -> Value:
             elapsed = time_numbers(column, kind, unit)
             if kind == "duration":
                 return elapsed
-            is_zoned = unit == 1 and pd.DatetimeIndex(column).tz is not None
+            is_zoned = unit == 1 and has_time_zone(column)
             return Dates(elapsed, unit, time_numbers(pd.Series(clock_time(column)), kind, unit) if is_zoned else None)
     raise wrong_kind(column, "numbers, booleans, text or dates", fix="Convert it to one type, or leave it out.")
 

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 import attrs
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -12,7 +13,7 @@ from salsify.partitions.passes import is_dask
 T = TypeVar("T")
 
 # The fields that lead from a workflow, a recipe or a fit to its training rows. What a step learnt is not among them.
-_TO_THE_ROWS = ("workflow", "preprocessor", "recipe", "model", "training", "data")
+_TO_THE_ROWS = ("workflow", "preprocessor", "recipe", "model", "training", "data", "kind")
 
 
 def without_rows(owner: T) -> T:
@@ -26,7 +27,7 @@ def _emptied(part: Any) -> Any:
         return part.take(np.arange(0))
     if isinstance(part, Table):
         part = part.rows(np.arange(0))
-    if is_dask(part):
+    if is_dask(part) or nw.dependencies.is_into_dataframe(part):
         return None
     if not attrs.has(type(part)):
         return part

@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import pandas as pd
 from attrs import field, frozen
 
-from salsify.data.frames import Frame
+from salsify.data.frames import Frame, as_pandas
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Opaque:
 @frozen(eq=False)
 class _OnPartition(Opaque):
     def __call__(self, rows: pd.DataFrame, partition_info: Any = None) -> Any:
-        return pd.Series([_Box(self.function(rows, partition_info["number"]))], dtype=object)
+        return pd.Series([_Box(self.function(as_pandas(rows), partition_info["number"]))], dtype=object)
 
 
 @frozen(eq=False)
@@ -73,8 +73,27 @@ def one_pass(data: Frame, share: Callable[[pd.DataFrame, int], T], merge: Callab
 
 
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The rows of several frames, with categories united as `.compute()` unites them."""
-    from dask.dataframe.dispatch import concat
+    """The rows of several frames, with the categories that they would have had as one frame."""
+    united = {
+        name: _united([frame[name].dtype for frame in frames])
+        for name in frames[0].columns
+        if all(isinstance(frame[name].dtype, pd.CategoricalDtype) for frame in frames)
+    }
+    recoded = [
+        frame.assign(**{name: frame[name].cat.set_categories(t.categories, t.ordered) for name, t in united.items()})
+        for frame in frames
+    ]
+    # A frame with no rows has no say in the types.
+    return pd.concat([frame for frame in recoded if len(frame)] or recoded[:1], ignore_index=True)
 
-    joined: pd.DataFrame = concat([frame.reset_index(drop=True) for frame in frames], uniform=True)
-    return joined.reset_index(drop=True)
+
+def _united(types: Sequence[Any]) -> pd.CategoricalDtype:
+    """Categories that each partition sorted for itself are sorted again. Any other order was declared, and is kept."""
+    from dask.dataframe.utils import UNKNOWN_CATEGORIES
+
+    found = [each.categories for each in types if len(each.categories) and UNKNOWN_CATEGORIES not in each.categories]
+    first, *others = found or [pd.Index([])]
+    categories = first.append(others).unique()
+    is_sorted = all(each.is_monotonic_increasing for each in found)
+    ordered = any(each.ordered for each in types)
+    return pd.CategoricalDtype(pd.Categorical(categories).categories if is_sorted else categories, ordered)

@@ -9,9 +9,17 @@ from attrs import evolve, frozen
 from salsify.core.arguments import verb
 from salsify.core.errors import ColumnError, counted, listing
 from salsify.core.stages import Staged
-from salsify.data.columns import Column
+from salsify.data.columns import Column, kind_of
 from salsify.data.factors import Factor
-from salsify.data.frames import Frame, as_pandas, like, missing_column_fix, require_column, require_rows
+from salsify.data.frames import (
+    Frame,
+    as_pandas,
+    like,
+    missing_column_fix,
+    require_column,
+    require_rows,
+    with_own_columns,
+)
 from salsify.data.labels import Level
 from salsify.data.selectors import Schema, Selection, select
 from salsify.data.table import Stored, Table
@@ -39,7 +47,13 @@ class TrainedStep:
             if not (scoring and self.outcomes and all(name in table for name in self.outcomes)):
                 return table
             changed = self.trained.apply(table)
-            return table.replaced({name: changed.get(name) for name in self.outcomes})
+            if changed.positions.equals(table.positions):
+                return table.replaced({name: changed.get(name) for name in self.outcomes})
+            # A step of the user's may drop rows too. They stay, with no outcome to be scored against.
+            places = changed.places_of(table.positions)
+            return table.replaced(
+                {name: changed[name].reset_index(drop=True).reindex(places) for name in self.outcomes}
+            )
 
 
 @frozen(eq=False)
@@ -53,7 +67,7 @@ class Source:
     def read(self, column: Column) -> Stored:
         if self.type.kind in ("other", "empty") or (self.type.kind == "nominal" and self.levels is None):
             return column
-        if self.type.kind == "numeric" and column.dtype.kind in "fiu":
+        if self.type.kind != "nominal" and kind_of(column) == self.type.kind:
             return column
         value = self.type.read(column)
         if isinstance(value, Factor):
@@ -121,9 +135,20 @@ class PreparedRecipe(Staged):
             table = table.replaced(known)
         if terms:
             table = evolve(table, stored={n: table.get(n) for n in select(terms, self.schema, caller="bake")})
-        return like(
-            self.kind if new_data is None else new_data, table.to_pandas(table.labels(index)), keep_factors=True
-        )
+        original = self.kind if new_data is None else new_data
+        baked = like(original, table.to_pandas(table.labels(index)), keep_factors=True)
+        if isinstance(baked, pd.DataFrame):
+            return baked
+        return with_own_columns(baked, original, self._untouched(table, original), table.positions.to_numpy())
+
+    def _untouched(self, table: Table, original: Frame) -> dict[str, str]:
+        """The baked columns that still have the original's values, each with the name that it had there."""
+        sources = {name: name for name, column in table.stored.items() if isinstance(column, pd.Series)}
+        for each in reversed(self.steps):
+            sources = {name: each.trained.origin(source) or source for name, source in sources.items()}
+        sources = {name: source for name, source in sources.items() if source in self.sources}
+        data, rows = as_pandas(original, only=set(sources.values())), table.positions.to_numpy()
+        return {n: s for n, s in sources.items() if s in data.columns and table.holds(n, data[s].take(rows))}
 
     @verb
     def summary(self) -> pd.DataFrame:
@@ -166,8 +191,7 @@ def prepare(
             trained = step.train(Training(table, roles, step.name, step.scope))
             before, table = table, trained.apply(table)
         outcomes = [name for name, own in roles.items() if "outcome" in own and name in table]
-        same_rows = table.positions.equals(before.positions)
-        changed = tuple(name for name in outcomes if same_rows and table.get(name) is not before.get(name))
+        changed = tuple(name for name in outcomes if name in before and trained.rewrites(name, before, table))
         trained_steps.append(TrainedStep(step, trained, changed))
         roles = {name: roles.get(trained.origin(name) or name, (step.role,)) for name in table.stored}
         if step.role != "predictor":

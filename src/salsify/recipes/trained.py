@@ -45,6 +45,10 @@ class TableStep(ABC):
         """The column whose roles a new one inherits."""
         return None
 
+    def rewrites(self, name: str, before: Table, after: Table) -> bool:
+        """Whether it gave new values to a column that is in both tables."""
+        return after.get(name) is not before.get(name)
+
 
 def report(rows: Iterable[Sequence[Any]], *names: str) -> Report:
     """A step's tidy table, from its rows. The first column is `terms`."""
@@ -173,6 +177,9 @@ class Resampled(TableStep):
     def apply(self, table: Table) -> Table:
         return self.function(table, **self.parameters)
 
+    def rewrites(self, name: str, before: Table, after: Table) -> bool:
+        return False
+
     def tidy(self, type: str | None = None) -> pd.DataFrame:
         return tidy_frame({"terms": list(self.terms)}, type)
 
@@ -192,6 +199,10 @@ class OnFrames(TableStep):
             )
         stored = {str(name): column for name, column in baked.items()}
         return evolve(table, stored=stored, positions=table.positions[baked.index.to_numpy(dtype=np.intp)])
+
+    def rewrites(self, name: str, before: Table, after: Table) -> bool:
+        """Its columns are always copies, so the values decide."""
+        return not after.holds(name, before[name].take(before.places_of(after.positions)))
 
     def tidy(self, type: str | None = None) -> pd.DataFrame:
         table: pd.DataFrame = self.trained.tidy() if hasattr(self.trained, "tidy") else tidy_frame({"terms": []}, type)

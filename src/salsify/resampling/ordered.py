@@ -12,7 +12,7 @@ from attrs import evolve
 from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, refuse, verb
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError, DataError
-from salsify.data.columns import clock_time, kind_of, wrong_kind
+from salsify.data.columns import Column, clock_time, has_time_zone, kind_of, utc_time, wrong_kind
 from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.resampling.splits import Resamples, Split, check_size, held
 
@@ -23,8 +23,8 @@ _PERIODS = {
     "month": ("M", 1),
     "week": ("D", 7),
     "day": ("D", 1),
-    "hour": ("h", 1),
-    "minute": ("m", 1),
+    "hour": ("s", 3600),
+    "minute": ("s", 60),
     "second": ("s", 1),
 }
 
@@ -141,17 +141,33 @@ def sliding_period(
     column = require_column(as_pandas(data, only=[str(index)]), index, caller="sliding_period")
     if kind_of(column) != "date":
         raise wrong_kind(column, "dates", fix="Convert it with pd.to_datetime().")
-    if not (moments := clock_time(column)).is_monotonic_increasing:
+    if not utc_time(column).is_monotonic_increasing:
         raise DataError(f"{index!r} must be in increasing order, with no missing value.", "Sort the rows by it.")
     if pd.isna(zero := pd.to_datetime("1970-01-01" if origin is None else origin, errors="coerce")):
         raise refuse("origin", origin, "a date")
     unit, count = _PERIODS[period]
-    elapsed = moments.to_numpy().astype(f"datetime64[{unit}]") - zero.tz_localize(None).to_numpy().astype(
-        f"datetime64[{unit}]"
-    )
-    times = elapsed.astype(np.intp) // (count * every)
+    elapsed = _seconds_since(zero, column) if unit == "s" else _calendar_units_since(zero, column, unit)
+    times = elapsed // (count * every)
     splits = _sliding(data, times, lookback, assess_start, assess_stop, complete, step, skip)
     return Resamples.numbered("Sliding period resampling", "Slice", splits)
+
+
+def _seconds_since(origin: pd.Timestamp, column: Column) -> Ints:
+    """The time that has passed, whatever the clocks did. An origin with no time zone is in that of the first row."""
+    if origin.tz is None:
+        origin = origin.tz_localize(pd.Timestamp(column.iloc[0]).tz, ambiguous=True, nonexistent="shift_forward")
+    seconds = utc_time(column).to_numpy().astype("datetime64[s]") - origin.to_datetime64().astype("datetime64[s]")
+    return seconds.astype(np.intp)
+
+
+def _calendar_units_since(origin: pd.Timestamp, column: Column, unit: str) -> Ints:
+    """Days, months or years on the rows' own clocks. As in R, an origin with a time zone sets the clock for all."""
+    if origin.tz is not None and has_time_zone(column):
+        column = pd.Series(utc_time(column).tz_localize("UTC").tz_convert(origin.tz))
+    dtype = f"datetime64[{unit}]"
+    units = clock_time(column).to_numpy().astype(dtype) - origin.tz_localize(None).to_datetime64().astype(dtype)
+    # A clock that goes back over midnight does not reopen the day before.
+    return np.maximum.accumulate(units.astype(np.intp))
 
 
 @verb

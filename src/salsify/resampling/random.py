@@ -214,11 +214,11 @@ def group_vfold_cv(
         v: The number of folds. By default, one for each group.
         repeats: How many times over.
         balance: Whether folds get equal numbers of "groups" or of "observations".
-        strata: A column that is constant within each group, to balance across folds of equal numbers of groups.
+        strata: A column that is constant within each group, whose levels are each spread evenly over the folds.
         pool: Strata with less than this share of the rows are spread among the others.
         seed: As in `initial_split`.
     """
-    check_choice("balance", balance, ("groups", "observations") if strata is None else ("groups",))
+    check_choice("balance", balance, ("groups", "observations"))
     data, column, stream = held(data), column_of(data, strata, "group_vfold_cv"), stream_of(seed)
     groups, names = pd.factorize(column_of(data, str(group), "group_vfold_cv"), use_na_sentinel=False)  # type: ignore[arg-type]
     if v is None and column is not None:
@@ -227,20 +227,25 @@ def group_vfold_cv(
     _check_folds(v, repeats, len(names), f"groups in {group!r}", len(data))
     rounds = []
     for _ in range(repeats):
-        if column is not None:
-            folds = _stratified_groups(groups, column, v, pool, stream)
+        of_group = None if column is None else _strata_of_groups(groups, column, pool, stream)
+        if balance == "observations":
+            folds = _balanced_by_rows(np.bincount(groups), of_group, v, stream)
         else:
-            folds = stream.sample(len(names)) % v if balance == "groups" else _even_folds(groups, v, stream)
+            folds = stream.sample(len(names)) % v if of_group is None else _balanced_by_groups(of_group, v, stream)
         rounds.append(_folds(data, folds[groups]))
     return _repeated(f"Group {v}-fold cross-validation", "Resample", rounds)
 
 
-def _stratified_groups(groups: Ints, column: Column, v: int, pool: float, stream: RStream) -> Ints:
+def _strata_of_groups(groups: Ints, column: Column, pool: float, stream: RStream) -> Ints:
     first_rows = np.unique(groups, return_index=True)[1]
     if not np.array_equal((levels := pd.factorize(column)[0])[first_rows][groups], levels):
         raise DataError(f"The strata {column.name!r} must be constant within each group.")
     # Pooling scatters a rare stratum's rows, and a group goes where its first row went.
-    strata = stratum_codes(column, 4, pool, stream, as_levels=True)[first_rows]
+    return stratum_codes(column, 4, pool, stream, as_levels=True)[first_rows]
+
+
+def _balanced_by_groups(strata: Ints, v: int, stream: RStream) -> Ints:
+    """Each group's fold. The groups are dealt out in turn, a stratum at a time, and shuffled within it."""
     seen = pd.unique(strata)
     by_stratum = [np.flatnonzero(strata == stratum) for stratum in seen[stream.sample(len(seen))]]
     folds = np.empty(len(strata), dtype=np.intp)
@@ -250,12 +255,16 @@ def _stratified_groups(groups: Ints, column: Column, v: int, pool: float, stream
     return folds
 
 
-def _even_folds(groups: Ints, v: int, stream: RStream) -> Ints:
-    """Each group in a random order joins the fold that it brings nearest to an even share of the rows."""
-    counts, n_rows = np.bincount(groups), len(groups)
-    folds, sizes = np.empty(len(counts), dtype=np.intp), np.zeros(v)
-    for turn, group in enumerate(stream.sample(len(counts))):
-        gains = np.abs((sizes + counts[group]) / n_rows - 1 / v) - np.abs(sizes / n_rows - 1 / v)
-        folds[group] = turn if turn < v else gains.argmin()
-        sizes[folds[group]] += counts[group]
+def _balanced_by_rows(counts: Ints, strata: Ints | None, v: int, stream: RStream) -> Ints:
+    """Each group's fold. In a random order, a group joins the fold that it brings nearest to an even share."""
+    folds, totals = np.empty(len(counts), dtype=np.intp), np.zeros(v)
+    for groups in [np.arange(len(counts))] if strata is None else members(strata):
+        sizes, n_rows = np.zeros(v), counts[groups].sum()
+        # A stratum with too few groups for every fold fills the smallest, so that none stays empty.
+        first_folds = np.arange(v) if len(groups) >= v else np.argsort(totals, kind="stable")
+        for turn, group in enumerate(groups[stream.sample(len(groups))]):
+            gains = np.abs((sizes + counts[group]) / n_rows - 1 / v) - np.abs(sizes / n_rows - 1 / v)
+            folds[group] = first_folds[turn] if turn < v else gains.argmin()
+            sizes[folds[group]] += counts[group]
+        totals += sizes
     return stream.sample(v)[pd.factorize(folds)[0]]

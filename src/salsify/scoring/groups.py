@@ -27,6 +27,9 @@ class Groups:
             data = _in_pandas(data)
         if not isinstance(data, DataFrameGroupBy):
             return cls(as_pandas(data, only=[name for name in columns if isinstance(name, str)]))
+        if not data.observed:
+            # With unused categories, pandas 2 can list the groups in another order than it numbers them.
+            data = data.obj.groupby(data.keys, level=data.level, sort=data.sort, dropna=data.dropna, observed=True)
         sizes = data.size()
         sizes = sizes.set_index(list(sizes.columns[:-1]))["size"] if isinstance(sizes, pd.DataFrame) else sizes
         numbers = data.ngroup().to_numpy(dtype=np.float64, na_value=np.nan)

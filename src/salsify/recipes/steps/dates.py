@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import check_choice, check_count, refuse
-from salsify.data.columns import KIND_WORDS, clock_time, kind_of
+from salsify.data.columns import KIND_WORDS, clock_time, has_time_zone, kind_of
 from salsify.data.factors import MISSING, Factor
 from salsify.data.selectors import Selection
 from salsify.data.table import Stored, Table
@@ -115,7 +115,10 @@ def step_holiday(
 
 def lagged(table: Table, name: str, lags: Sequence[int], prefix: str, default: Any) -> NewColumns:
     column = pd.Series(table.numbers(name)) if table.kind(name) == "numeric" else table[name]
-    if isinstance(default, pd.Timestamp):
+    if isinstance(default, pd.Timestamp) and column.dtype == object and has_time_zone(column):
+        # Each time may have its own offset, so they stay objects.
+        default = default if default.tz else default.tz_localize(column.dropna().iloc[0].tzinfo)
+    elif isinstance(default, pd.Timestamp):
         column = pd.Series(moments := pd.DatetimeIndex(column))
         default = default.tz_convert(moments.tz) if default.tz else default.tz_localize(moments.tz)
     if default is not None and isinstance(column.dtype, pd.CategoricalDtype) and default not in column.cat.categories:
