@@ -32,12 +32,11 @@ class Scaling:
 def standardize(design: Design) -> tuple[Design, Scaling]:
     """Give each numeric column a root mean square of one, about its centre if there is an intercept.
 
-    This makes the one copy of the data that a fit needs. A design that has its own already gives it up.
+    The design is left as it is. The result has its own numeric columns, which are the one copy that a fit makes.
     """
     if isinstance(design, InParts):
         return design.standardized()
-    borrowed = isinstance(design.numeric, tuple)
-    packed = np.empty((len(design.numeric), design.n_rows)) if borrowed else np.asarray(design.numeric)
+    packed = np.empty((len(design.numeric), design.n_rows))
     stride = design.n_rows // 4096 + 1
 
     def scale_column(place: int) -> tuple[float, float]:

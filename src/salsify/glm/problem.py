@@ -1,10 +1,14 @@
 """The problem that the four regression specs pose, and what an engine answers."""
 
 import math
+from collections.abc import Callable
 
+import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, Floats
+from salsify.data.labels import Level
+from salsify.design.design import Design
 from salsify.optimization.point import Solution
 
 _PLAIN = {("gaussian", "identity"), ("binomial", "logit"), ("poisson", "log"), ("multinomial", "logit")}
@@ -78,6 +82,40 @@ class Descent:
 
 
 @frozen(eq=False)
+class OriginalFit:
+    """A fit in the user's terms, from which an engine makes the object that `extract_fit_engine` gives.
+
+    Attributes:
+        design: The columns as they were before scaling.
+        problem: The problem that was solved.
+        coef: A row of their coefficients for each linear predictor. Those of aliased columns are NaN.
+        outcome: The outcome's name.
+        classes: The outcome's own values, if it has classes.
+        converged: Whether the coefficients are at an optimum.
+    """
+
+    design: Design
+    problem: Glm
+    coef: Floats
+    outcome: str
+    classes: tuple[Level, ...]
+    converged: bool
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        return self.design.names[int(self.design.intercept) :]
+
+    def intercepts_and_slopes(self) -> tuple[Floats, Floats]:
+        """A row for each class of three or more, and otherwise one. What the model lacks is zero."""
+        coef = np.nan_to_num(self.coef)
+        if len(self.classes) == len(coef) == 2:
+            coef = coef[1:] - coef[0]
+        elif len(self.classes) > len(coef) > 1:
+            coef = np.vstack([np.zeros(coef.shape[1]), coef])
+        return (coef[:, 0], coef[:, 1:]) if self.design.intercept else (np.zeros(len(coef)), coef)
+
+
+@frozen(eq=False)
 class LinearFit:
     """An engine's answer to a `Glm`.
 
@@ -88,6 +126,7 @@ class LinearFit:
         native: The library's own object, for `extract_fit_engine`.
         solution: The deviance and information at `coef`, if the engine has them. They are computed otherwise.
         descent: The course of a gradient descent, whose coefficients are reported wherever it stopped.
+        restate: Makes the library's object on the user's columns, in place of `native`, given an `OriginalFit`.
     """
 
     coef: Array
@@ -95,3 +134,4 @@ class LinearFit:
     native: object = None
     solution: Solution | None = None
     descent: Descent | None = None
+    restate: Callable[[OriginalFit], object] | None = None

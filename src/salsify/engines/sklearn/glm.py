@@ -1,8 +1,10 @@
 """Regression models with scikit-learn's linear models, unpenalised and solved to the optimum."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from attrs import evolve
 from sklearn import config_context
 from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegressor, Ridge
@@ -13,7 +15,7 @@ from salsify.core.printing import Text, call_text
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
 from salsify.engines.sklearn import penalized
-from salsify.glm.problem import Glm, LinearFit
+from salsify.glm.problem import Glm, LinearFit, OriginalFit
 
 
 def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1e-12) -> LinearFit:
@@ -32,7 +34,7 @@ def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1
         model.fit(design.compact(), y, sample_weight=weights)
     coef = np.atleast_2d(model.coef_)
     # It has a row for every class, where we have the others against the first.
-    return LinearFit(coef[1:] - coef[0] if len(coef) > 1 else coef, native=model)
+    return LinearFit(coef[1:] - coef[0] if len(coef) > 1 else coef, restate=partial(_restate, model))
 
 
 def _fit_penalized(
@@ -46,8 +48,21 @@ def _fit_penalized(
     )
     coef = coef[:, : design.n_columns]
     return LinearFit(
-        np.vstack([-coef, coef]) / 2 if problem.family == "multinomial" and len(coef) == 1 else coef, native=model
+        np.vstack([-coef, coef]) / 2 if problem.family == "multinomial" and len(coef) == 1 else coef,
+        restate=partial(_restate, model),
     )
+
+
+def _restate(model: Any, fit: OriginalFit) -> Any:
+    """The estimator, changed to take the model matrix less its intercept, and to predict the outcome's own values."""
+    intercepts, slopes = fit.intercepts_and_slopes()
+    model.set_params(fit_intercept=fit.design.intercept)
+    model.feature_names_in_, model.n_features_in_ = np.array(fit.predictors, dtype=object), len(fit.predictors)
+    if fit.classes:
+        model.intercept_, model.coef_, model.classes_ = intercepts, slopes, pd.Index(fit.classes).to_numpy()
+    else:
+        model.intercept_, model.coef_ = intercepts[0], slopes[0]
+    return model
 
 
 def _estimator(problem: Glm, max_iter: int, tol: float) -> tuple[type, dict[str, Any]]:

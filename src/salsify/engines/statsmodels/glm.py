@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 from statsmodels.discrete.discrete_model import MNLogit
-from statsmodels.genmod import families
-from statsmodels.genmod.generalized_linear_model import GLM
-from statsmodels.regression.linear_model import WLS
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
 from salsify.engines.statsmodels import penalized
+from salsify.engines.statsmodels.models import FAMILIES, LINKS, model_of
+from salsify.engines.statsmodels.results import restate
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.links import LINKS as OUR_LINKS
@@ -24,47 +23,27 @@ from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
 from salsify.glm.scoring import flat_start
 
-FAMILIES = {
-    "gaussian": families.Gaussian,
-    "binomial": families.Binomial,
-    "poisson": families.Poisson,
-    "gamma": families.Gamma,
-    "inverse_gaussian": families.InverseGaussian,
-    "negative_binomial": families.NegativeBinomial,
-}
-LINKS = {
-    "identity": families.links.Identity,
-    "sqrt": families.links.Sqrt,
-    "inverse": families.links.InversePower,
-    "1/mu^2": families.links.InverseSquared,
-    "log": families.links.Log,
-    "logit": families.links.Logit,
-    "probit": families.links.Probit,
-    "cloglog": families.links.CLogLog,
-    "cauchit": families.links.Cauchy,
-}
-
 
 def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e-10) -> LinearFit:
     check_count("maxiter", maxiter)
     check_number("tol", tol, 0)
     options = _options(problem, maxiter, tol)
+    if problem.penalty and design.weights is not None:
+        # It divides the log-likelihood by the number of rows, not by their weight.
+        design = evolve(design, weights=design.weights / design.weights.mean())
     with quietly():
+        model = model_of(design, problem, design.dense(), design.outcome)
         if problem.penalty:
-            # It divides the log-likelihood by the number of rows, not by their weight.
-            design = (
-                design if design.weights is None else evolve(design, weights=design.weights / design.weights.mean())
-            )
-            return penalized.fit_regularized(_model(design, problem), design, problem, maxiter, tol)
-        model = _model(design, problem)
-        model.data.xnames = list(design.names)
+            return evolve(penalized.fit_regularized(model, design, problem, maxiter, tol), restate=restate)
         try:
             result = model.fit(**options) if problem.is_plain else _fit_linked(model, design, problem, options)
         except (np.linalg.LinAlgError, ValueError):
             # Separation can make it break down.
-            return LinearFit(np.full((problem.n_classes - 1, design.n_columns), np.nan), converged=False, native=model)
+            return LinearFit(
+                np.full((problem.n_classes - 1, design.n_columns), np.nan), converged=False, restate=restate
+            )
     converged = result.mle_retvals["converged"] if isinstance(model, MNLogit) else getattr(result, "converged", True)
-    return LinearFit(result.params.T, converged, result)
+    return LinearFit(result.params.T, converged, restate=restate)
 
 
 def _fit_linked(model: Any, design: Design, problem: Glm, options: dict[str, Any]) -> Any:
@@ -78,26 +57,6 @@ def _fit_linked(model: Any, design: Design, problem: Glm, options: dict[str, Any
             return result
     start = solve(likelihood, max_iter=options["maxiter"]).coef[0]
     return model.fit(start, method="newton", maxiter=options["maxiter"], tol=tol, max_start_irls=0, scale=1.0)
-
-
-def _family(problem: Glm) -> Any:
-    link = LINKS[problem.link]()
-    if problem.family != "negative_binomial":
-        return FAMILIES[problem.family](link, check_link=False)
-    if math.isinf(problem.theta):
-        return families.Poisson(link, check_link=False)
-    return families.NegativeBinomial(link, alpha=1 / problem.theta, check_link=False)
-
-
-def _model(design: Design, problem: Glm) -> Any:
-    x, y, weights, offset = design.dense(), design.outcome, design.weights, design.offset
-    if problem.is_least_squares:
-        return WLS(
-            y if offset is None else y - offset, x, 1.0 if weights is None else weights, hasconst=design.intercept
-        )
-    if problem.family == "multinomial":
-        return MNLogit(y, x, check_rank=False, hasconst=design.intercept)
-    return GLM(y, x, _family(problem), offset=offset, var_weights=weights, hasconst=design.intercept)
 
 
 def _options(problem: Glm, maxiter: int, tol: float) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Regression models on float64 tensors: by Newton's method, or with an `optimizer` by gradient descent."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,19 @@ import torch
 from attrs import evolve
 
 from salsify.core.arguments import check_count
-from salsify.core.arrays import Array, to_numpy
+from salsify.core.arrays import Floats, to_numpy
 from salsify.core.errors import ArgumentError, listing
 from salsify.core.printing import call_text
 from salsify.core.threads import one_blas_thread
+from salsify.data.labels import Level
 from salsify.design.design import Design
+from salsify.engines.native import Deferred
 from salsify.engines.torch.descent import descend, regimen_of
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.path import solve_path
-from salsify.glm.problem import Glm, LinearFit
+from salsify.glm.problem import Glm, LinearFit, OriginalFit
 from salsify.nn.problem import OPTIMIZERS, Regimen
 from salsify.nn.runtime import choose_device
 
@@ -54,11 +57,11 @@ def fit_glm(
     tensors = _tensors(design, device)
     if regimen is not None:
         coef, descent = descend(tensors, problem, regimen)
-        return LinearFit(to_numpy(coef), native=_linear_layer(coef), descent=descent)
+        return LinearFit(to_numpy(coef), descent=descent, restate=restate)
     with torch.inference_mode():
         found = solve(Likelihood(tensors, family_of(problem)), max_iter=max_iter or DEFAULT_MAX_ITER)
     solution = evolve(found, coef=to_numpy(found.coef), information=to_numpy(found.information))
-    return LinearFit(solution.coef, solution.status == "converged", _linear_layer(found.coef), solution)
+    return LinearFit(solution.coef, solution.status == "converged", solution=solution, restate=restate)
 
 
 def fit_path(
@@ -76,9 +79,7 @@ def fit_path(
     with torch.inference_mode(), one_blas_thread(design.n_columns):
         likelihood = Likelihood(_tensors(design, device), family_of(problems[0]))
         solutions = solve_path(likelihood, problems, max_iter=max_iter or DEFAULT_MAX_ITER)
-    return [
-        LinearFit(each.coef, native=_linear_layer(torch.from_numpy(each.coef)), solution=each) for each in solutions
-    ]
+    return [LinearFit(each.coef, solution=each, restate=restate) for each in solutions]
 
 
 def _tensors(design: Design, device: str | None) -> Design:
@@ -118,8 +119,16 @@ def describe_glm(problem: Glm, *, device: str | None, **arguments: Any) -> str:
     return f"{call}  # from zero, {regimen.epochs} epochs, batches of {regimen.batch_size or 'all'} rows"
 
 
-def _linear_layer(coef: Array) -> torch.nn.Linear:
+def restate(fit: OriginalFit) -> Deferred:
+    return Deferred(partial(_linear_layer, *fit.intercepts_and_slopes(), fit.predictors, fit.classes))
+
+
+def _linear_layer(
+    intercepts: Floats, slopes: Floats, names: Sequence[str], classes: Sequence[Level]
+) -> torch.nn.Linear:
+    """A layer from the model matrix, less its intercept, to the linear predictors."""
     # On the meta device the layer draws no random starting weights.
-    layer = torch.nn.Linear(coef.shape[1], coef.shape[0], bias=False, device="meta")
-    layer.weight = torch.nn.Parameter(torch.as_tensor(coef).to("cpu", copy=True))
+    layer = torch.nn.Linear(1, len(slopes), device="meta")
+    layer.weight, layer.bias = (torch.nn.Parameter(torch.tensor(values)) for values in (slopes, intercepts))
+    vars(layer).update(in_features=len(names), feature_names=list(names), classes=list(classes))
     return layer

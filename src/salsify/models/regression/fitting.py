@@ -33,6 +33,7 @@ from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
 from salsify.models.regression.families import COUNT_FAMILIES
+from salsify.models.regression.native import native_of, refitted
 from salsify.models.regression.statistics import Statistics
 from salsify.optimization.newton import newton_step
 from salsify.optimization.point import Solution
@@ -61,8 +62,7 @@ def fit_regression(problem: Glm, prepared: Prepared, engine: Engine, engine_args
     design = prepared.design
     is_scaled = engine.scaled is None or engine.scaled(engine_args)
     with one_blas_thread(design.n_columns):
-        # As separate arrays the columns are only borrowed, so scaling leaves them as they are.
-        basis = Basis.of(design if is_scaled else evolve(design, numeric=tuple(design.numeric)), problem)
+        basis = Basis.of(design, problem)
         problem = with_theta(problem, basis.design)
     likelihood = Likelihood(basis.design, family_of(problem))
     (fit,) = call_engine(engine, basis.for_engine if is_scaled else design.columns(basis.kept), [problem], engine_args)
@@ -75,7 +75,9 @@ def fit_regression(problem: Glm, prepared: Prepared, engine: Engine, engine_args
             coefficients[:, basis.kept] = fit.descent.path[-1]
             estimate = evolve(estimate, coefficients=coefficients, descent=fit.descent)
         _report(estimate, engine, basis, likelihood, solution)
-    return estimate, fit.native
+    if is_scaled and fit.restate is None and fit.native is not None:
+        return estimate, refitted(engine, design.columns(basis.kept), problem, engine_args)
+    return estimate, native_of(fit, estimate, design)
 
 
 def _estimate(

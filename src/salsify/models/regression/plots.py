@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from plotnine import ggplot
 
 MOST_TERMS = 40
+ARROW_MARGIN = 0.15
 NAMED_ROWS = 3
 COOKS_CONTOURS = (0.5, 1.0)
 
@@ -44,12 +45,38 @@ def plot_coefficients(table: pd.DataFrame, n_slopes: int, interval: str) -> "ggp
         plot.data = table = table.assign(**{"y.level": labels(table["y.level"])})
         plot += [p9.aes(color="y.level"), colours(table["y.level"].nunique()), p9.labs(color="class")]
         look = {"position": p9.position_dodge(width=0.6)}
-    if table[["conf.low", "conf.high"]].notna().all(axis=1).any():
-        plot += p9.geom_linerange(p9.aes(ymin="conf.low", ymax="conf.high"), size=0.7, na_rm=True, **look)
+    plot += interval_layers(table, look)
     plot += [p9.geom_point(size=2, **look), p9.coord_flip(), p9.labs(x="", y=f"estimate, with its 95% {interval}")]
+    notes = []
     if n_slopes > len(table):
-        plot += p9.labs(caption=f"The {len(table)} of {n_slopes:,} coefficients with the largest test statistics")
+        notes.append(f"The {len(table)} of {n_slopes:,} coefficients with the largest test statistics")
+    if _open_ends(table).any(axis=None):
+        notes.append("An arrow marks a side on which the interval has no bound")
+    plot += p9.labs(caption="\n".join(notes) or None)
     return themed(plot, height=max(2.5, 1.2 + 0.22 * len(table)))
+
+
+def interval_layers(table: pd.DataFrame, look: dict[str, Any]) -> list[Any]:
+    """A line for each term's interval. An open end is an arrow that runs past all the other values."""
+    import plotnine as p9
+
+    values = table[["estimate", "conf.low", "conf.high"]]
+    low, high = min(values.min(axis=None), 0), max(values.max(axis=None), 0)
+    edges = {"conf.low": low - ARROW_MARGIN * (high - low), "conf.high": high + ARROW_MARGIN * (high - low)}
+    layers = []
+    for end, is_open in _open_ends(table).items():
+        if is_open.any():
+            line = p9.aes(xend="term", yend=edges[str(end)])
+            layers.append(p9.geom_segment(line, table[is_open], size=0.7, arrow=p9.arrow(length=0.08), **look))
+    bounded = table[table[list(edges)].notna().any(axis=1)].fillna(dict.fromkeys(edges, table["estimate"]))
+    if len(bounded):
+        layers.append(p9.geom_linerange(p9.aes(ymin="conf.low", ymax="conf.high"), bounded, size=0.7, **look))
+    return layers
+
+
+def _open_ends(table: pd.DataFrame) -> pd.DataFrame:
+    """A term with no standard error has no interval at all."""
+    return table[["conf.low", "conf.high"]].isna().mul(table["std.error"].notna(), axis=0)
 
 
 def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":

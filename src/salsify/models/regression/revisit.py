@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
@@ -35,8 +35,7 @@ class Revisit:
     @classmethod
     def of(cls, estimate: LinearEstimate, statistics: Statistics, prepared: Prepared) -> Self:
         """A fit shares its frame's memory, so the rows are checked against the deviance that they gave."""
-        # As separate arrays the columns are only borrowed, so scaling leaves them as they are.
-        design = evolve(prepared.design, numeric=tuple(prepared.design.numeric))
+        design = prepared.design
         if design.names == estimate.terms and design.n_rows == statistics.n_rows:
             likelihood = Likelihood(design, family_of(estimate.problem))
             deviance = likelihood.at(np.nan_to_num(estimate.coefficients), information=False).deviance
@@ -46,7 +45,7 @@ class Revisit:
             if is_outside or abs(deviance - statistics.deviance) <= 1e-6 * size + likelihood.rounding(
                 statistics.deviance
             ):
-                return cls(estimate.problem, estimate.coefficients, statistics, evolve(prepared, design=design))
+                return cls(estimate.problem, estimate.coefficients, statistics, prepared)
         raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
 
     @cached_property

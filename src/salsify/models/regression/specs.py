@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from salsify.core.arguments import check_number, verb
 from salsify.core.arrays import Ints
+from salsify.core.errors import ArgumentError
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.glm.problem import Glm
@@ -37,6 +38,13 @@ class Regression(Model):
             self.name, args.get("family"), args.get("link"), penalty or 0.0, 1.0 if mixture is None else mixture
         )
 
+    def check_settled(self, args: Mapping[str, Any]) -> None:
+        if args["mixture"] is not None and args["penalty"] is None:
+            raise ArgumentError(
+                f"{self.name}() has a `mixture` but no `penalty`, so there is nothing to mix.",
+                "Give a penalty, or penalty=tune(), or leave out `mixture`.",
+            )
+
     def needs(self, problem: Glm) -> set[str]:
         return features_of(problem) | ({"penalty", *["lasso"] * bool(problem.mixture)} if problem.penalty else set())
 
@@ -55,9 +63,6 @@ class Regression(Model):
         self, problems: Sequence[Glm], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
         problems = [with_data(problem, prepared) for problem in problems]
-        if len(problems) > 1:
-            # As separate arrays the columns are only borrowed, so each fit's scaling leaves them as they are.
-            prepared = evolve(prepared, design=evolve(prepared.design, numeric=tuple(prepared.design.numeric)))
         trained = {
             place: fit_regression(p, prepared, engine, engine_args) for place, p in enumerate(problems) if not p.penalty
         }
@@ -88,7 +93,7 @@ def linear_reg(
         mode: Always "regression".
         engine: "torch", "statsmodels" or "sklearn".
         penalty: glmnet's `lambda`. There is none unless it is given.
-        mixture: glmnet's `alpha`: the share of the penalty that is lasso. 1 if not given.
+        mixture: glmnet's `alpha`: the share of the penalty that is lasso, 1 if not given. It needs a `penalty`.
     """
     return ModelSpec(MODELS["linear_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
 
