@@ -53,7 +53,7 @@ def test_a_plot_draws_an_open_end_as_an_arrow():
     data = pd.DataFrame({"x": [0] * 40 + [1] * 10, "z": np.arange(50) % 3, "y": [1] * 10 + [0] * 40})
     with pytest.warns(SeparationWarning):
         plot = logistic_reg().fit("y ~ x + z", data).autoplot()
-    (arrows,) = [layer.geom for layer in plot.layers if layer.geom.params.get("arrow")]
+    (arrows,) = [layer.geom for layer in plot.layers if layer.geom.aes_params.get("shape") == "<"]
     assert arrows.data["term"].tolist() == ["x"]
-    assert arrows.mapping["yend"] < plot.data["estimate"].min()
+    assert arrows.data["conf.low"].item() < plot.data["estimate"].min()
     plot.draw()

@@ -66,11 +66,13 @@ def interval_layers(table: pd.DataFrame, look: dict[str, Any]) -> list[Any]:
     layers = []
     for end, is_open in _open_ends(table).items():
         if is_open.any():
-            line = p9.aes(xend="term", yend=edges[str(end)])
-            layers.append(p9.geom_segment(line, table[is_open], size=0.7, arrow=p9.arrow(length=0.08), **look))
-    bounded = table[table[list(edges)].notna().any(axis=1)].fillna(dict.fromkeys(edges, table["estimate"]))
-    if len(bounded):
-        layers.append(p9.geom_linerange(p9.aes(ymin="conf.low", ymax="conf.high"), bounded, size=0.7, **look))
+            table = table.assign(**{str(end): table[end].mask(is_open, edges[str(end)])})
+            # plotnine's own arrowheads are distorted when the axes are flipped.
+            head = "<" if end == "conf.low" else ">"
+            layers.append(p9.geom_point(p9.aes(y=end), table[is_open], shape=head, size=2.5, **look))
+    if table["std.error"].notna().any():
+        line = p9.aes(ymin="conf.low", ymax="conf.high")
+        layers.append(p9.geom_linerange(line, table, size=0.7, na_rm=True, **look))
     return layers
 
 
