@@ -52,10 +52,11 @@ RECORDED = [
 
 @pytest.mark.parametrize("weights", [None, "carb"])
 @pytest.mark.parametrize("spec", RECORDED)
-def test_a_recorded_step_is_the_step_of_eager_torch_and_its_optimizers(mtcars, stacks, spec, weights):
+def test_a_recorded_step_is_the_step_of_eager_torch_and_its_optimizers(mtcars, stacks, replays, spec, weights):
     plain = {"adamw": torch.optim.AdamW, "sgd": torch.optim.SGD, None: torch.optim.Adam}[spec.args["optimizer"]]
     fits = [each.fit("gear ~ wt + hp", mtcars, weights) for each in (spec, spec.set_args(optimizer=plain))]
     assert stacks == [1]
+    assert len(replays) > len(set(replays))
     assert_same_fit(*fits, mtcars)
 
 

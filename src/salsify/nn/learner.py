@@ -29,15 +29,20 @@ class Rows(NamedTuple):
 
 
 class NetworkLearner:
-    """With `flatten`, the optimiser sees one long vector, which takes a fraction of the time of many short ones."""
+    """With `flatten`, the optimiser sees one long vector, which takes a fraction of the time of many short ones.
+
+    The parameters are then views of that vector.
+    """
 
     def __init__(self, objective: Objective, training: Rows, validation: Rows | None, *, flatten: bool) -> None:
         self.objective, self.training, self.validation = objective, training, validation
         self.n_outputs = objective.problem.n_classes or 1
-        self.trained: list[Tensor] = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+        self.trained: list[Tensor] = _trainable(objective)
         if not self.trained:
             raise TrainingError("The network has no parameters to train.", "Check the layers in nn_arch().")
-        self.flat = _flattened(self.trained) if flatten else None
+        has_one_type = len({parameter.dtype for parameter in self.trained}) == 1
+        self.flat = _flattened(self.trained) if flatten and has_one_type else None
+        self.views = [] if self.flat is None else [(parameter, parameter.data) for parameter in self.trained]
         self.parameters = self.trained if self.flat is None else [self.flat]
 
     def batches(self, size: int | None) -> Iterator[Rows]:
@@ -46,14 +51,22 @@ class NetworkLearner:
         return map((self.training if order is None else self.training.take(order)).take, places)
 
     def _output(self, x: Tensor) -> Tensor:
-        output: Tensor = self.objective.net(x)
+        # A copy, since a user's layer may write over its input.
+        output: Tensor = self.objective.net(x.clone())
         check_shape(output, len(x), self.n_outputs)
         return output
+
+    def _restore_views(self) -> None:
+        """A layer that assigns to `weight.data` cuts it loose from the vector. Take its values in, and tie it again."""
+        for parameter, view in self.views:
+            if not parameter.is_set_to(view):
+                parameter.data = view.copy_(parameter.data.clone())
 
     def backward(self, batch: Rows) -> Tensor:
         loss = self.objective.regularised(self.objective.fit_term(self._output(batch.x), batch.target, batch.weights))
         gradients = torch.autograd.grad(loss, self.trained, materialize_grads=True)
         if self.flat is not None:
+            self._restore_views()
             gradients = (torch.cat([gradient.flatten() for gradient in gradients]),)
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
             parameter.grad = gradient
@@ -69,6 +82,12 @@ class NetworkLearner:
         row["loss"] = self.objective.regularised(row["loss"])
         if self.validation is not None:
             row |= {f"valid_{name}": value for name, value in self._scores(self.validation).items()}
+        self._restore_views()
+        if not set(self.trained).issuperset(_trainable(self.objective)):
+            raise TrainingError(
+                "A layer made, replaced or unfroze a parameter as it ran, and the optimizer cannot train that one.",
+                "Make parameters in __init__. To change one in forward, assign to its `.data`.",
+            )
         return {name: float(value) for name, value in row.items()}
 
     def _scores(self, rows: Rows) -> dict[str, Tensor]:
@@ -81,6 +100,10 @@ class NetworkLearner:
 
     def state(self) -> list[Tensor]:
         return [*self.parameters, *self.objective.buffers()]
+
+
+def _trainable(objective: Objective) -> list[Tensor]:
+    return [parameter for parameter in objective.parameters() if parameter.requires_grad]
 
 
 def _flattened(parameters: list[Tensor]) -> Tensor:

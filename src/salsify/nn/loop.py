@@ -7,13 +7,13 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from attrs import define, frozen
+from attrs import frozen
 from torch import Tensor
 from tqdm import tqdm
 
 from salsify.core.errors import TrainingError
-from salsify.nn.optimizers import Optimizer, make_optimizer
-from salsify.nn.problem import History, Regimen
+from salsify.nn.optimizers import make_optimizer
+from salsify.nn.problem import History, TrainingOptions
 from salsify.nn.runtime import same_draws_after
 
 PROGRESS_AFTER_SECONDS = 3
@@ -55,65 +55,66 @@ def shuffled_batches(n_rows: int, size: int | None, device: torch.device) -> tup
     return torch.randperm(n_rows).to(device), [*batches, slice(starts[-1], None)]
 
 
-def train(learner: Learner, regimen: Regimen) -> Run:
-    return train_in_step([learner], [regimen])[0]
+def train(learner: Learner, options: TrainingOptions) -> Run:
+    return train_in_step([learner], [options])[0]
 
 
-def train_in_step(learners: Sequence[Learner], regimens: Sequence[Regimen]) -> list[Run]:
+def train_in_step(learners: Sequence[Learner], all_options: Sequence[TrainingOptions]) -> list[Run]:
     """Train learners that share their batches, and where one's `backward` finds the gradients of all."""
-    trainees = [
-        _Trainee(each, r, make_optimizer(each.parameters, r), []) for each, r in zip(learners, regimens, strict=True)
-    ]
-    verbose, epochs = regimens[0].verbose, max(regimen.epochs for regimen in regimens)
+    trainers = [_Trainer(learner, options) for learner, options in zip(learners, all_options, strict=True)]
+    verbose, epochs = all_options[0].verbose, max(options.epochs for options in all_options)
     delay = 0 if verbose else PROGRESS_AFTER_SECONDS
-    going = _still_going(trainees)
+    going = _still_going(trainers)
     with tqdm(total=epochs, unit="epoch", delay=delay, disable=verbose is False, leave=bool(verbose)) as progress:
         while going:
             lead = going[0]
-            step, *other_steps = (trainee.start_epoch() for trainee in going)
-            for batch in lead.learner.batches(lead.regimen.batch_size):
+            step, *other_steps = (trainer.start_epoch() for trainer in going)
+            for batch in lead.learner.batches(lead.options.batch_size):
                 step(partial(lead.learner.backward, batch))
                 for other_step in other_steps:
                     other_step(_already_found)
             going = _still_going(going)
             progress.set_postfix_str(f"{lead.watched} {lead.rows[-1][lead.watched]:.4g}", refresh=False)
             progress.update()
-    return [trainee.finish() for trainee in trainees]
+    return [trainer.finish() for trainer in trainers]
 
 
 def _already_found() -> None:
     """The closure of an optimiser whose gradient came with another's."""
 
 
-@define(eq=False)
-class _Trainee:
+class _Trainer:
     """A learner's own part of the loop: its optimiser, its history, and when it stops."""
 
-    learner: Learner
-    regimen: Regimen
-    optimizer: Optimizer
-    rows: list[dict[str, float]]
-    best: int = 0
-    best_state: Sequence[Tensor] = ()
+    def __init__(self, learner: Learner, options: TrainingOptions) -> None:
+        self.learner, self.options = learner, options
+        self.optimizer = make_optimizer(learner.parameters, options)
+        self.rows: list[dict[str, float]] = []
+        self.best = 0
+        self.best_state: Sequence[Tensor] = ()
+        # An optimiser of the user's own may give each group of parameters its own rate.
+        self.first_rates = [group["lr"] for group in self.optimizer.param_groups]
 
     @property
     def watched(self) -> str:
         return "valid_loss" if "valid_loss" in self.rows[0] else "loss"
 
     def start_epoch(self) -> Callable[[Callable[[], Any]], object]:
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.regimen.rate(len(self.rows) - 1)
+        if self.options.rate_schedule != "none":
+            share = self.options.rate(len(self.rows) - 1) / self.options.learn_rate
+            for group, first_rate in zip(self.optimizer.param_groups, self.first_rates, strict=True):
+                group["lr"] = first_rate * share
         return self.optimizer.step
 
     def end_epoch(self) -> bool:
         """Whether to go on."""
-        epoch, patience = len(self.rows), self.regimen.stop_iter
-        self.rows.append(_checked(self.learner.measure(), epoch, self.regimen))
+        epoch, patience = len(self.rows), self.options.stop_iter
+        self.rows.append(_checked(self.learner.measure(), epoch, self.options))
         if patience is None:
             self.best = epoch
         elif not epoch or self.rows[-1][self.watched] < self.rows[self.best][self.watched]:
             self.best, self.best_state = epoch, [tensor.detach().clone() for tensor in self.learner.state()]
-        return epoch < self.regimen.epochs and (patience is None or epoch - self.best < patience)
+        return epoch < self.options.epochs and (patience is None or epoch - self.best < patience)
 
     def finish(self) -> Run:
         with torch.no_grad():
@@ -123,18 +124,24 @@ class _Trainee:
         return Run({"epoch": np.arange(len(self.rows))} | columns, self.best)  # type: ignore[arg-type]
 
 
-def _still_going(trainees: list[_Trainee]) -> list[_Trainee]:
-    """Measuring can draw noise. Each draws what it would alone, and the stream moves on as far as for one."""
+def _still_going(trainers: list[_Trainer]) -> list[_Trainer]:
+    """End the epoch of each, and return those that go on.
+
+    Measuring can draw random numbers. The generator is put back after all but the last, so each draws as if alone.
+    """
     going = []
-    for trainee in trainees[:-1]:
-        with same_draws_after(trainee.learner.parameters[0].device):
-            going += [trainee] * trainee.end_epoch()
-    return going + [trainees[-1]] * trainees[-1].end_epoch()
+    for trainer in trainers[:-1]:
+        with same_draws_after(trainer.learner.parameters[0].device):
+            if trainer.end_epoch():
+                going.append(trainer)
+    if trainers[-1].end_epoch():
+        going.append(trainers[-1])
+    return going
 
 
-def _checked(row: dict[str, float], epoch: int, regimen: Regimen) -> dict[str, float]:
+def _checked(row: dict[str, float], epoch: int, options: TrainingOptions) -> dict[str, float]:
     if not math.isfinite(row["loss"]):
-        lower = f"Lower learn_rate from {regimen.learn_rate:g}"
+        lower = f"Lower learn_rate from {options.learn_rate:g}"
         raise TrainingError(
             f"The loss is not finite {f'after epoch {epoch}' if epoch else 'before any training'}: {row['loss']}.",
             f"{lower}." if epoch else "No learn_rate can mend that. Check the loss function and the outcome.",

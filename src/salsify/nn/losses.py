@@ -5,14 +5,14 @@ import inspect
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from salsify.core.errors import ArgumentError, TrainingError
-from salsify.nn.network import Net, is_untouched
+from salsify.nn.network import Net, in_units, is_untouched
 from salsify.nn.problem import Network, Units
 
 _NAMED: dict[str, Callable[..., Tensor]] = {
@@ -38,6 +38,40 @@ class GaussianNoise(nn.Module):
         )
 
 
+class _Reduction(NamedTuple):
+    """How a loss of torch's combines its rows, which case weights must follow so that weights of 1 change nothing.
+
+    It takes their sum or their mean. The mean of a loss on classes is `sum(loss) / sum(class_weights[target])`,
+    over the rows whose class is not `ignored`.
+    """
+
+    is_sum: bool = False
+    class_weights: Tensor | None = None
+    ignored: int = -1
+
+    @classmethod
+    def of(cls, loss: Any) -> Self:
+        if isinstance(loss, nn.Module):
+            settings = {name: getattr(loss, name, None) for name in ("reduction", "weight", "ignore_index")}
+            on_classes = isinstance(loss, nn.CrossEntropyLoss | nn.NLLLoss)
+        else:
+            settings = {name: parameter.default for name, parameter in _parameters(loss).items()}
+            on_classes = getattr(loss, "func", loss) in (functional.cross_entropy, functional.nll_loss)
+        if on_classes and settings["reduction"] == "mean":
+            return cls(False, settings["weight"], settings["ignore_index"])
+        return cls(settings.get("reduction") == "sum")
+
+    def apply(self, losses: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+        if self.is_sum:
+            return (losses * weights).sum()
+        if self.class_weights is None and self.ignored < 0:
+            return (losses * weights).mean()
+        counted = weights * (target != self.ignored)
+        if self.class_weights is not None:
+            counted = counted * self.class_weights.to(target.device)[target]
+        return (losses * weights).sum() / counted.sum()
+
+
 class Objective(nn.Module):
     """A network with its loss. Its parameters are all that training changes."""
 
@@ -52,9 +86,12 @@ class Objective(nn.Module):
             raise ArgumentError('loss="elbo" needs a Bayesian layer.', "Give it arch=nn_arch(layer=BayesLinear).")
         if loss == "elbo":
             loss = plain if problem.n_classes else GaussianNoise()
-        self.loss = prepared(_NAMED[loss] if isinstance(loss, str) else loss, by_row=weighted)
+        function = _NAMED[loss] if isinstance(loss, str) else loss() if isinstance(loss, type) else loss
+        self.loss, self.reduction = prepared(function, by_row=weighted), _Reduction.of(function)
         self.takes_model = not isinstance(loss, str) and _takes_model(self.loss)
         self.penalised = net.weights()
+        if problem.penalty and not self.penalised:
+            raise ArgumentError("`penalty` shrinks matrices of weights, and these layers have none.", "Leave it out.")
         shares = {torch.square: (1 - problem.mixture) / 2, torch.abs: problem.mixture}
         self.shrinkage: dict[Callable[[Tensor], Tensor], Any] = {
             size: problem.penalty * share for size, share in shares.items() if problem.penalty * share
@@ -71,19 +108,13 @@ class Objective(nn.Module):
             return type(loss) in _ROW_BY_ROW and is_untouched(loss) and is_plain_mean and self.net.can_stack
         return (not callable(loss) or loss in (*_ROW_BY_ROW, *_NAMED.values())) and self.net.can_stack
 
-    def in_units(self, output: Tensor) -> Tensor:
-        if (units := self.units) is None or units.is_log:
-            return output
-        output = output * units.scale + units.center
-        return functional.softplus(output, beta=1 / units.bend) if units.bend else output
-
     @property
     def noise(self) -> float | None:
         return math.exp(self.loss.log_sigma.item()) if isinstance(self.loss, GaussianNoise) else None
 
     def fit_term(self, output: Tensor, target: Tensor, weights: Tensor | None = None) -> Tensor:
         """The mean loss of some rows. Weights have a mean of one over all rows, so a batch's mean is unbiased."""
-        output = self.in_units(output)
+        output = in_units(output, self.units)
         losses = self.loss(output, target, self.net) if self.takes_model else self.loss(output, target)
         if not isinstance(losses, Tensor) or losses.numel() not in (1, len(target)):
             found = f"shape {tuple(losses.shape)}" if isinstance(losses, Tensor) else f"a {type(losses).__name__}"
@@ -99,7 +130,7 @@ class Objective(nn.Module):
                 f"The loss {self.name} returns one number for a batch, so it cannot use case weights.",
                 "Return one loss for each row.",
             )
-        return (losses.flatten() * weights).mean()
+        return self.reduction.apply(losses.flatten(), target, weights)
 
     def regularised(self, fit: Tensor) -> Tensor:
         for layer in self.bayesian_layers:
@@ -112,8 +143,6 @@ class Objective(nn.Module):
 
 def prepared(loss: Any, *, by_row: bool) -> Callable[..., Any]:
     """The loss, ready to call. With case weights, torch's own are told to give a loss for each row."""
-    if isinstance(loss, type):
-        loss = loss()
     if isinstance(loss, nn.Module):
         loss = copy.deepcopy(loss)
         if by_row and hasattr(loss, "reduction"):

@@ -3,15 +3,17 @@
 import copy
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from itertools import pairwise
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from salsify.core.errors import ArgumentError, TrainingError
 from salsify.nn.architecture import ACTIVATIONS, Activation, Architecture, Transform
 from salsify.nn.bayes import BayesLinear
-from salsify.nn.problem import Network
+from salsify.nn.problem import Network, Recoding, Units
 from salsify.nn.runtime import explained
 
 MAX_WEIGHTS = 1_000_000_000
@@ -23,7 +25,7 @@ _STACKABLE = {nn.Linear, BayesLinear, nn.Dropout, *(getattr(nn, name) for name i
     nn.PReLU,
     nn.RReLU,
 }
-_CHANNELS_FIRST = (nn.modules.conv._ConvNd,)
+_CHANNELS_FIRST = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d)
 
 
 class Apply(nn.Module):
@@ -41,7 +43,21 @@ class Apply(nn.Module):
 
 
 class Net(nn.Sequential):
-    """The layers in order. It takes standardised predictors, and gives logits or the standardised outcome."""
+    """The layers in order. They take standardised predictors, and give logits or the standardised outcome.
+
+    With a `recoding`, as from `extract_fit_engine`, the whole takes the columns `recoding.names` as they are, and gives
+    what `predict(type="raw")` does. A slice of it has no recoding.
+    """
+
+    recoding: Recoding | None = None
+
+    def forward(self, input: Tensor) -> Tensor:
+        if (recoding := self.recoding) is None:
+            return cast(Tensor, super().forward(input))
+        # In float64, since a column such as a time can be large beside its spread.
+        center, scale = (torch.tensor(each, device=input.device) for each in (recoding.center, recoding.scale))
+        output = super().forward(((input - center) / scale).to(next(self.parameters()).dtype))
+        return in_units(output.to(torch.promote_types(input.dtype, output.dtype)), recoding.units)
 
     def bayesian_layers(self) -> list[BayesLinear]:
         return [module for module in self.modules() if isinstance(module, BayesLinear)]
@@ -66,14 +82,24 @@ class Net(nn.Sequential):
         return layers_can and all(parameter.requires_grad for parameter in self.parameters())
 
 
+def in_units(output: Tensor, units: Units | None) -> Tensor:
+    if units is None or units.is_log:
+        return output
+    output = output * units.scale + units.center
+    return functional.softplus(output, beta=1 / units.bend) if units.bend else output
+
+
 def is_untouched(module: nn.Module) -> bool:
-    """Whether the user has hooked no code of their own on to it, on to its parameters, or on to every module."""
+    """Whether the user has hooked no code of their own on to it, on to its parameters, or on to every module.
+
+    torch lists hooks only under private names. If one of those is gone, there may be hooks.
+    """
     kinds = ("forward_hooks", "forward_pre_hooks", "backward_hooks", "backward_pre_hooks")
-    return not (
-        "forward" in vars(module)
-        or any(getattr(module, f"_{kind}") or getattr(nn.modules.module, f"_global_{kind}") for kind in kinds)
-        or any(parameter._backward_hooks for parameter in module.parameters())
-    )
+    lists: list[tuple[object, str]] = [(module, f"_{kind}") for kind in kinds] + [
+        (nn.modules.module, f"_global_{kind}") for kind in kinds
+    ]
+    lists += [(parameter, "_backward_hooks") for parameter in module.parameters()]
+    return "forward" not in vars(module) and not any(getattr(owner, name, True) for owner, name in lists)
 
 
 class _Builder:
@@ -141,7 +167,7 @@ def build(problem: Network, rows: Tensor) -> Net:
     """The untrained network, checked on a few rows."""
     rows = rows[torch.arange(PROBE_ROWS) % len(rows)]
     arch, sizes = problem.arch, [rows.shape[1], *problem.hidden, problem.n_classes or 1]
-    if (count := sum(a * b for a, b in zip(sizes, sizes[1:], strict=False))) > MAX_WEIGHTS:  # noqa: RUF007
+    if (count := sum(a * b for a, b in pairwise(sizes))) > MAX_WEIGHTS:
         raise ArgumentError(
             f"The network has {count:,} weights, past the limit of {MAX_WEIGHTS:,}.", "Use fewer units."
         )

@@ -14,8 +14,8 @@ from salsify.core.arrays import Floats
 from salsify.nn.bayes import BayesLinear, affine
 from salsify.nn.learner import ROWS_AT_ONCE
 from salsify.nn.network import Net, build, check_shape
-from salsify.nn.problem import Network
-from salsify.nn.runtime import explained, seeded
+from salsify.nn.problem import Network, Recoding
+from salsify.nn.runtime import explained, seeded, threads_for
 
 # The most weights of all draws to hold at once, and the most numbers in a layer's result that stay in the cache.
 MAX_DRAWN_WEIGHTS = 10_000_000
@@ -41,18 +41,28 @@ class TorchOutputs:
 
     @cached_property
     def net(self) -> Net:
-        with seeded(self.seed):
+        state = {name: torch.from_numpy(v.copy()) if isinstance(v, np.ndarray) else v for name, v in self.state.items()}
+        with threads_for(0), seeded(self.seed):
             net = build(self.problem, torch.randn(1, self.n_inputs, generator=torch.Generator()))
-        with explained("Loading the weights", "Use the layers that the network was trained with."):
-            net.load_state_dict({n: torch.tensor(v) if isinstance(v, np.ndarray) else v for n, v in self.state.items()})
-        return _for_prediction(net)
+            with explained("Loading the weights", "Use the layers that the network was trained with."):
+                net.load_state_dict(state)
+            return _for_prediction(net)
+
+    def restate(self, native: Net, recoding: Recoding) -> Net:
+        net = copy.deepcopy(native)
+        net.recoding = recoding
+        return net
 
     def __call__(self, x: Floats, draws: int) -> Floats:
         # Rows lie last in memory, as the summaries over classes and over draws want them.
         net, outputs = self.net, torch.empty(draws, self.problem.n_classes or 1, len(x), dtype=torch.float64).mT
-        rows = torch.tensor(x, dtype=next(net.parameters()).dtype).contiguous()
         n_weights = sum(parameter.numel() for parameter in net.parameters())
-        with torch.no_grad(), explained("Predicting", "Check the transforms in nn_arch()."):
+        with (
+            threads_for(min(len(x), ROWS_AT_ONCE) * n_weights),
+            torch.no_grad(),
+            explained("Predicting", "Check the transforms in nn_arch()."),
+        ):
+            rows = torch.tensor(x, dtype=next(net.parameters()).dtype).contiguous()
             if net.bayesian_layers() and net.can_stack and draws * n_weights <= MAX_DRAWN_WEIGHTS:
                 self._many_draws_at_once(rows, outputs)
             else:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from attrs import field, frozen
 
@@ -17,6 +17,7 @@ from salsify.core.arguments import (
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed, check_seed
+from salsify.data.labels import Level
 from salsify.nn.architecture import Activation, Architecture
 
 History: TypeAlias = dict[str, Floats]
@@ -29,6 +30,13 @@ OPTIMIZERS = {
 # torch's losses that are one of ours, with no setting in the outcome's units.
 _SCALE_FREE = ("MSELoss", "mse_loss", "L1Loss", "l1_loss")
 MAX_EPOCHS = 10_000_000
+CYCLIC_PEAK = 0.1
+
+
+def _cyclic_turn(rate: float) -> float:
+    """The rate at the far end of a cycle. One that starts at the usual peak or above it goes down instead."""
+    return CYCLIC_PEAK if rate < CYCLIC_PEAK else rate / 10
+
 
 # From the epochs done, the epochs in all and the first rate, to the rate. All but cosine are brulee's.
 SCHEDULES: dict[str, Callable[[int, int, float], float]] = {
@@ -36,13 +44,13 @@ SCHEDULES: dict[str, Callable[[int, int, float], float]] = {
     "decay_time": lambda done, total, rate: rate / (1 + done),
     "decay_expo": lambda done, total, rate: rate * math.exp(-done),
     "step": lambda done, total, rate: rate * 0.5 ** (done // 5),
-    "cyclic": lambda done, total, rate: rate + (max(0.1, rate) - rate) * (1 - abs(done % 10 / 5 - 1)),
+    "cyclic": lambda done, total, rate: rate + (_cyclic_turn(rate) - rate) * (1 - abs(done % 10 / 5 - 1)),
     "cosine": lambda done, total, rate: rate * (1 + math.cos(math.pi * done / total)) / 2,
 }
 
 
 @frozen
-class Regimen:
+class TrainingOptions:
     """How to descend. With no `batch_size`, each step takes every row."""
 
     optimizer: str | Callable[..., Any]
@@ -98,7 +106,7 @@ class Network:
 
     hidden: tuple[int, ...]
     activations: tuple[Activation, ...]
-    regimen: Regimen
+    options: TrainingOptions
     arch: Architecture = Architecture()
     loss: str | Callable[..., Any] | None = None
     penalty: float = 0.0
@@ -142,9 +150,30 @@ class Units:
     bend: float = 0.0
 
 
+@frozen(eq=False)
+class Recoding:
+    """How the user's columns and outcome relate to those that a network was trained on.
+
+    The network read `(x - center) / scale`, and its outputs are in `units`, or are the logits of `classes`.
+    """
+
+    names: tuple[str, ...]
+    center: Floats
+    scale: Floats
+    units: Units
+    classes: tuple[Level, ...]
+
+
 class Outputs(Protocol):
     def __call__(self, x: Floats, draws: int) -> Floats:
         """Draws by rows by outputs: logits, or the standardised outcome. A plain network gives one draw."""
+
+
+@runtime_checkable
+class RestatesNative(Protocol):
+    """`Outputs` that can put their library's object back on the user's columns, units and classes."""
+
+    def restate(self, native: Any, recoding: Recoding) -> object: ...
 
 
 @frozen(eq=False)
@@ -169,3 +198,6 @@ class NetworkFit:
     noise: float | None = None
     native: object = None
     units: Units | None = None
+
+
+Regimen = TrainingOptions

@@ -1,25 +1,25 @@
 """Where a network runs, with which random numbers, and how a failure in the user's code is told."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache, partial
 
 import torch
 
 from salsify.core.arguments import refuse
 from salsify.core.errors import SalsifyError, TrainingError
 
-# Multiplications in a step, below which launching its kernels takes a GPU longer than a CPU needs for it all.
-WORTH_A_GPU = 50_000_000
-# And below which waking more threads takes longer than they save.
+# Multiplications in a step, below which waking more threads takes longer than they save.
 WORTH_THREADS = 2_000_000
 
 _GLOBAL_GENERATOR = threading.RLock()
 
 
-def choose_device(asked: str | None, work: float = 0) -> torch.device:
+def choose_device(asked: str | None) -> torch.device:
     if asked is None:
-        return torch.device("cuda" if work >= WORTH_A_GPU and torch.cuda.is_available() else "cpu")
+        return torch.device("cpu")
     try:
         device = torch.device(asked)
         torch.ones(1, device=device).cpu()
@@ -47,9 +47,13 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 @contextmanager
 def threads_for(work: float) -> Iterator[None]:
-    """Small steps run on one thread, which also makes them round alike however many workers share the cores."""
+    """Small work runs on one thread. It then rounds alike in every worker, and starts no threads for a fork to lose."""
     before = torch.get_num_threads()
-    if work >= WORTH_THREADS or before == 1:
+    if before == 1:
+        yield
+        return
+    if work >= WORTH_THREADS:
+        _keep_forks_to_one_thread()
         yield
         return
     torch.set_num_threads(1)
@@ -57,6 +61,13 @@ def threads_for(work: float) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@cache
+def _keep_forks_to_one_thread() -> None:
+    """OpenMP's threads do not survive a fork, and a child that asked for them would wait for ever."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ the stack draws them once.
 
 import copy
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,8 @@ from salsify.nn.bayes import affine
 from salsify.nn.learner import NetworkLearner, Rows
 from salsify.nn.loop import shuffled_batches
 from salsify.nn.losses import Objective, prepared
-from salsify.nn.tape import Tape
+from salsify.nn.network import in_units
+from salsify.nn.replay import CheckedReplay
 
 # Each network's parameters start on a cache line, since a product's rounding can depend on its alignment.
 ALIGNMENT = 16
@@ -50,24 +52,26 @@ class Stack:
             for parameter, view in zip(own, stacked.data, strict=True):
                 parameter.data = view.copy_(parameter.data).view(parameter.shape)
         self.gradients = torch.empty_like(self.flat)
-        self.tapes: dict[int, tuple[Tape, list[tuple[Tensor, Tensor]]]] = {}
+        self.steps: dict[int, tuple[CheckedReplay, list[tuple[Tensor, Tensor]]]] = {}
 
     def find_gradients(self, index: Tensor) -> None:
-        """Of the training rows at `index`. The first batch of each size is recorded."""
-        if (known := self.tapes.get(size := index.shape[0])) is None:
+        """Of the training rows at `index`. Each size of batch has its own step, and tensors to hold its rows."""
+        if (size := index.shape[0]) not in self.steps:
             batch = self.training.take(index)
             copies = [(a, b) for a, b in zip(self.training, batch, strict=True) if a is not None and b is not None]
-            self.tapes[size] = Tape(lambda: self._gradients(batch), [self.flat, *batch]), copies
-            return
-        tape, copies = known
+            self.steps[size] = (
+                CheckedReplay(partial(self._gradients, batch), [self.flat, *batch], self.gradients),
+                copies,
+            )
+        step, copies = self.steps[size]
         for source, batch_part in copies:
             torch.index_select(source, 0, index, out=batch_part)
-        tape()
+        step.run()
 
     def _gradients(self, batch: Rows) -> Tensor:
         """No network's loss depends on another's parameters, so the gradient of their sum holds each one's own."""
         stacked, count = self.stacked, len(self.flat)
-        output = stacked.in_units(stacked.net(batch.x.expand(count, -1, -1)))
+        output = in_units(stacked.net(batch.x.expand(count, -1, -1)), stacked.units)
         target = batch.target.expand(count, *batch.target.shape)
         if stacked.problem.n_classes:
             output, target = output.flatten(0, 1), target.flatten()

@@ -2,6 +2,8 @@
 
 It works as a CUDA graph does, on any device: every tensor keeps its place in memory, so a view needs no second run.
 torch's own `make_fx` allocates and takes each view on every call, and its first use imports the compiler.
+
+It uses torch's private names, so it is imported and run only through `CheckedReplay`.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -3,25 +3,23 @@
 from typing import Any
 
 import numpy as np
-from attrs import frozen
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.neural_network._base import ACTIVATIONS
 
-from salsify.core.arrays import Floats
 from salsify.core.errors import TrainingError
 from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
 from salsify.core.random import settled_seed
 from salsify.design.design import Design
+from salsify.engines.sklearn.perceptron import SklearnOutputs
 from salsify.nn.problem import Network, NetworkFit
 
 _ACTIVATIONS = {"sigmoid": "logistic", "linear": "identity"}
 
 
 def fit_network(design: Design, problem: Network) -> NetworkFit:
-    regimen = problem.regimen
-    options = _options(problem, design.n_rows) | {"random_state": settled_seed(regimen.seed)}
-    model = (MLPClassifier if problem.n_classes else MLPRegressor)(**options)
+    options = problem.options
+    arguments = _arguments(problem, design.n_rows) | {"random_state": settled_seed(options.seed)}
+    model = (MLPClassifier if problem.n_classes else MLPRegressor)(**arguments)
     weights = None if design.weights is None else design.weights / design.weights.mean()
     with quietly():
         try:
@@ -31,7 +29,10 @@ def fit_network(design: Design, problem: Network) -> NetworkFit:
             # It raises this when its weights are no longer finite.
             losses = np.array([np.nan])
     if not np.isfinite(losses).all():
-        raise TrainingError("The loss is not finite.", f"Lower learn_rate from {regimen.learn_rate:g}.")
+        raise TrainingError("The loss is not finite.", f"Lower learn_rate from {options.learn_rate:g}.")
+    if len(losses) < options.epochs:
+        # scikit-learn catches Ctrl-C and returns the half-trained network. Nothing else ends these runs early.
+        raise KeyboardInterrupt
     history: dict[str, Any] = {"epoch": np.arange(1, len(losses) + 1), "loss": losses}
     n_parameters = sum(part.size for part in (*model.coefs_, *model.intercepts_))
     loss = "cross_entropy" if problem.n_classes else "mse"
@@ -44,43 +45,26 @@ def _loss_factor(problem: Network) -> int:
     return 1 if problem.n_classes else 2
 
 
-def _options(problem: Network, n_rows: int) -> dict[str, Any]:
-    regimen = problem.regimen
-    batch_size = min(regimen.batch_size or n_rows, n_rows)
+def _arguments(problem: Network, n_rows: int) -> dict[str, Any]:
+    options = problem.options
+    batch_size = min(options.batch_size or n_rows, n_rows)
     activation = str(problem.activations[0]) if problem.activations else "linear"
     return {
         "hidden_layer_sizes": problem.hidden,
         "activation": _ACTIVATIONS.get(activation, activation),
-        "solver": regimen.optimizer,
+        "solver": options.optimizer,
         # It divides its penalty by the rows in the batch.
         "alpha": problem.penalty * batch_size / _loss_factor(problem),
         "batch_size": batch_size,
-        "learning_rate_init": regimen.learn_rate * (_loss_factor(problem) if regimen.optimizer == "sgd" else 1),
+        "learning_rate_init": options.learn_rate * (_loss_factor(problem) if options.optimizer == "sgd" else 1),
         "momentum": 0,
-        "max_iter": regimen.epochs,
-        "n_iter_no_change": regimen.epochs,
-        "verbose": bool(regimen.verbose),
+        "max_iter": options.epochs,
+        "n_iter_no_change": options.epochs,
+        "verbose": bool(options.verbose),
     }
-
-
-@frozen(eq=False)
-class SklearnOutputs:
-    """With two classes it has one output, the log odds of the second."""
-
-    weights: tuple[Floats, ...]
-    biases: tuple[Floats, ...]
-    activation: str
-    is_binary: bool
-
-    def __call__(self, x: Floats, draws: int) -> Floats:
-        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            if depth:
-                ACTIVATIONS[self.activation](x)
-            x = x @ weight + bias
-        return (np.hstack([np.zeros_like(x), x]) if self.is_binary else x)[None]
 
 
 def describe_network(problem: Network) -> str:
     name = "MLPClassifier" if problem.n_classes else "MLPRegressor"
-    options = _options(problem, problem.regimen.batch_size or 1) | {"random_state": problem.regimen.seed}
-    return call_text(f"sklearn.neural_network.{name}", options) + ".fit(X, y, sample_weight=weights)"
+    arguments = _arguments(problem, problem.options.batch_size or 1) | {"random_state": problem.options.seed}
+    return call_text(f"sklearn.neural_network.{name}", arguments) + ".fit(X, y, sample_weight=weights)"

@@ -15,7 +15,7 @@ from salsify.design.design import Design
 from salsify.glm.families import family_of
 from salsify.glm.problem import Descent, Glm
 from salsify.nn.loop import shuffled_batches, train
-from salsify.nn.problem import Regimen
+from salsify.nn.problem import TrainingOptions
 from salsify.nn.runtime import seeded
 
 DEFAULT_RATES = {"sgd": 0.1, "adam": 0.01, "rprop": 0.01, "lbfgs": 1.0}
@@ -23,7 +23,7 @@ DEFAULT_EPOCHS = 100
 MAX_PATH = 500_000_000
 
 
-def regimen_of(
+def descent_options(
     optimizer: str,
     epochs: int | None = None,
     learn_rate: float | None = None,
@@ -31,13 +31,13 @@ def regimen_of(
     momentum: float | None = None,
     seed: int | None = None,
     verbose: bool | None = None,
-) -> Regimen:
+) -> TrainingOptions:
     check_choice("optimizer", optimizer, DEFAULT_RATES)
     if momentum is not None:
         check_number("momentum", momentum, 0, 1)
         if optimizer != "sgd":
             raise ArgumentError(f"optimizer={optimizer!r} has no `momentum`.", 'Leave it out, or use optimizer="sgd".')
-    return Regimen(
+    return TrainingOptions(
         optimizer,
         DEFAULT_RATES[optimizer] if learn_rate is None else learn_rate,
         DEFAULT_EPOCHS if epochs is None else epochs,
@@ -95,15 +95,18 @@ class _RegressionLearner:
         return self.parameters
 
 
-def descend(design: Design, problem: Glm, regimen: Regimen) -> tuple[Tensor, Descent]:
+def descend(design: Design, problem: Glm, options: TrainingOptions) -> tuple[Tensor, Descent]:
     if not problem.allows_zero:
         raise ArgumentError(
             f"An `optimizer` starts from coefficients of zero, where link={problem.link!r} gives no valid mean.",
             "Leave out `optimizer`, or use another link.",
         )
     learner = _RegressionLearner(design, problem)
-    if (size := regimen.epochs * learner.coef.numel()) > MAX_PATH:
+    if (size := options.epochs * learner.coef.numel()) > MAX_PATH:
         raise DataError(f"Keeping every epoch takes {size:,} numbers, past the limit of {MAX_PATH:,}.", "Lower epochs.")
-    with seeded(settled_seed(regimen.seed)):
-        run = train(learner, regimen)
+    with seeded(settled_seed(options.seed)):
+        run = train(learner, options)
     return learner.coef.detach(), Descent(run.history, np.asarray(torch.stack(learner.path).cpu().numpy()))
+
+
+regimen_of = descent_options

@@ -35,7 +35,7 @@ def fit_network(design: Design, problem: Network) -> NetworkFit:
 def fit_networks(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
     """Networks that differ only in their rates, optimisers, penalties and epochs train as one stack."""
     fits: dict[int, NetworkFit] = {}
-    problems = [evolve(each, regimen=evolve(each.regimen, seed=settled_seed(each.regimen.seed))) for each in problems]
+    problems = [evolve(each, options=evolve(each.options, seed=settled_seed(each.options.seed))) for each in problems]
     shared = [_shared(problem) for problem in problems]
     while waiting := [place for place in range(len(problems)) if place not in fits]:
         alike = [place for place in waiting if shared[place] == shared[waiting[0]]]
@@ -45,25 +45,26 @@ def fit_networks(design: Design, problems: Sequence[Network]) -> list[NetworkFit
 
 def _shared(problem: Network) -> tuple[object, ...]:
     """What the networks of a stack have in common."""
-    regimen, penalty, mixture = problem.regimen, problem.penalty, problem.mixture
+    options, penalty, mixture = problem.options, problem.penalty, problem.mixture
     return (
         *(problem.hidden, problem.activations, problem.arch, problem.loss, problem.dropout, problem.validation),
-        *(regimen.batch_size, regimen.seed, regimen.device, regimen.verbose, takes_one_gradient(regimen)),
+        *(options.batch_size, options.seed, options.device, options.verbose, takes_one_gradient(options)),
         *(bool(penalty * mixture), bool(penalty * (1 - mixture))),
     )
 
 
 def _fit_some(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
     """The fits of the first problem, and of as many after it as can join its stack."""
-    first, regimen, n_rows, n_inputs = problems[0], problems[0].regimen, design.n_rows, design.n_columns
+    first, options, n_rows, n_inputs = problems[0], problems[0].options, design.n_rows, design.n_columns
     n_weights = sum(a * b for a, b in itertools.pairwise([n_inputs, *first.hidden, first.n_classes or 1]))
-    batch_size = min(regimen.batch_size or n_rows, n_rows)
+    batch_size = min(options.batch_size or n_rows, n_rows)
     work = batch_size * n_weights
-    seed, device = settled_seed(regimen.seed), choose_device(regimen.device, work)
+    seed, device = settled_seed(options.seed), choose_device(options.device)
     with seeded(seed, device), torch.inference_mode(False), torch.enable_grad():
-        rows = _rows(design, first)
-        net = build(first, rows.x)
-        training, validation = _split(rows, first.validation, device)
+        with threads_for(work):
+            rows = _rows(design, first)
+            net = build(first, rows.x)
+            training, validation = _split(rows, first.validation, device)
 
         def objective_of(problem: Network) -> Objective:
             own = net if problem is first else copy.deepcopy(net)
@@ -79,13 +80,13 @@ def _fit_some(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
             explained("Training", "Check the loss, and the layers and transforms in nn_arch()."),
         ):
             objectives = [objective_of(first)]
-            if objectives[0].can_stack and takes_one_gradient(regimen) and work <= MAX_STACKED_WORK:
+            if objectives[0].can_stack and takes_one_gradient(options) and work <= MAX_STACKED_WORK:
                 objectives += map(objective_of, problems[1 : MAX_STACKED_WORK // work])
                 learners: Sequence[NetworkLearner] = stacked_learners(objectives, training, validation)
             else:
-                learners = [NetworkLearner(objectives[0], training, validation, flatten=takes_one_vector(regimen))]
-            runs = train_in_step(learners, [objective.problem.regimen for objective in objectives])
-    return [_fit_of(objective, run, n_inputs, seed) for objective, run in zip(objectives, runs, strict=True)]
+                learners = [NetworkLearner(objectives[0], training, validation, flatten=takes_one_vector(options))]
+            runs = train_in_step(learners, [objective.problem.options for objective in objectives])
+            return [_fit_of(objective, run, n_inputs, seed) for objective, run in zip(objectives, runs, strict=True)]
 
 
 def _fit_of(objective: Objective, run: Run, n_inputs: int, seed: int) -> NetworkFit:
@@ -124,7 +125,7 @@ def _split(rows: Rows, share: float, device: torch.device) -> tuple[Rows, Rows |
 
 
 def describe_network(problem: Network) -> str:
-    arch, regimen = problem.arch, problem.regimen
+    arch, options = problem.arch, problem.options
     layer, out_layer = (_name(make or arch.layer or "Linear") for make in (arch.layer, arch.out_layer))
     layers = []
     for n_in, n_out, activation in zip(
@@ -132,18 +133,19 @@ def describe_network(problem: Network) -> str:
     ):
         layers.append(call_text(layer, arch.layer_args or {}, str(n_in), str(n_out)))
         layers.append(f"{ACTIVATIONS[activation]}()" if isinstance(activation, str) else _name(activation))
-        layers += [f"Dropout({problem.dropout})"] * bool(problem.dropout)
+        if problem.dropout:
+            layers.append(f"Dropout({problem.dropout})")
     last = str(problem.hidden[-1]) if problem.hidden else "n_predictors"
     layers.append(call_text(out_layer, {} if arch.out_layer else arch.layer_args or {}, last, "n_outputs"))
     optimizer = (
-        f"torch.optim.{OPTIMIZERS[regimen.optimizer]}"
-        if isinstance(regimen.optimizer, str)
-        else _name(regimen.optimizer)
+        f"torch.optim.{OPTIMIZERS[options.optimizer]}"
+        if isinstance(options.optimizer, str)
+        else _name(options.optimizer)
     )
     return (
         f"net = torch.nn.Sequential({', '.join(layers)})\n"
-        + call_text(optimizer, {"lr": regimen.learn_rate, **regimen.optimizer_args}, "net.parameters()")
-        + f"  # {regimen.epochs} epochs, batches of {regimen.batch_size or 'all'} rows"
+        + call_text(optimizer, {"lr": options.learn_rate, **options.optimizer_args}, "net.parameters()")
+        + f"  # {options.epochs} epochs, batches of {options.batch_size or 'all'} rows"
     )
 
 

@@ -1,5 +1,7 @@
 """A trained network: its predictions, with uncertainty if it is Bayesian, and its history."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from attrs import frozen
@@ -12,7 +14,7 @@ from salsify.design.design import Design
 from salsify.models.estimate import Estimate, Request, class_columns
 from salsify.models.inputs.dense import Standardizer, predictors_of
 from salsify.models.outcomes import Outcome
-from salsify.nn.problem import NetworkFit
+from salsify.nn.problem import NetworkFit, Recoding, RestatesNative, Units
 
 DEFAULT_DRAWS = 200
 MAX_DRAWN = 1_000_000_000
@@ -38,8 +40,18 @@ class NetworkEstimate(Estimate):
     @property
     def prediction_types(self) -> tuple[str, ...]:
         plain = ("class", "prob") if self.outcome.levels else ("numeric",)
-        uncertain = ("conf_int", *(["pred_int"] if self.target else []), "draws") if self.fit.is_bayesian else ()
-        return (*plain, *uncertain, "raw")
+        intervals = ("conf_int", "pred_int") if self.target else ("conf_int",)
+        return (*plain, *intervals, "draws", "raw") if self.fit.is_bayesian else (*plain, "raw")
+
+    def engine_object(self, native: object, names: Sequence[str]) -> object:
+        if not isinstance(self.fit.outputs, RestatesNative):
+            return native
+        units = self.fit.units or Units()
+        if self.target is not None:
+            units = Units(self.target.center.item(), self.target.scale.item(), bend=units.bend)
+        predictors = tuple(names[-self.sizes[0] :])
+        recoding = Recoding(predictors, self.inputs.center, self.inputs.scale, units, self.outcome.levels)
+        return self.fit.outputs.restate(native, recoding)
 
     def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
         draws = (request.draws or DEFAULT_DRAWS) if self.fit.is_bayesian else 1

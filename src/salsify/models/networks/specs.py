@@ -18,7 +18,7 @@ from salsify.models.model import Model, Trained
 from salsify.models.networks.fitting import fit_networks
 from salsify.models.spec import MODELS, ModelSpec
 from salsify.nn.architecture import Activation, Activations, Architecture, act_funs
-from salsify.nn.problem import LOSSES, Network, Regimen
+from salsify.nn.problem import LOSSES, Network, TrainingOptions
 
 _DEFAULTS: dict[str, Any] = {
     "arch": Architecture(),
@@ -69,13 +69,13 @@ class NetworkModel(Model):
         return Network(
             hidden,
             _activations(settings["activations"], len(hidden)),
-            Regimen(**{name: settings[name] for name in fields_dict(Regimen) if name in settings}),
+            TrainingOptions(**{name: settings[name] for name in fields_dict(TrainingOptions) if name in settings}),
             **{name: settings[name] for name in ("arch", "loss", "penalty", "mixture", "dropout", "validation")},
             n_classes=2 * (mode == "classification"),
         )
 
     def needs(self, problem: Network) -> set[str]:
-        regimen, activations = problem.regimen, problem.activations
+        options, activations = problem.options, problem.activations
         wanted = {
             "penalty": problem.penalty,
             "lasso": problem.penalty and problem.mixture,
@@ -83,11 +83,11 @@ class NetworkModel(Model):
             "architecture": problem.arch != Architecture(),
             "activations": any(each != activations[0] or each not in _PLAIN_ACTIVATIONS for each in activations),
             "loss": problem.loss not in (None, "mse", "cross_entropy"),
-            "optimizer": regimen.optimizer not in ("adam", "sgd")
-            or regimen.optimizer_args
-            or regimen.rate_schedule != "none",
-            "validation": problem.validation or regimen.stop_iter,
-            "device": regimen.device not in (None, "cpu"),
+            "optimizer": options.optimizer not in ("adam", "sgd")
+            or options.optimizer_args
+            or options.rate_schedule != "none",
+            "validation": problem.validation or options.stop_iter,
+            "device": options.device not in (None, "cpu"),
         }
         return {feature for feature, is_wanted in wanted.items() if is_wanted}
 
@@ -201,7 +201,7 @@ def train_nn(
         validation: The share of rows to hold out and watch. 0 if not given.
         stop_iter: Stop after so many epochs with no better loss, and keep the best epoch's weights.
         seed: Decides the whole fit. It is random if not given.
-        device: Such as "cpu" or "cuda". By default a GPU is used if there is one and the steps are large.
+        device: Such as "cuda". "cpu" if not given.
         verbose: Whether to show a progress bar. By default, only a long run does.
         engine: "torch", or "sklearn" for a plain perceptron.
     """
