@@ -16,14 +16,14 @@ from salsify.core.threads import one_blas_thread
 from salsify.data.labels import Level
 from salsify.design.design import Design
 from salsify.engines.native import Deferred
-from salsify.engines.torch.descent import descend, regimen_of
+from salsify.engines.torch.descent import descend, descent_options
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.path import solve_path
 from salsify.glm.problem import Glm, LinearFit, OriginalFit
-from salsify.nn.problem import OPTIMIZERS, Regimen
-from salsify.nn.runtime import choose_device
+from salsify.nn.problem import OPTIMIZERS, TrainingOptions
+from salsify.nn.runtime import choose_device, threads_for
 
 DEFAULT_MAX_ITER = 100
 
@@ -42,7 +42,7 @@ def fit_glm(
     device: str | None = None,
     verbose: bool | None = None,
 ) -> LinearFit:
-    regimen = _regimen(
+    options = _options(
         max_iter,
         optimizer,
         epochs=epochs,
@@ -54,12 +54,13 @@ def fit_glm(
     )
     if problem.penalty:
         return fit_path(design, [problem], max_iter=max_iter, optimizer=optimizer, device=device)[0]
-    tensors = _tensors(design, device)
-    if regimen is not None:
-        coef, descent = descend(tensors, problem, regimen)
-        return LinearFit(to_numpy(coef), descent=descent, restate=restate)
-    with torch.inference_mode():
-        found = solve(Likelihood(tensors, family_of(problem)), max_iter=max_iter or DEFAULT_MAX_ITER)
+    with threads_for(design.n_rows * design.n_columns):
+        tensors = _tensors(design, device)
+        if options is not None:
+            coef, descent = descend(tensors, problem, options)
+            return LinearFit(to_numpy(coef), descent=descent, restate=restate)
+        with torch.inference_mode():
+            found = solve(Likelihood(tensors, family_of(problem)), max_iter=max_iter or DEFAULT_MAX_ITER)
     solution = evolve(found, coef=to_numpy(found.coef), information=to_numpy(found.information))
     return LinearFit(solution.coef, solution.status == "converged", solution=solution, restate=restate)
 
@@ -74,9 +75,9 @@ def fit_path(
     **descent: Any,
 ) -> list[LinearFit]:
     """Penalised problems, each started from the solution of the one before."""
-    if _regimen(max_iter, optimizer, **descent) is not None:
+    if _options(max_iter, optimizer, **descent) is not None:
         raise ArgumentError("An `optimizer` cannot reach the optimum of a penalised fit.", "Leave it out.")
-    with torch.inference_mode(), one_blas_thread(design.n_columns):
+    with torch.inference_mode(), one_blas_thread(design.n_columns), threads_for(design.n_rows * design.n_columns):
         likelihood = Likelihood(_tensors(design, device), family_of(problems[0]))
         solutions = solve_path(likelihood, problems, max_iter=max_iter or DEFAULT_MAX_ITER)
     return [LinearFit(each.coef, solution=each, restate=restate) for each in solutions]
@@ -90,12 +91,12 @@ def _tensors(design: Design, device: str | None) -> Design:
     )
 
 
-def _regimen(max_iter: int | None, optimizer: str | None, **descent: Any) -> Regimen | None:
+def _options(max_iter: int | None, optimizer: str | None, **descent: Any) -> TrainingOptions | None:
     """How to descend, or None for Newton's method. Each refuses the other's arguments."""
     if optimizer is not None:
         if max_iter is not None:
             raise ArgumentError("`max_iter` is for Newton's method, not for an optimizer.", "Use `epochs`.")
-        return regimen_of(optimizer, **descent)
+        return descent_options(optimizer, **descent)
     if given := [name for name, value in descent.items() if value is not None]:
         raise ArgumentError(
             f"The torch engine's default, Newton's method, has no {listing(given, last='or')}.",
@@ -107,16 +108,16 @@ def _regimen(max_iter: int | None, optimizer: str | None, **descent: Any) -> Reg
 
 
 def describe_glm(problem: Glm, *, device: str | None, **arguments: Any) -> str:
-    if (regimen := _regimen(**arguments)) is None:
+    if (options := _options(**arguments)) is None:
         likelihood = f"Likelihood(design as torch tensors on {device or 'cpu'}, {family_of(problem)!r})"
         return call_text(
             "salsify.glm." + ("path.solve_path" if problem.penalty else "newton.solve"),
             {"max_iter": arguments["max_iter"] or DEFAULT_MAX_ITER},
             likelihood,
         )
-    options = {"lr": regimen.learn_rate, **regimen.optimizer_args}
-    call = call_text(f"torch.optim.{OPTIMIZERS[str(regimen.optimizer)]}", options, "[coef]")
-    return f"{call}  # from zero, {regimen.epochs} epochs, batches of {regimen.batch_size or 'all'} rows"
+    settings = {"lr": options.learn_rate, **options.optimizer_args}
+    call = call_text(f"torch.optim.{OPTIMIZERS[str(options.optimizer)]}", settings, "[coef]")
+    return f"{call}  # from zero, {options.epochs} epochs, batches of {options.batch_size or 'all'} rows"
 
 
 def restate(fit: OriginalFit) -> Deferred:
