@@ -1,11 +1,20 @@
 """The arithmetic of a model matrix whose factors stay as integer codes."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import combinations
 
+import numpy as np
+import scipy.sparse
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Array, gather, index_add, namespace, symmetric_product, zeros
+from salsify.core.arrays import Array, Floats, Ints, gather, index_add, namespace, symmetric_product, to_numpy, zeros
+from salsify.optimization.bordered import Bordered
+
+# Two factors' table is kept sparse where it has this many cells for each row, and so is mostly zeros.
+SPARSE_TABLE = 8
+# From this many sets of weights on, and up to this many columns, the products of pairs of columns are worth making.
+MANY_WEIGHTS, FEW_COLUMNS = 8, 64
 
 
 @frozen(eq=False)
@@ -67,6 +76,16 @@ class FactorTerm:
             cells = self.codes * other.n_codes + other.codes
             table = index_add(products, cells, self.n_codes * other.n_codes).reshape(self.n_codes, other.n_codes)
         return self.by_column(other.by_column(table).T).T
+
+    def sparse(self) -> "scipy.sparse.csr_array[np.float64]":
+        """The term's columns, with a row for each row of the data."""
+        n_rows, term = len(self.codes), self.converted(to_numpy)
+        entries = (term.multiplied(np.ones(n_rows)), term.codes.astype(np.int32), np.arange(n_rows + 1, dtype=np.int32))
+        return scipy.sparse.csr_array(term.by_column(scipy.sparse.csr_array(entries, shape=(n_rows, term.n_codes))))
+
+    def sums_by(self, groups: Ints, n_groups: int, weights: Floats) -> Floats:
+        cells = np.bincount(groups * self.n_codes + self.codes, self.multiplied(weights), n_groups * self.n_codes)
+        return np.asarray(self.by_column(cells.reshape(n_groups, self.n_codes)).T)
 
 
 @frozen(eq=False)
@@ -147,6 +166,37 @@ class Block:
                 _set_both(stored, rows, columns, first.cross(second, weights))
         gram = stored if self.layout is None else stored[self.layout][:, self.layout]
         return gram if self.scale is None else gram * self.scale * self.scale[:, None]
+
+    def grams(self, weights: Array) -> Array:
+        """`X' W X` for each row of `weights`. For many, one product with the pairs of columns gives them all."""
+        xp, size = namespace(weights), self.n_stored if self.layout is None else len(self.layout)
+        if len(weights) < MANY_WEIGHTS or size > FEW_COLUMNS:
+            return xp.stack([self.gram(row) for row in weights])
+        grams, (first, second) = zeros((len(weights), size, size), weights), np.triu_indices(size)
+        grams[:, first, second] = grams[:, second, first] = weights @ self._pair_products.T
+        return grams
+
+    @cached_property
+    def _pair_products(self) -> Array:
+        columns = self.dense()
+        return namespace(columns).concat([column * columns[place:] for place, column in enumerate(columns)])
+
+    def bordered_gram(self, weights: Array | None, eliminated: int) -> Bordered:
+        """`X' W X` in NumPy, where the factor term numbered `eliminated` is indicators, whose block is diagonal."""
+        term, span = list(self._spans())[eliminated]
+        rest = Block(self.numeric, self.factors[:eliminated] + self.factors[eliminated + 1 :])
+        corner = to_numpy(rest.gram(weights))
+        weights = zeros(len(term.codes), self.numeric) + 1 if weights is None else weights
+        levels = to_numpy(term.t_dot(term.multiplied(weights)[None])[0])
+        border: Array = [to_numpy(term.t_dot(self.numeric * weights))]
+        if (rest.n_stored - len(self.numeric)) * term.width < SPARSE_TABLE * len(term.codes):
+            border = np.concatenate([*border, *(to_numpy(other.cross(term, weights)) for other in rest.factors)])
+        else:
+            weighted = evolve(term, multiplier=term.multiplied(weights)).sparse()
+            border += [other.sparse().T @ weighted for other in rest.factors]
+            border = scipy.sparse.vstack([*map(scipy.sparse.csr_array, border)], format="csr")
+        stored = Bordered(corner, border, levels, np.arange(span.start, span.stop))
+        return stored if self.layout is None else stored.take(to_numpy(self.layout))
 
     def dense(self) -> Array:
         """`X'`, with every column spelt out."""

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial, reduce
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,22 +11,28 @@ import scipy.sparse
 from attrs import evolve, frozen
 from scipy.linalg.blas import daxpy
 
-from salsify.core.arrays import Array, Floats, gather, namespace, zeros
-from salsify.core.errors import DataError
+from salsify.core.arrays import Array, Floats, Ints, gather, namespace, to_numpy, zeros
+from salsify.core.memory import require_memory
 from salsify.core.threads import MOST_THREADS, SMALL_MATRIX, in_threads
 from salsify.design.block import Block, FactorTerm
+from salsify.optimization.bordered import Bordered
 
 T = TypeVar("T")
 
 # Numbers in one block of rows: few enough to stay in the cache between the operations of one sweep.
 BLOCK_SIZE = 2**19
+LARGEST_BLOCK, FEWEST_ROWS = 2**24, 1024
 LONG_COLUMN = 2**13
 MAX_DENSE_CELLS = 2_000_000_000
+# With fewer levels than this, a dense Cholesky factor costs less than the bookkeeping of an elimination.
+MANY_LEVELS = 200
 
 
 @frozen(eq=False)
 class Design:
     """A model matrix X with its outcome, weights and offset. Factors are never spelt out unless `dense` is called.
+
+    Nothing writes to a design's arrays, so they may be shared with other designs and with the user's frame.
 
     Attributes:
         n_rows: The number of rows.
@@ -39,7 +47,6 @@ class Design:
         outcome: Numbers, the share of the second level for two classes, or codes from 0 for more.
         weights: Positive case weights, or None.
         offset: What is added to the linear predictor, or None.
-        products: `gram(weights)` where it is known already. It is set only on the design that an engine is handed.
     """
 
     n_rows: int
@@ -53,7 +60,6 @@ class Design:
     outcome: Array | None = None
     weights: Array | None = None
     offset: Array | None = None
-    products: Array | None = None
 
     @property
     def n_columns(self) -> int:
@@ -63,6 +69,16 @@ class Design:
     def places(self) -> Array:
         """`layout`, spelt out."""
         return np.arange(self.n_columns) if self.layout is None else self.layout
+
+    @cached_property
+    def largest_factor(self) -> int | None:
+        """The number of the term of indicators with most columns, if it has enough to be worth eliminating."""
+        if self.rotation is not None or self.scale is not None or self.n_columns < MANY_LEVELS or not self.factors:
+            return None
+        ends = np.cumsum([len(self.numeric), *(term.width for term in self.factors)])
+        in_use = np.diff(np.searchsorted(np.sort(to_numpy(self.places)), ends))
+        widths = np.where([term.contrast is None for term in self.factors], in_use, 0)
+        return int(widths.argmax()) if widths.max() >= MANY_LEVELS else None
 
     def rows(self, index: Array) -> "Design":
         """The rows that a slice or an array of row numbers picks."""
@@ -78,7 +94,7 @@ class Design:
             numeric = gather(numeric, namespace(numeric).asarray(index, device=numeric.device))
         factors = tuple(term.rows(index) for term in self.factors)
         vectors = self._each(("outcome", "weights", "offset"), lambda vector: vector[index])
-        return evolve(self, n_rows=n_rows, numeric=numeric, factors=factors, products=None, **vectors)
+        return evolve(self, n_rows=n_rows, numeric=numeric, factors=factors, **vectors)
 
     def packed(self) -> "Design":
         """The design with its numeric columns in one array, as another library needs them."""
@@ -88,13 +104,13 @@ class Design:
         """The columns that an array of column numbers picks."""
         names = tuple(self.names[column] for column in index)
         intercept = self.intercept and len(index) > 0 and index[0] == 0
-        return evolve(self, names=names, layout=self.places[index], intercept=bool(intercept), products=None)
+        return evolve(self, names=names, layout=self.places[index], intercept=bool(intercept))
 
     def converted(self, convert: Callable[[Array], Array]) -> "Design":
         """The same design in another array library, or on another device."""
         numeric = tuple(map(convert, self.numeric)) if isinstance(self.numeric, tuple) else convert(self.numeric)
         factors = tuple(term.converted(convert) for term in self.factors)
-        others = self._each(("layout", "scale", "rotation", "outcome", "weights", "offset", "products"), convert)
+        others = self._each(("layout", "scale", "rotation", "outcome", "weights", "offset"), convert)
         return evolve(self, numeric=numeric, factors=factors, **others)
 
     def _each(self, fields: Sequence[str], change: Callable[[Array], Array]) -> dict[str, Any]:
@@ -102,9 +118,10 @@ class Design:
 
     def _block_rows(self, width: int) -> int:
         width = max(width, len(self.numeric), 4, 0 if self.rotation is None else self.n_columns)
-        # Each block pays for its factors' tables once, so wide factors want long blocks.
+        # Each block pays once for its columns' products with each other, so many columns want long blocks.
         tables = sum(term.n_codes for term in self.factors) ** 2
-        return max(max(BLOCK_SIZE, 2 * tables) // width // 64 * 64, 1024)
+        size = min(max(BLOCK_SIZE, 2 * tables), LARGEST_BLOCK)
+        return max(size // width, FEWEST_ROWS, 2 * len(self.numeric)) // 64 * 64
 
     def shared_out(self, function: "Callable[[Design], T]", width: int = 1) -> list[T]:
         """`function` of each of a few runs of rows, in threads. The runs do not depend on the number of cores."""
@@ -158,7 +175,34 @@ class Design:
 
     def gram(self, weights: Array | None = None) -> Array:
         """`X' W X`."""
-        return sum(block.gram(None if weights is None else weights[rows]) for rows, block in self.blocks())
+        return self._weighted_sum(Block.gram, weights)
+
+    def bordered_gram(self, weights: Array | None = None) -> Array | Bordered:
+        """`X' W X`, as a `Bordered` matrix if there is a `largest_factor`."""
+        if (eliminated := self.largest_factor) is None:
+            return self.gram(weights)
+        return self._weighted_sum(partial(Block.bordered_gram, eliminated=eliminated), weights)
+
+    def _weighted_sum(self, share: Callable[[Block, Array | None], Any], weights: Array | None) -> Any:
+        def of_run(run: Design) -> Any:
+            shares = (share(block, None if run.weights is None else run.weights[rows]) for rows, block in run.blocks())
+            return reduce(add, shares)
+
+        return reduce(add, evolve(self, weights=weights).shared_out(of_run))
+
+    @cached_property
+    def cross_products(self) -> Array | Bordered:
+        """`X' W X` under the case weights. Finding the rank needs it, and least squares then has it for nothing."""
+        return self.gram(self.weights)
+
+    def sums_by(self, groups: Ints, n_groups: int, weights: Floats) -> Floats:
+        """The weighted sum of each column in each group of rows, with a row for each column."""
+        numeric = np.array([np.bincount(groups, column * weights, n_groups) for column in self.numeric])
+        factors = (term.sums_by(groups, n_groups, weights) for term in self.factors)
+        stored = np.concatenate([numeric.reshape(len(self.numeric), n_groups), *factors])
+        sums = stored if self.layout is None else stored[self.layout]
+        sums = sums if self.scale is None else sums * self.scale[:, None]
+        return sums if self.rotation is None else self.rotation.T @ sums
 
     def column_squares(self, weights: Floats) -> Floats:
         """The diagonal of `X' W X`."""
@@ -180,14 +224,16 @@ class Design:
             upper = np.asarray(np.linalg.qr(np.concatenate([upper, columns.T]), mode="r"))
         return upper
 
-    def dense(self) -> Floats:
-        """X as a NumPy matrix with a row for each row of the data. It may share this design's memory."""
-        if self.n_rows * self.n_columns > MAX_DENSE_CELLS:
-            raise DataError(
-                f"A dense matrix of {self.n_rows:,} rows by {self.n_columns:,} columns is past the limit of "
-                f"{MAX_DENSE_CELLS:,} numbers.",
-                "Use fewer levels or rows. A regression on the torch engine needs no dense matrix.",
-            )
+    def dense(self, copies: float = 1) -> Floats:
+        """X as a NumPy matrix with a row for each row of the data. It may share this design's memory.
+
+        It is refused if memory cannot hold as many `copies` of it as the caller will come to have.
+        """
+        require_memory(
+            copies * self.n_rows * self.n_columns,
+            f"A dense matrix of {self.n_rows:,} rows by {self.n_columns:,} columns",
+            "Use fewer levels or rows. A regression on the torch engine needs no dense matrix.",
+        )
         if (
             isinstance(self.numeric, np.ndarray)
             and not self.factors
@@ -204,12 +250,7 @@ class Design:
         filled = len(self.numeric) + sum(1 if term.contrast is None else term.width for term in self.factors)
         if self.rotation is not None or self.scale is not None or 8 * filled > self.n_columns:
             return self.dense()
-        parts = [scipy.sparse.csr_array(self._packed(slice(0, self.n_rows)).T), *map(_sparse, self.factors)]
+        numeric = scipy.sparse.csr_array(self._packed(slice(0, self.n_rows)).T)
+        parts = [numeric, *(term.sparse() for term in self.factors)]
         stored = scipy.sparse.csr_array(scipy.sparse.hstack(parts, format="csr"))
         return stored if self.layout is None else stored[:, self.layout]
-
-
-def _sparse(term: FactorTerm) -> "scipy.sparse.csr_array[np.float64]":
-    n_rows = len(term.codes)
-    entries = (term.multiplied(np.ones(n_rows)), term.codes.astype(np.int32), np.arange(n_rows + 1, dtype=np.int32))
-    return scipy.sparse.csr_array(term.by_column(scipy.sparse.csr_array(entries, shape=(n_rows, term.n_codes))))

@@ -1,7 +1,5 @@
 """Putting a design's columns on one scale, and coefficients back on the original ones."""
 
-import math
-
 import numpy as np
 from attrs import evolve, frozen
 
@@ -10,6 +8,13 @@ from salsify.core.errors import DataError
 from salsify.core.threads import in_threads
 from salsify.design.design import Design
 from salsify.design.partwise import InParts
+
+# Any centre within the bulk of a column will do, so this many rows give it.
+ROWS_FOR_A_CENTER = 4096
+# Short columns are scaled together, as many as stay in the cache.
+BAND_SIZE = 2**17
+# A sum of squares of numbers beyond this size, or below its inverse, is not safe from overflow.
+LARGEST_ROOT = 1e140
 
 
 @frozen(eq=False)
@@ -25,6 +30,12 @@ class Scaling:
         original[..., :1] -= (original @ self.center)[..., None]
         return original
 
+    def to_scaled(self, coef: Floats) -> Floats:
+        """The inverse of `to_original`."""
+        scaled = coef.copy()
+        scaled[..., :1] += (coef @ self.center)[..., None]
+        return scaled * self.scale
+
     def columns(self, index: np.ndarray) -> "Scaling":
         return Scaling(self.center[index], self.scale[index])
 
@@ -37,39 +48,45 @@ def standardize(design: Design) -> tuple[Design, Scaling]:
     if isinstance(design, InParts):
         return design.standardized()
     packed = np.empty((len(design.numeric), design.n_rows))
-    stride = design.n_rows // 4096 + 1
+    stride, band = design.n_rows // ROWS_FOR_A_CENTER + 1, max(BAND_SIZE // design.n_rows, 1)
 
-    def scale_column(place: int) -> tuple[float, float]:
-        column, scaled = design.numeric[place], packed[place]
+    def scale_band(start: int) -> Floats:
+        columns, scaled = design.numeric[start : start + band], packed[start : start + band]
+        if isinstance(columns, tuple):
+            columns = columns[0][None] if len(columns) == 1 else np.stack(columns, out=scaled)
         with np.errstate(all="ignore"):
-            # Any centre within the bulk of the column will do, so a few thousand rows give it.
-            center = column[::stride].mean() if design.intercept and place else 0.0
-            size = _root_mean_square(np.subtract(column, center, out=scaled))
-            scaled *= 1 / size
-        return center, size
+            centers = columns[:, ::stride].mean(axis=1) if design.intercept else np.zeros(len(scaled))
+            if start == 0:
+                centers[0] = 0
+            sizes = _root_mean_squares(np.subtract(columns, centers[:, None], out=scaled))
+            scaled *= 1 / sizes[:, None]
+        return np.array([centers, sizes])
 
-    found = in_threads(scale_column, range(len(packed)), n_numbers=packed.size)
-    centers, scales = [center for center, _ in found], [size for _, size in found]
+    found = in_threads(scale_band, range(0, len(packed), band), n_numbers=packed.size)
     with np.errstate(all="ignore"):
         factors = []
         for term in design.factors:
-            scale = 1.0 if term.multiplier is None else _root_mean_square(term.multiplier)
-            term = term if term.multiplier is None else evolve(term, multiplier=term.multiplier / scale)
-            sizes = (
-                np.ones(term.width) if term.contrast is None else np.array([*map(_root_mean_square, term.contrast.T)])
-            )
-            factors.append(term if term.contrast is None else evolve(term, contrast=term.contrast / sizes))
-            centers += [0.0] * term.width
-            scales += list(scale * sizes)
-    scaling = Scaling(np.array(centers), np.array(scales)).columns(design.places)
+            sizes = np.ones(term.width)
+            if term.contrast is not None:
+                sizes = _root_mean_squares(term.contrast.T)
+                term = evolve(term, contrast=term.contrast / sizes)
+            if term.multiplier is not None:
+                size = _root_mean_squares(term.multiplier[None])
+                term, sizes = evolve(term, multiplier=term.multiplier / size), sizes * size
+            factors.append(term)
+            found.append(np.array([np.zeros(term.width), sizes]))
+    scaling = Scaling(*np.concatenate([np.empty((2, 0)), *found], axis=1)).columns(design.places)
     if not (finite := np.isfinite(scaling.scale) & (scaling.scale > 1e-300)).all():
         name = design.names[finite.argmin()]
         raise DataError(f"The values of {name} are too large or too small to compute with.", "Rescale its columns.")
     return evolve(design, numeric=packed, factors=tuple(factors)), scaling
 
 
-def _root_mean_square(values: Floats) -> float:
+def _root_mean_squares(columns: Floats) -> Floats:
     """One for a column of zeros, and the largest size where the squares overflow or vanish."""
     # einsum stays on this thread. BLAS would leave its threads spinning while torch wants the cores.
-    root = math.sqrt(np.einsum("i,i", values, values) / len(values))
-    return root if 1e-140 < root < 1e140 else float(np.abs(values).max()) or 1.0
+    roots: Floats = np.sqrt(np.einsum("ij,ij->i", columns, columns) / columns.shape[1])
+    if (extreme := ~((roots > 1 / LARGEST_ROOT) & (roots < LARGEST_ROOT))).any():
+        largest = np.abs(columns[extreme]).max(axis=1)
+        roots[extreme] = np.where(largest == 0, 1, largest)
+    return roots

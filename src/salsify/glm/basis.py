@@ -2,6 +2,7 @@
 
 import numpy as np
 from attrs import evolve, frozen
+from scipy.linalg import solve_triangular
 
 from salsify.core.arrays import Floats, Ints
 from salsify.design.design import Design
@@ -25,15 +26,21 @@ class Basis:
 
     @classmethod
     def of(cls, design: Design, problem: Glm) -> "Basis":
-        scaled, scaling = standardize(design)
-        rank = _rank(scaled, scaling, ALIASED_IN_LM if problem.is_least_squares else ALIASED_IN_GLM)
-        independent = scaled if len(rank.kept) == scaled.n_columns else scaled.columns(rank.kept)
-        return cls(evolve(independent, rotation=rank.rotation), scaling, rank)
+        """The basis in which a regression is fitted."""
+        if problem.is_least_squares:
+            return cls.at_tolerance(design, ALIASED_IN_LM, by_sample=False)
+        return cls.at_tolerance(design, ALIASED_IN_GLM)
 
-    @property
-    def for_engine(self) -> Design:
-        """The design, with the products that finding its rank has paid for."""
-        return evolve(self.design, products=self.rank.gram)
+    @classmethod
+    def at_tolerance(cls, design: Design, tolerance: float, *, by_sample: bool = True) -> "Basis":
+        """A column is aliased if at most that share of its length is left after the columns before it.
+
+        `by_sample` lets a sample show that none is. That saves nothing where the fit needs `cross_products` anyway.
+        """
+        scaled, scaling = standardize(design)
+        rank = _rank(scaled, scaling, tolerance, by_sample)
+        independent = scaled if len(rank.kept) == scaled.n_columns else scaled.columns(rank.kept)
+        return cls(independent if rank.rotation is None else evolve(independent, rotation=rank.rotation), scaling, rank)
 
     @property
     def kept(self) -> Ints:
@@ -45,24 +52,25 @@ class Basis:
         return self.scaling.columns(self.kept).to_original(unrotated)
 
     def to_working(self, coef: Floats) -> Floats:
-        return np.asarray(np.linalg.solve(self.to_original(np.eye(len(self.kept))).T, coef.T).T)
+        scaled = self.scaling.columns(self.kept).to_scaled(coef)
+        return scaled if self.rank.rotation is None else solve_triangular(self.rank.rotation, scaled.T).T
 
     def dependencies(self) -> Floats:
         """For each aliased column, a combination of the original columns that was zero in every row."""
         return self.scaling.to_original(self.rank.dependencies)
 
 
-def _rank(design: Design, scaling: Scaling, tolerance: float) -> Rank:
+def _rank(design: Design, scaling: Scaling, tolerance: float, by_sample: bool) -> Rank:
     n_columns, shift = design.n_columns, scaling.center / scaling.scale
     everything = Rank(np.arange(n_columns), np.zeros((0, n_columns)))
     if not n_columns:
         return everything
     # More rows only take columns further apart, so a sample can show that they are independent.
-    if not design.factors and design.weights is None and (sample := sample_of(design, n_columns)):
+    if by_sample and not design.factors and design.weights is None and (sample := sample_of(design, n_columns)):
         squared_lengths = np.full(n_columns, float(design.n_rows))
         floors = tolerance * np.sqrt(squared_lengths) * (1 + np.abs(shift))
         if clearly_independent(sample.gram(), squared_lengths, floors):
             return everything
-    gram = design.gram(design.weights)
+    gram = design.cross_products
     uncentred = gram.diagonal() + 2 * shift * gram[0] + shift**2 * gram[0, 0]
     return find_rank(design, gram, tolerance * np.sqrt(np.abs(uncentred)))

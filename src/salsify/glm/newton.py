@@ -42,7 +42,7 @@ MANY_ROWS, DIGITS_AT_RISK = 50_000, 1e-3
 def solve(likelihood: Likelihood, *, max_iter: int = 100) -> Solution:
     """Maximise the likelihood. Where separation leaves it with no maximum, stop where R's glm would."""
     if isinstance(likelihood.family, Gaussian):
-        return _least_squares(likelihood)
+        return least_squares(likelihood, likelihood.design.cross_products)
     if isinstance(likelihood.family, Linked):
         return _solve_linked(likelihood, max_iter)
     if (cells := pooled(likelihood)) and (solution := _newton(cells, None, max_iter)).status == "converged":
@@ -63,10 +63,10 @@ def _solve_linked(likelihood: Likelihood, max_iter: int) -> Solution:
     return solve_by_scoring(likelihood, max_iter)
 
 
-def _least_squares(likelihood: Likelihood) -> Solution:
+def least_squares(likelihood: Likelihood, information: Array) -> Solution:
+    """Solve the normal equations, given `X' W X`."""
     design = likelihood.design
-    first = likelihood.at(zeros(likelihood.shape, like_rows(design)), information=design.products is None)
-    information = first.information if design.products is None else design.products
+    first = likelihood.at(zeros(likelihood.shape, like_rows(design)), information=False)
     if (factor := factorize(information)) is None:
         return Solution(first.coef, first.deviance, information, "not converged", 0)
     coef = factor.solve(first.score)[None]

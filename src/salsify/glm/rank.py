@@ -16,13 +16,11 @@ class Rank:
     """The columns to keep, and for each other one a combination of columns that is zero in every row.
 
     `rotation` makes the kept columns orthogonal, and is None where they are far enough apart as they are.
-    `gram` is that of all the columns, where it was needed and shows them to be so.
     """
 
     kept: Ints
     dependencies: Floats
     rotation: Floats | None = None
-    gram: Floats | None = None
 
 
 def clearly_independent(gram: Floats, squared_lengths: Floats, floors: Floats) -> bool:
@@ -36,7 +34,7 @@ def clearly_independent(gram: Floats, squared_lengths: Floats, floors: Floats) -
 def find_rank(design: Design, gram: Floats, floors: Floats) -> Rank:
     """A column is aliased if the length of what is left of it is at most its floor."""
     if clearly_independent(gram, gram.diagonal(), floors):
-        return Rank(np.arange(len(gram)), np.zeros((0, len(gram))), gram=gram)
+        return Rank(np.arange(len(gram)), np.zeros((0, len(gram))))
     kept, upper = _sweep_gram(gram, floors)
     if clearly_independent(gram[np.ix_(kept, kept)], gram.diagonal()[kept], floors[kept]):
         # The Gram matrix cannot tell a dependency from a near one, but the rows can.

@@ -4,7 +4,6 @@ Each function gives the meat in the coordinates where the bread is the identity:
 """
 
 import numpy as np
-import scipy.sparse
 
 from salsify.core.arrays import Floats, Ints
 from salsify.glm.influence import FULL_LEVERAGE, Influence
@@ -30,7 +29,8 @@ def meat_of_clusters(influence: Influence, type: str, groups: Ints) -> Floats:
         members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
         sums = np.array([_corrected_sum(influence, rows, LEVERAGE_POWERS[type]) for rows in members])
         return np.asarray(sums.T @ sums)
-    sums = _sums_by_group(influence, groups, n_groups) @ influence.root.T
+    by_predictor = [influence.design.sums_by(groups, n_groups, scores) for scores in influence.scores]
+    sums = (influence.root @ np.concatenate(by_predictor)).T
     correction = _over_residual_df(len(groups) - 1, influence) if type == "HC1" else 1
     return np.asarray(sums.T @ sums * (n_groups / (n_groups - 1) * correction))
 
@@ -38,17 +38,6 @@ def meat_of_clusters(influence: Influence, type: str, groups: Ints) -> Floats:
 def _over_residual_df(count: int, influence: Influence) -> float:
     df = influence.design.n_rows - influence.coef.size
     return count / df if df > 0 else np.nan
-
-
-def _sums_by_group(influence: Influence, groups: Ints, n_groups: int) -> Floats:
-    design = influence.design
-    sums = np.zeros((n_groups, *influence.coef.shape))
-    for rows, block in design.blocks(design.n_columns):
-        present, places = np.unique(groups[rows], return_inverse=True)
-        columns = block.dense().T
-        for predictor, scores in enumerate(influence.scores[:, rows]):
-            sums[present, predictor] += scipy.sparse.csr_array((scores, (places, np.arange(len(places))))) @ columns
-    return sums.reshape(n_groups, -1)
 
 
 def _corrected_sum(influence: Influence, rows: Ints, power: float) -> Floats:

@@ -23,6 +23,9 @@ from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
 from salsify.glm.scoring import flat_start
 
+# statsmodels holds the matrix, a weighted copy and the factors of its decompositions at once.
+COPIES = 6
+
 
 def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e-10) -> LinearFit:
     check_count("maxiter", maxiter)
@@ -32,7 +35,7 @@ def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e
         # It divides the log-likelihood by the number of rows, not by their weight.
         design = evolve(design, weights=design.weights / design.weights.mean())
     with quietly():
-        model = model_of(design, problem, design.dense(), design.outcome)
+        model = model_of(design, problem, design.dense(COPIES), design.outcome)
         if problem.penalty:
             return evolve(penalized.fit_regularized(model, design, problem, maxiter, tol), restate=restate)
         try:

@@ -19,7 +19,7 @@ from salsify.engines.native import Deferred
 from salsify.engines.torch.descent import descend, descent_options
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.newton import solve
+from salsify.glm.newton import least_squares, solve
 from salsify.glm.path import solve_path
 from salsify.glm.problem import Glm, LinearFit, OriginalFit
 from salsify.nn.problem import OPTIMIZERS, TrainingOptions
@@ -60,7 +60,11 @@ def fit_glm(
             coef, descent = descend(tensors, problem, options)
             return LinearFit(to_numpy(coef), descent=descent, restate=restate)
         with torch.inference_mode():
-            found = solve(Likelihood(tensors, family_of(problem)), max_iter=max_iter or DEFAULT_MAX_ITER)
+            likelihood = Likelihood(tensors, family_of(problem))
+            if problem.is_least_squares:
+                found = least_squares(likelihood, design.cross_products)
+            else:
+                found = solve(likelihood, max_iter=max_iter or DEFAULT_MAX_ITER)
     solution = evolve(found, coef=to_numpy(found.coef), information=to_numpy(found.information))
     return LinearFit(solution.coef, solution.status == "converged", solution=solution, restate=restate)
 

@@ -65,7 +65,7 @@ def fit_regression(problem: Glm, prepared: Prepared, engine: Engine, engine_args
         basis = Basis.of(design, problem)
         problem = with_theta(problem, basis.design)
     likelihood = Likelihood(basis.design, family_of(problem))
-    (fit,) = call_engine(engine, basis.for_engine if is_scaled else design.columns(basis.kept), [problem], engine_args)
+    (fit,) = call_engine(engine, basis.design if is_scaled else design.columns(basis.kept), [problem], engine_args)
     solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef))
     _check_reached(solution, problem, likelihood, engine, is_own=fit.solution is not None, is_steered=bool(engine_args))
     with one_blas_thread(solution.coef.size):
