@@ -21,7 +21,7 @@ SECTIONS = {
     "Workflows": ("workflows",),
     "Metrics": ("scoring",),
     "Resampling": ("resampling", "core.random"),
-    "Tuning and comparing": ("tuning", "reports"),
+    "Tuning and comparing": ("tuning", "reports", "postprocessing"),
     "Parameters and grids": ("hyperparameters",),
     "Saving": ("storage",),
     "Engines and extending": ("",),

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import salsify
 from salsify.engines.registry import engines_for
+from salsify.models.model import MODELS
 
 PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 TABLE = re.compile(r"(<!-- Generated from the registry[^\n]*\n).*?(<!-- End)", re.DOTALL)
 
 
 def rows():
-    for name in sorted(salsify.models.spec.MODELS):
+    for name in sorted(MODELS):
         spec = getattr(salsify, name)()
         modes = ", ".join(mode for mode in spec.model.modes if mode != "unknown")
         for engine in engines_for(spec.model.problem):

@@ -78,12 +78,12 @@ from salsify.hyperparameters.parameters import Parameter, ParameterSet, paramete
 from salsify.models.learners.classic import discrim_linear, discrim_quad, naive_Bayes, nearest_neighbor, null_model
 from salsify.models.learners.svm import svm_linear, svm_poly, svm_rbf
 from salsify.models.learners.trees import bag_tree, boost_tree, decision_tree, rand_forest
-from salsify.models.model_fit import ModelFit
 from salsify.models.networks.specs import mlp, train_nn
 from salsify.models.regression.specs import linear_reg, logistic_reg, multinom_reg, poisson_reg
-from salsify.models.spec import ModelSpec, show_engines
+from salsify.models.spec import ModelFit, ModelSpec, show_engines
 from salsify.nn.architecture import act_funs, nn_arch
 from salsify.nn.problem import Network, NetworkFit
+from salsify.postprocessing.calibration import cal_plot_breaks
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.recipes.recipe import Recipe, recipe
 from salsify.recipes.selectors import (
@@ -145,7 +145,6 @@ from salsify.scoring.sets import metric_set, metrics
 from salsify.storage.errors import StorageError
 from salsify.storage.files import load_fit, save_fit
 from salsify.tuning.bayes import exp_improve, tune_bayes
-from salsify.tuning.calibration import cal_plot_breaks
 from salsify.tuning.grid import finalize_model, finalize_recipe, finalize_workflow, fit_resamples, last_fit, tune_grid
 from salsify.tuning.intervals import int_pctl, reg_intervals
 from salsify.tuning.race_plot import plot_race

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Array, Ints, Mask
 from salsify.core.errors import DataError, FormulaError, counted, listing
@@ -17,14 +17,17 @@ from salsify.formula.evaluator import Evaluator
 from salsify.formula.functions.contrasts import Coding, contrast_of
 from salsify.formula.memory import Memory, on_known_levels
 from salsify.formula.model_frame import ModelFrame, any_of
-from salsify.formula.nodes import Name
+from salsify.formula.nodes import Name, Node
 from salsify.formula.terms import Terms, fully_coded
 from salsify.formula.values import Logical, Matrix, Text, Unusable, Value, as_factor, as_numbers, is_clean, missing_rows
 
 
 @frozen(eq=False)
 class Encoder:
-    """A formula after training. `levels` holds those of each variable that is a factor."""
+    """A formula after training. `levels` holds those of each variable that is a factor.
+
+    `terms` are the ordinary ones, and `specials` those that the model reads for itself.
+    """
 
     terms: Terms
     memory: Memory
@@ -33,6 +36,7 @@ class Encoder:
     names: tuple[str, ...]
     predictor_columns: tuple[str, ...]
     outcome_columns: tuple[str, ...]
+    specials: tuple["SpecialEncoder", ...] = field(default=(), kw_only=True)
 
     @classmethod
     def learn(cls, frame: ModelFrame, complete: Ints | None, *, keep_unused: bool = False) -> Self:
@@ -59,6 +63,10 @@ class Encoder:
         columns = dict.fromkeys(name for variable in terms.predictors for name in frame.columns[variable])
         outcome_columns = () if terms.outcome is None else frame.columns[terms.outcome]
         return cls(terms, frame.memory, levels, tuple(parts), names, tuple(columns), outcome_columns)
+
+    def with_specials(self, specials: tuple["SpecialEncoder", ...]) -> Self:
+        columns = [*self.predictor_columns, *(name for special in specials for name in special.columns)]
+        return evolve(self, specials=specials, predictor_columns=tuple(dict.fromkeys(columns))) if specials else self
 
     def design(self, values: Mapping[int, Value], n_rows: int) -> Design:
         """The design of every row. Those with a missing variable hold arbitrary numbers."""
@@ -94,6 +102,37 @@ class Encoder:
         if self.terms.outcome is None or not all(name in data.columns for name in self.outcome_columns):
             return None
         return Evaluator(data, evolve(self.memory, levels={})).variable(self.terms.variables[self.terms.outcome])
+
+
+@frozen(eq=False)
+class SpecialRows:
+    """A special term on some rows: the values of its variables, and the design of its formula.
+
+    On new rows a factor among the `values` has the levels of those rows, and any value may be missing. `incomplete`
+    marks the rows that the design cannot be trusted on. Only training rows come with the `settings`.
+    """
+
+    values: tuple[Value, ...]
+    design: Design
+    incomplete: Mask | None = None
+    settings: Mapping[str, Value] = field(factory=dict)
+
+
+@frozen(eq=False)
+class SpecialEncoder:
+    """A special term after training. `encoder` is its formula's, and `columns` are all that the term reads."""
+
+    node: Node
+    variables: tuple[Node, ...]
+    encoder: Encoder
+    columns: tuple[str, ...]
+
+    def encode(self, data: Data) -> SpecialRows:
+        evaluator = Evaluator(data, evolve(self.encoder.memory, levels={}))
+        values = tuple(evaluator.variable(node) for node in self.variables)
+        for node, value in zip(self.variables, values, strict=True):
+            check_finite(value, node.text)
+        return SpecialRows(values, *self.encoder.encode(data))
 
 
 def check_finite(value: Value, name: str, rows: Ints | None = None) -> None:

@@ -11,6 +11,7 @@ from salsify.data.table import Data
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.scope import Scope
+from salsify.formula.syntax import check_ordinary
 from salsify.formula.terms import Terms
 from salsify.formula.values import Value, is_clean, missing_rows
 
@@ -30,6 +31,7 @@ class ModelFrame:
         evaluator = Evaluator(data, Memory(), scope)
         values, columns = [], []
         for node in terms.variables:
+            check_ordinary(node)
             values.append(evaluator.variable(node))
             columns.append(tuple(dict.fromkeys(evaluator.columns_read)))
             evaluator.columns_read.clear()

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.errors import FormulaError, did_you_mean
-from salsify.formula.nodes import Call, Chain, Literal, Node
+from salsify.formula.nodes import Call, Chain, Group, Literal, Node, Unary
 from salsify.formula.registry import FUNCTIONS
 from salsify.formula.values import (
     Logical,
@@ -43,6 +43,21 @@ def with_cbind_names(matrix: Matrix, node: Call, parts: list[Any]) -> Matrix:
     for (name, argument), part in zip(node.arguments, parts, strict=True):
         names += part.names if isinstance(part, Matrix) else [name or getattr(argument, "name", "")]
     return evolve(matrix, names=tuple(names)) if any(names) else matrix
+
+
+def check_ordinary(variable: Node) -> None:
+    """Refuse a term with a bar that no model has claimed."""
+    match variable:
+        case Group(Chain(operator="|" | "||")):
+            raise FormulaError(
+                f"The term {variable.text[:60]} is a random effect, and mixed models are not supported here.",
+                "Enter the group as a factor. For a logical or, wrap it in I().",
+            )
+        case Unary("|" | "||", after):
+            raise FormulaError(
+                f"The formula has a second part after a bar, {after.text[:60]}, which this model does not take.",
+                "Put a random effect in brackets, as in (1 | group). For a logical or, wrap it in I().",
+            )
 
 
 def unknown_function(node: Call) -> FormulaError:

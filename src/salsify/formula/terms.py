@@ -45,6 +45,12 @@ class Terms:
         """The variables that a prediction needs."""
         return sorted({*self.offsets, *(variable for term in self.terms for variable in term)})
 
+    @cached_property
+    def expressions(self) -> list[Node]:
+        """The variables among the terms that are more than a name. Only these can be special terms."""
+        nodes = (self.variables[variable] for variable in self.predictors)
+        return [node for node in nodes if not isinstance(node, Name)]
+
     @property
     def in_use(self) -> list[int]:
         return self.predictors if self.outcome is None else [self.outcome, *self.predictors]
@@ -53,9 +59,16 @@ class Terms:
         return ":".join(self.variables[variable].text for variable in term)
 
 
-@lru_cache(maxsize=32)
 def expand(sides: Sides, columns: tuple[str, ...]) -> Terms:
     """The formula's terms, where `.` stands for those of `columns` that its left side does not use."""
+    terms, dotted = _expanded(sides, columns)
+    check_unnamed(dotted)
+    return terms
+
+
+@lru_cache(maxsize=32)
+def _expanded(sides: Sides, columns: tuple[str, ...]) -> tuple[Terms, Sequence[str]]:
+    """The terms, and the columns that a dot brought in. Nothing here may warn, since a cached call would not."""
     on_left = set(names_in(sides.left)) if sides.left else set()
     expansion = _Expansion([name for name in columns if name not in on_left])
     outcome = None if sides.left is None else expansion.number(sides.left)
@@ -64,12 +77,13 @@ def expand(sides: Sides, columns: tuple[str, ...]) -> Terms:
     offsets = {place for place, node in enumerate(variables) if isinstance(node, Call) and node.function == "offset"}
     offsets.discard(-1 if outcome is None else outcome)
     kept = tuple(term for term in terms if offsets.isdisjoint(term))
-    return Terms(variables, outcome, kept, tuple(sorted(offsets)), expansion.intercept)
+    return Terms(variables, outcome, kept, tuple(sorted(offsets)), expansion.intercept), expansion.dotted
 
 
 class _Expansion:
     def __init__(self, dot: Sequence[str]) -> None:
         self.dot = dot
+        self.dotted: Sequence[str] = ()
         self.variables: dict[str, tuple[int, Node]] = {}
         self.intercept = True
         self.products = 0
@@ -80,6 +94,9 @@ class _Expansion:
     def terms(self, node: Node, *, added: bool) -> TermSet:
         """The terms of a node. `added` is False under an odd number of minus signs, where 1 and 0 trade meanings."""
         match node:
+            case Group(Chain(operator="|" | "||")):
+                # A random effect stays whole, for a model that asks for it.
+                pass
             case Group(inner) | Unary("+", inner):
                 return self.terms(inner, added=added)
             case Unary("-", inner):
@@ -90,13 +107,12 @@ class _Expansion:
                 return term_set([])
             case Name("."):
                 self.spend(len(self.dot))
-                check_unnamed(self.dot)
+                self.dotted = self.dot
                 return term_set([self.number(Name(name))] for name in self.dot)
-            case Chain() if node.operator in ("|", "||"):
-                raise FormulaError(
-                    f"The term ({node.text[:60]}) is a random effect, and mixed models are not supported.",
-                    "Enter the group as a factor. For a logical or, wrap it in I().",
-                )
+            case Chain(operator="|" | "||"):
+                # What follows a bar stays whole too, with the bar in front.
+                first = self.terms(node.first, added=added)
+                return union([first, term_set([self.number(Unary(*link))] for link in node.rest)])
             case Chain() if node.operator in _TERM_OPERATORS:
                 return self.chain(node, added)
         return term_set([[self.number(node)]])

@@ -5,16 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
-from attrs import frozen
 
 from salsify.core.arguments import check_choice
-from salsify.core.arrays import Floats, Mask
 from salsify.core.errors import ArgumentError, listing
-from salsify.design.design import Design
+from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.source import FittedRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.outcomes import Outcome
 from salsify.models.plots import plot_history
+from salsify.models.prediction import Prediction, Request
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -26,30 +24,23 @@ Reread = Callable[[], FittedRows]
 """The same, with the way back to the user's frame."""
 
 
-@frozen
-class Request:
-    """A kind of prediction, with the coverage of an interval and the draws to take from a random model."""
-
-    type: str
-    level: float = 0.95
-    draws: int | None = None
-
-
 class Estimate(ABC):
     """What a model learnt, as plain data. The verbs that a kind of model lacks say which it has."""
 
     __slots__ = ()
 
     verbs: ClassVar[tuple[str, ...]] = ()
+    options: ClassVar[tuple[str, ...]] = ()
+    """The keywords that `predict` takes for this model alone. They arrive in `Request.options`."""
 
     @property
-    @abstractmethod
     def prediction_types(self) -> tuple[str, ...]:
-        """The values that `predict` takes for `type`, the default first."""
+        """The values that `predict` takes for `type`, beyond those that its outcome gives every model."""
+        return ()
 
     @abstractmethod
-    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
-        """The columns of a prediction of any type but "class". Incomplete rows may hold anything."""
+    def predict(self, rows: NewRows, request: Request) -> Prediction:
+        """A prediction of any type but "class". Incomplete rows may hold anything."""
 
     @abstractmethod
     def __str__(self) -> str: ...
@@ -58,6 +49,10 @@ class Estimate(ABC):
     def is_random(self) -> bool:
         """Whether a prediction is made of draws."""
         return False
+
+    def importance(self) -> dict[str, float] | None:
+        """The model's own measure of each predictor, if it has one and it is not the size of a coefficient."""
+        return None
 
     def lacks(self, verb: str) -> ArgumentError:
         has = listing(
@@ -106,7 +101,3 @@ class Estimate(ABC):
 
     def summary(self, again: Reprepare) -> str:
         return str(self)
-
-
-def class_columns(outcome: Outcome, rows: Floats, prefix: str = ".pred_") -> dict[str, Floats]:
-    return {prefix + label: row for label, row in zip(outcome.labels, rows, strict=True)}

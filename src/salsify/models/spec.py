@@ -1,4 +1,4 @@
-"""The model specification: what to estimate, and who computes it."""
+"""A model, before and after fitting: what to estimate, who computes it, and what was learnt."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -8,22 +8,21 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_names, verb
-from salsify.core.errors import ArgumentError, DataError, listing
+from salsify.core.errors import ArgumentError, listing
 from salsify.core.printing import Text
 from salsify.core.stages import Staged
 from salsify.data.frames import Frame
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
+from salsify.formula.terms import Terms
 from salsify.hyperparameters.marks import Mark, check_no_marks, filled, marks
 from salsify.hyperparameters.tunable import Tunable
-from salsify.models.fitted import Fitted
+from salsify.models.fits.fitted import Fitted
+from salsify.models.fits.parts import FitParts
 from salsify.models.inputs.partitioned import columns_of, with_partitions
-from salsify.models.inputs.training import TrainingData
-from salsify.models.inputs.xy import as_outcome, as_predictors
-from salsify.models.model import Model
-from salsify.models.model_fit import ModelFit
-
-MODELS: dict[str, Model] = {}
+from salsify.models.inputs.training import Prepared, TrainingData
+from salsify.models.inputs.xy import as_training
+from salsify.models.model import MODELS, Model, model_for, models_named
 
 
 @frozen(repr=False)
@@ -42,10 +41,22 @@ class ModelSpec(Staged, Tunable):
     def _find_engine(self) -> Engine:
         return find_engine(self.engine, self.model.problem, self.model.name)
 
+    @classmethod
+    def of(
+        cls, name: str, mode: str, engine: str, args: Mapping[str, Any], engine_args: Mapping[str, Any] | None = None
+    ) -> Self:
+        """The specification for a call of a model's function."""
+        check_choice("mode", mode, dict.fromkeys(each for model in models_named(name) for each in model.modes))
+        return cls(model_for(name, mode, engine_args or {}), mode, engine, args, engine_args or {})
+
     def __attrs_post_init__(self) -> None:
-        check_choice("mode", self.mode, self.model.modes)
         if not self.marks():
             self.pose()
+
+    def for_terms(self, terms: Terms | None) -> Self:
+        """The same specification, on the model that fits such a formula."""
+        model = model_for(self.model.name, self.mode, self.engine_args, terms)
+        return self if model == self.model else type(self)(model, self.mode, self.engine, self.args, self.engine_args)
 
     def _advice(self, verb: str) -> str | None:
         return "Call fit() first, as in .fit(formula, data)." if hasattr(Fitted, verb) else None
@@ -85,12 +96,18 @@ class ModelSpec(Staged, Tunable):
                 f"{listing(main)} belongs to {self.model.name}(), not to its engine.",
                 f"Pass it to {self.model.name}() or to set_args().",
             )
-        return type(self)(self.model, self.mode, engine, self.args, engine_args)
+        return self.of(self.model.name, self.mode, engine, self.args, engine_args)
 
     @verb
-    def set_mode(self, mode: str) -> Self:
-        """Choose between "regression" and "classification", for a model that has both."""
-        return evolve(self, mode=mode)
+    def set_mode(self, mode: str, **mode_args: Any) -> Self:
+        """Choose what kind of outcome to predict, such as "regression" or "classification"."""
+        args = {name: value for name, value in self.args.items() if name not in self.model.mode_args(self.mode)}
+        model = model_for(self.model.name, mode, self.engine_args)
+        if mode in model.modes:
+            check_names(mode_args, ["mode", *model.mode_args(mode)], owner=f"For {mode}, set_mode()")
+        if model == self.model and mode in model.modes:
+            return evolve(self, mode=mode, args=args | mode_args)
+        return self.of(self.model.name, mode, self.engine, args | mode_args, self.engine_args)
 
     @verb
     def set_args(self, **args: Any) -> Self:
@@ -99,7 +116,7 @@ class ModelSpec(Staged, Tunable):
         main, engine = (
             {name: args.get(name, value) for name, value in old.items()} for old in (self.args, self.engine_args)
         )
-        return evolve(self, args=main, engine_args=engine)
+        return evolve(self, args=main, engine_args=engine).for_terms(None)
 
     @verb
     def translate(self) -> str:
@@ -108,7 +125,7 @@ class ModelSpec(Staged, Tunable):
         return Text(f"{self}\n\nModel fit template:\n{engine.describe(problem, engine_args)}")
 
     @verb
-    def fit(self, formula: str, data: Frame, case_weights: str | None = None) -> ModelFit:
+    def fit(self, formula: str, data: Frame, case_weights: str | None = None) -> "ModelFit":
         """Fit the model. Incomplete rows are left out, with a warning.
 
         Args:
@@ -117,10 +134,10 @@ class ModelSpec(Staged, Tunable):
             case_weights: The column of weights, as R's `weights=`. It is not a predictor under `.`.
         """
         training = TrainingData.of_formula(Formula.read(formula), columns_of(data), case_weights)
-        return self.train(with_partitions(training, data, self))
+        return self.train(with_partitions(training, data, self.for_terms(training.terms)))
 
     @verb
-    def fit_xy(self, x: Frame, y: Any, case_weights: Any = None) -> ModelFit:
+    def fit_xy(self, x: Frame, y: Any, case_weights: Any = None) -> "ModelFit":
         """Fit the model with an intercept and every column of `x`. Rows are matched by position.
 
         Args:
@@ -128,16 +145,9 @@ class ModelSpec(Staged, Tunable):
             y: The outcome: a vector, or a frame of one column.
             case_weights: A vector of weights, or the name of a column of `x` that holds them.
         """
-        data = as_predictors(x, argument="x").copy(deep=False)
-        predictors = [
-            name for name in data.columns.tolist() if not (isinstance(case_weights, str) and name == case_weights)
-        ]
-        outcome = _add_column(data, y, "y", "..y")
-        if case_weights is not None and not isinstance(case_weights, str):
-            case_weights = _add_column(data, case_weights, "case_weights", "..weights")
-        return self.train(TrainingData.of_columns(data, outcome, predictors, case_weights))
+        return self.train(TrainingData.of_columns(*as_training(x, y, case_weights)))
 
-    def train(self, training: TrainingData) -> ModelFit:
+    def train(self, training: TrainingData) -> "ModelFit":
         return train_together([self], training)[0]
 
     def __str__(self) -> str:
@@ -148,10 +158,44 @@ class ModelSpec(Staged, Tunable):
         return "\n\n".join([*sections, f"Computational engine: {self.engine}"])
 
 
+@frozen(eq=False, repr=False)
+class ModelFit(FitParts, Fitted):
+    """A fitted model."""
+
+    spec: ModelSpec
+
+    @property
+    def kind(self) -> Model:
+        return self.spec.model
+
+    def extract_fit_parsnip(self) -> "ModelFit":
+        return self
+
+    @verb
+    def extract_spec_parsnip(self) -> ModelSpec:
+        """The specification that was fitted."""
+        return self.spec
+
+    def prepare_again(self) -> Prepared:
+        return self.training.prepare(partial(self.kind.read_outcome, self.spec.pose()), quiet=True)
+
+    def header(self) -> str:
+        lines = [f"{self.kind.title}, engine {self.spec.engine}", f"Formula: {self.training.label}"]
+        if self.training.case_weights is not None:
+            lines.append(f"Weights: {self.training.case_weights}")
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return f"{self.header()}\n\n{self.estimate}"
+
+
 def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[ModelFit]:
     """Fit specifications that differ only in their main arguments. The data is prepared once."""
-    problems, (_, engine, engine_args), model = [spec.job()[0] for spec in specs], specs[0].job(), specs[0].model
-    training = evolve(training, reading=model.reading(problems[0], engine))
+    specs = [spec.for_terms(training.terms) for spec in specs]
+    jobs, model = [spec.job() for spec in specs], specs[0].model
+    problems, (_, engine, engine_args) = [problem for problem, _, _ in jobs], jobs[0]
+    specials = tuple(special for node in training.terms.expressions for special in model.specials(node))
+    training = evolve(training, reading=model.reading(problems[0], engine), specials=specials)
     prepared = training.prepare(partial(model.read_outcome, problems[0]))
     present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
     for problem in problems:
@@ -159,24 +203,9 @@ def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[M
         engine.require(problem, needed, f"{model.name}()")
     trained = model.train(problems, prepared, engine, engine_args)
     return [
-        ModelFit(spec, prepared.encoder, prepared.outcome, estimate, training, native)
+        ModelFit(prepared.encoder, prepared.outcome, estimate, training, native, spec)
         for spec, (estimate, native) in zip(specs, trained, strict=True)
     ]
-
-
-def _add_column(data: pd.DataFrame, values: Any, argument: str, unnamed: str) -> str:
-    column = as_outcome(values, argument=argument)
-    if len(column) != len(data):
-        raise DataError(
-            f"`x` has {len(data):,} rows, and `{argument}` has {len(column):,}.", "Give both the same rows."
-        )
-    name = column.name if isinstance(column.name, str) and column.name else unnamed
-    if name in data.columns and data[name].array.equals(column.array):
-        raise DataError(f"`x` has the column {name!r}, which is `{argument}` itself.", "Drop it from `x`.")
-    while name in data.columns:
-        name = f".{name}"
-    data[name] = column.array
-    return name
 
 
 @verb
@@ -188,6 +217,11 @@ def show_engines(x: object) -> pd.DataFrame:
     """
     name = x.model.name if isinstance(x, ModelSpec) else getattr(x, "__name__", x)
     check_choice("the model", name, MODELS)
-    model = MODELS[str(name)]
-    rows = [(engine.name, mode) for engine in engines_for(model.problem) for mode in model.modes if mode != "unknown"]
-    return pd.DataFrame(rows, columns=["engine", "mode"])
+    rows = dict.fromkeys(
+        (engine.name, mode)
+        for model in models_named(str(name))
+        for engine in engines_for(model.problem)
+        for mode in model.modes
+        if mode != "unknown"
+    )
+    return pd.DataFrame(list(rows), columns=["engine", "mode"])

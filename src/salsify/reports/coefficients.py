@@ -11,7 +11,7 @@ from salsify.data.columns import require_numbers
 from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.data.labels import level_text
 from salsify.design.scaling import standardize
-from salsify.models.model_fit import ModelFit
+from salsify.models.spec import ModelFit
 
 REFERENCE = "reference"
 CLASS_COLUMNS = ("y.level", "class")

@@ -3,7 +3,7 @@
 import os
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from attrs import frozen
@@ -13,7 +13,6 @@ from salsify.core.errors import ArgumentError
 from salsify.core.printing import Printable, Text
 from salsify.core.random import Seed, settled_seed
 from salsify.data.frames import Frame
-from salsify.models.scores import as_metrics
 from salsify.reports.coefficients import REFERENCE, has_coefficients, read_reference
 from salsify.reports.contenders import Engines, contenders_of
 from salsify.reports.entries import text_of, trouble_of
@@ -28,9 +27,11 @@ from salsify.reports.verdict import verdict_of
 from salsify.resampling.splits import Resamples, Split, ValidationSplit
 from salsify.scoring.metric import Metric
 from salsify.scoring.sets import MetricSet
+from salsify.tuning.records import RunLog
 from salsify.tuning.running import report, run_tasks
-from salsify.tuning.search import DEFAULT_METRICS
-from salsify.tuning.tasks import Record, Task
+from salsify.tuning.scoring import Scoring
+from salsify.tuning.search import check_workflow
+from salsify.tuning.tasks import Task
 from salsify.workflows.workflow import Workflow
 
 if TYPE_CHECKING:
@@ -157,6 +158,7 @@ def compare_engines(
     n_jobs: int | None = None,
     seed: Seed = None,
     verbose: bool | None = None,
+    **options: Any,
 ) -> EngineComparison:
     """Fit one workflow on several engines, with the same prepared rows, and say whether they agree.
 
@@ -172,24 +174,22 @@ def compare_engines(
         n_jobs: How many processes share the resamples. The timed fits run in this one, before them.
         seed: Decides every model and step that has no seed of its own. The report says which was used.
         verbose: Whether to show a progress bar. By default, only a long run does.
+        options: `event_level` or `eval_time`, as in `fit_resamples`.
     """
-    if not isinstance(workflow, Workflow):
-        fix = "Make one with workflow(preprocessor, model)."
-        raise refuse("workflow", workflow, "a workflow that has not been fitted", fix)
-    specs, plan = contenders_of(workflow, engines), Plan.of(data)
+    specs, plan = contenders_of(check_workflow(workflow), engines), Plan.of(data)
     expected = None if reference is None else read_reference(reference)
     if REFERENCE in specs:
         raise ArgumentError(f"The label {REFERENCE!r} is kept for `reference`.", "Give that model another.")
-    mode = next(iter(specs.values())).mode
-    chosen = DEFAULT_METRICS[mode] if metrics is None else as_metrics(metrics, numeric=mode == "regression")
-    contest = Contest(workflow, tuple(specs.values()), chosen, plan.scored, settled_seed(seed))
+    arguments = ("engines", "metrics", "reference", "n_jobs", "seed", "verbose")
+    scoring = Scoring.of(next(iter(specs.values())).mode, metrics, options, "compare_engines", arguments)
+    contest = Contest(workflow, tuple(specs.values()), scoring, plan.scored, settled_seed(seed))
     record, complete = _run(contest, plan, expected is not None, n_jobs, verbose)
     return EngineComparison(findings_of(list(specs), contest, plan, record, expected, complete))
 
 
 def _run(
     contest: Contest, plan: Plan, has_reference: bool, n_jobs: int | None, verbose: bool | None
-) -> tuple[Record, bool]:
+) -> tuple[RunLog, bool]:
     run = partial(run_tasks, contest, n_jobs=n_jobs, run=run_trials)
     # With no tasks, this only refuses a bad `n_jobs`, before the work and not after it.
     run([], verbose=False)

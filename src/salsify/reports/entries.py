@@ -11,7 +11,7 @@ from salsify.models.regression.linear import LinearEstimate
 from salsify.models.spec import ModelSpec
 from salsify.reports.coefficients import coefficients_of
 from salsify.reports.trials import WHOLE, Trial
-from salsify.tuning.tasks import Note
+from salsify.tuning.records import Note
 
 TROUBLES: Mapping[type, str] = {SeparationWarning: "separation", ConvergenceWarning: "not converged"}
 
@@ -34,7 +34,7 @@ class Entry:
     def of(cls, label: str, spec: ModelSpec, notes: Sequence[Note], whole: Trial | None) -> "Entry":
         if whole is None or whole.model is None:
             return cls(label, spec, tuple(notes))
-        problem, engine, engine_args = spec.job()
+        problem, engine, engine_args = whole.model.spec.job()
         # A regression's problem is complete only once it has seen the data.
         problem = whole.model.estimate.problem if isinstance(whole.model.estimate, LinearEstimate) else problem
         try:
@@ -71,4 +71,4 @@ def trouble_of(note: Note) -> str | None:
 def text_of(note: Note) -> str:
     """On one line, and with its type if it is a library's error."""
     is_foreign = note.type == "error" and not issubclass(note.category, SalsifyError)
-    return " ".join([*[f"{note.category.__name__}:"] * is_foreign, *note.text.split()])
+    return " ".join((f"{note.category.__name__}: {note.text}" if is_foreign else note.text).split())

@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.errors import counted
-from salsify.models.model_fit import ModelFit
+from salsify.models.spec import ModelFit
 from salsify.recipes.recipe import Recipe
 from salsify.reports.agreement import Pair, compare_coefficients, compare_predictions
 from salsify.reports.coefficients import REFERENCE, spreads_of
@@ -20,7 +20,7 @@ from salsify.reports.plan import Plan
 from salsify.reports.points import points_of
 from salsify.reports.scores import scores_table
 from salsify.reports.trials import WHOLE, Contest, Trial
-from salsify.tuning.tasks import Record
+from salsify.tuning.records import RunLog
 
 _DISTRIBUTIONS = {"sklearn": ("scikit-learn",), "xgboost": ("xgboost", "xgboost-cpu")}
 
@@ -84,7 +84,7 @@ class Findings:
 
 
 def findings_of(
-    labels: Sequence[str], contest: Contest, plan: Plan, record: Record, reference: pd.DataFrame | None, complete: bool
+    labels: Sequence[str], contest: Contest, plan: Plan, record: RunLog, reference: pd.DataFrame | None, complete: bool
 ) -> Findings:
     trials: dict[str, dict[int, Trial]] = {label: {} for label in labels}
     for split, place, trial in record.extracts:

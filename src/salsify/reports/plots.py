@@ -14,6 +14,7 @@ from salsify.reports.findings import Findings
 from salsify.reports.phrases import duration
 from salsify.reports.points import MOST_CLASSES
 from salsify.scoring.plots import coord_obs_pred
+from salsify.tuning.records import figure_names
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -131,7 +132,9 @@ def _metrics(found: Findings) -> "ggplot":
     scores = found.scores[np.isfinite(found.scores[".estimate"])]
     scores = scores[scores.index.isin(scores.index.unique()[:MOST_RESAMPLES])].reset_index()
     # Without the rounding, an axis would spread differences in the fifteenth digit across the panel.
-    scores = scores.assign(x=[float(f"{value:.6g}") for value in scores[".estimate"]], metric=labels(scores[".metric"]))
+    scores = scores.assign(
+        x=[float(f"{value:.6g}") for value in scores[".estimate"]], metric=labels(figure_names(scores))
+    )
     points = _stacked(found, {str(name): part for name, part in scores.groupby("engine", sort=False)})
     engines = points["engine"].cat.categories
     plot = p9.ggplot(points, p9.aes("x", "engine"))

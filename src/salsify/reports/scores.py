@@ -7,27 +7,27 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from salsify.reports.plan import Plan
-from salsify.tuning.tasks import Score
+from salsify.tuning.records import Score, metric_keys, scores_frame
 
 
 def scores_table(scores: Sequence[Score], labels: Sequence[str], plan: Plan) -> pd.DataFrame:
     """A row for each engine, split and metric, indexed by the split's number."""
-    scores = sorted(scores, key=lambda score: (score.candidate, score.split))
-    rows = [
-        {"engine": labels[score.candidate], **plan.splits[score.split].ids}
-        | {".metric": score.metric, ".estimator": score.estimator, ".estimate": score.estimate, "set": plan.scored_on}
-        for score in scores
+    table = scores_frame(scores).sort_values(["candidate", "split"], kind="stable", ignore_index=True)
+    about = [
+        {"engine": labels[candidate], **plan.splits[split].ids} for split, candidate in table.iloc[:, :2].to_numpy()
     ]
-    return pd.DataFrame(rows, index=pd.Index([score.split for score in scores], name="split"))
+    table = pd.concat([pd.DataFrame(about), table.drop(columns="candidate")], axis=1)
+    return table.assign(set=plan.scored_on).set_index("split")
 
 
 def summarised(scores: pd.DataFrame, baseline: str, conf_level: float) -> pd.DataFrame:
     """Each engine less the baseline is taken resample by resample, and gets the interval of a paired t test."""
-    values = scores.set_index(".metric", append=True)
+    keys = metric_keys(scores)
+    values = scores.set_index(keys, append=True)
     base = values.loc[values["engine"] == baseline, ".estimate"].reindex(values.index)
     with np.errstate(invalid="ignore"):
         groups = scores.assign(diff=values[".estimate"].to_numpy() - base.to_numpy()).groupby(
-            ["engine", ".metric"], sort=False
+            ["engine", *keys], sort=False, dropna=False
         )
         table = groups.agg(
             **{".estimator": (".estimator", "first")},

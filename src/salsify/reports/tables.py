@@ -9,6 +9,7 @@ from salsify.reports.entries import text_of
 from salsify.reports.findings import Findings
 from salsify.reports.phrases import ABSENT, duration, number, percent
 from salsify.reports.scores import summarised
+from salsify.tuning.records import figure_names
 
 MOST_NOTES = 20
 
@@ -79,6 +80,7 @@ def _coefficients(found: Findings, most: int) -> Iterator[Section]:
 
 def _metrics(found: Findings) -> Section:
     table = summarised(found.scores, found.baseline, 0.95)
+    table = table.assign(**{".metric": figure_names(table)})
     table = table.sort_values(".metric", key=lambda names: names.factorize()[0], kind="stable")
     rows = []
     for row in table.to_dict("records"):

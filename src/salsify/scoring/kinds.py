@@ -10,10 +10,11 @@ from attrs import frozen
 
 from salsify.core.arguments import verb
 from salsify.core.arrays import Floats
-from salsify.core.errors import DataError, UndefinedMetricWarning, counted, listing, warn
+from salsify.core.errors import ArgumentError, DataError, UndefinedMetricWarning, counted, listing, warn
 from salsify.data.frames import Frame
-from salsify.scoring.metric import Direction, Metric, score_frame
-from salsify.scoring.observations import Observations
+from salsify.scoring.groups import Groups
+from salsify.scoring.metric import Direction, Metric, ScoredColumns, score_frame
+from salsify.scoring.observations import Observations, column_list, read_classes, read_numeric
 
 Kernel: TypeAlias = Callable[..., Any]
 
@@ -23,6 +24,7 @@ _NO_VALUE = "its formula has no value on these rows"
 @frozen(eq=False, repr=False, slots=False)
 class NumericMetric(Metric):
     kind = "numeric"
+    scores = "numbers"
 
     def __call__(
         self,
@@ -39,8 +41,17 @@ class NumericMetric(Metric):
             metrics, data, truth, estimate, None, caller=self.name, na_rm=na_rm, case_weights=case_weights
         )
 
-    def estimators(self, observations: Observations) -> Sequence[str]:
-        return ("standard",)
+    @classmethod
+    def read(
+        cls, metrics: Sequence[Metric], data: Frame, columns: ScoredColumns, caller: str
+    ) -> tuple[Groups, Observations]:
+        truth, estimate, probabilities, weights, event_level = columns
+        if estimate is None:
+            raise ArgumentError(f"{caller}() needs `estimate`, the column of predictions.")
+        if column_list("probabilities", probabilities) or event_level:
+            raise ArgumentError(f"{caller}() scores numbers, so it has no probabilities or event level.")
+        groups = Groups.of(data, [truth, estimate, weights])
+        return groups, read_numeric(groups.data, truth, estimate, weights, caller)
 
     def compute(self, observations: Observations, estimator: str) -> float:
         return float(self.kernel(observations.truth, observations.estimate, observations.case_weights, **self.options))
@@ -58,6 +69,9 @@ class Counts(NamedTuple):
 @frozen(eq=False, repr=False, slots=False)
 class ClassifierMetric(Metric):
     """With `by_class`, the kernel is for one event against the rest, and more classes are averaged over."""
+
+    scores = "classes"
+    arguments = (*Metric.arguments, "estimator", "event_level")
 
     by_class: bool = False
     omits_undefined: bool = False
@@ -87,6 +101,22 @@ class ClassifierMetric(Metric):
             event_level=event_level,
         )
 
+    @classmethod
+    def read(
+        cls, metrics: Sequence[Metric], data: Frame, columns: ScoredColumns, caller: str
+    ) -> tuple[Groups, Observations]:
+        (truth, estimate, probabilities, weights, event_level), kinds = columns, {metric.kind for metric in metrics}
+        if "class" in kinds and estimate is None:
+            raise ArgumentError(f"{caller}() needs `estimate`, the column of predictions.")
+        if "class" not in kinds and probabilities is None:
+            estimate, probabilities = None, estimate
+        scores = column_list("probabilities", probabilities)
+        if "probability" in kinds and not scores:
+            argument = "estimate" if caller == metrics[0].name else "probabilities"
+            raise ArgumentError(f"{caller}() needs `{argument}=`, the columns of class probabilities.")
+        groups = Groups.of(data, [truth, estimate, weights, *scores])
+        return groups, read_classes(groups.data, truth, estimate, scores, weights, event_level, caller)
+
     def averages(self, observations: Observations) -> Sequence[str]:
         return ("macro", "macro_weighted")
 
@@ -94,7 +124,7 @@ class ClassifierMetric(Metric):
         is_binary = len(observations.levels) <= 2
         if not self.by_class:
             return ("binary",) if is_binary else ("multiclass",)
-        return (*(["binary"] * is_binary), *self.averages(observations))
+        return ("binary", *self.averages(observations)) if is_binary else self.averages(observations)
 
     def average(self, values: Floats, observations: Observations, estimator: str) -> float:
         """The mean over classes. yardstick leaves a class with no value out of some metrics, and not of others."""
@@ -146,7 +176,8 @@ class ProbabilityMetric(ClassifierMetric):
     pairwise: bool = False
 
     def averages(self, observations: Observations) -> Sequence[str]:
-        return (*(["hand_till"] * (self.pairwise and observations.weights is None)), "macro", "macro_weighted")
+        averages = ("macro", "macro_weighted")
+        return ("hand_till", *averages) if self.pairwise and observations.weights is None else averages
 
     def compute(self, observations: Observations, estimator: str) -> float:
         truth, weights, n_levels = observations.truth, observations.case_weights, len(observations.levels)

@@ -5,9 +5,9 @@ import math
 import pkgutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,17 +17,39 @@ from salsify.core.arguments import check_choice, check_flag, check_names
 from salsify.core.errors import ArgumentError, UndefinedMetricWarning, warn
 from salsify.data.frames import Frame
 from salsify.scoring.groups import Groups
-from salsify.scoring.observations import Observations, column_list, read_classes, read_numeric
+from salsify.scoring.observations import Observations
 
 Direction: TypeAlias = Literal["minimize", "maximize", "zero"]
-Kind: TypeAlias = Literal["numeric", "class", "probability"]
+
+
+class Measure(NamedTuple):
+    """A row of a metric's table. For a censored outcome `eval_time` is the time that it is about, or NaN for all."""
+
+    metric: str
+    estimator: str
+    estimate: float
+    eval_time: float | None = None
+
+
+class ScoredColumns(NamedTuple):
+    """What a call of a metric or a set says of its frame."""
+
+    truth: str
+    estimate: str | None
+    probabilities: str | Sequence[str] | None
+    case_weights: str | None
+    event_level: str | None
 
 
 @frozen(eq=False, repr=False, slots=False)
 class Metric(ABC):
     """A measure of how well predictions match the truth. Call it on a frame, or put it in a `metric_set`."""
 
-    kind: ClassVar[Kind]
+    kind: ClassVar[str]
+    # What it is a measure of, such as "numbers". Metrics that share this can be in one set.
+    scores: ClassVar[str]
+    # The arguments that every metric of its kind takes.
+    arguments: ClassVar[tuple[str, ...]] = ("truth", "estimate", "na_rm", "case_weights")
 
     name: str
     kernel: Callable[..., Any]
@@ -53,9 +75,16 @@ class Metric(ABC):
     def __repr__(self) -> str:
         return f"<{self.kind} metric {self.name}: {self.direction}>"
 
+    @classmethod
     @abstractmethod
+    def read(
+        cls, metrics: Sequence["Metric"], data: Frame, columns: ScoredColumns, caller: str
+    ) -> tuple[Groups, Observations]:
+        """The frame's groups, and what these metrics need of its columns."""
+
     def estimators(self, observations: Observations) -> Sequence[str]:
         """The estimators that it has for this outcome, the default first."""
+        return ("standard",)
 
     @abstractmethod
     def compute(self, observations: Observations, estimator: str) -> float:
@@ -68,21 +97,12 @@ class Metric(ABC):
     def with_options(self, options: Mapping[str, Any]) -> "Metric":
         if not options:
             return self
-        shared = [
-            "truth",
-            "estimate",
-            "na_rm",
-            "case_weights",
-            *(["estimator", "event_level"] * (self.kind != "numeric")),
-        ]
-        check_names(options, [*shared, *self.option_names], owner=f"{self.name}()")
+        check_names(options, [*self.arguments, *self.option_names], owner=f"{self.name}()")
         return evolve(self, options={**self.options, **options})
 
-    def estimator(self, observations: Observations, asked: str | None, *, strict: bool = True) -> str:
-        known = self.estimators(observations)
-        if asked is not None and strict:
-            check_choice("estimator", asked, known)
-        return asked if asked is not None and asked in known else known[0]
+    def measure(self, observations: Observations, estimator: str, *, na_rm: bool = True) -> list[Measure]:
+        """Its rows in a table of results."""
+        return [Measure(self.name, estimator, self.score(observations, estimator, na_rm=na_rm))]
 
     def score(self, observations: Observations, estimator: str, *, na_rm: bool = True) -> float:
         own = evolve(observations, **{"estimate" if self.kind == "probability" else "probabilities": None})  # type: ignore[arg-type]
@@ -114,48 +134,40 @@ def score_frame(
     case_weights: str | None = None,
     event_level: str | None = None,
 ) -> pd.DataFrame:
-    """The table of some metrics, which are all numeric or all for classes."""
+    """The table of some metrics, which all score the same kind of outcome."""
     check_flag("na_rm", na_rm)
-    kinds = {metric.kind for metric in metrics}
-    if kinds == {"probability"} and probabilities is None:
-        estimate, probabilities = None, estimate
-    scores = column_list("probabilities", probabilities)
-    _require(truth is not None, caller, "`truth`, the column of observed values")
-    _require(estimate is not None or kinds == {"probability"}, caller, "`estimate`, the column of predictions")
-    argument = "estimate" if caller == metrics[0].name else "probabilities"
-    _require(bool(scores) or "probability" not in kinds, caller, f"`{argument}=`, the columns of class probabilities")
-    if kinds == {"numeric"} and (scores or estimator or event_level):
-        raise ArgumentError(f"{caller}() scores numbers, so it has no probabilities, estimator or event level.")
-    groups = Groups.of(data, [truth, estimate, case_weights, *scores])
-    if kinds == {"numeric"}:
-        observations = read_numeric(groups.data, truth, estimate, case_weights, caller)  # type: ignore[arg-type]
-    else:
-        observations = read_classes(groups.data, truth, estimate, scores, case_weights, event_level, caller)  # type: ignore[arg-type]
+    if truth is None:
+        raise ArgumentError(f"{caller}() needs `truth`, the column of observed values.")
+    columns = ScoredColumns(truth, estimate, probabilities, case_weights, event_level)
+    groups, observations = metrics[0].read(metrics, data, columns, caller)
     return score_groups(metrics, observations, groups, estimator=estimator, na_rm=na_rm)
 
 
-def _require(given: bool, caller: str, what: str) -> None:
-    if not given:
-        raise ArgumentError(f"{caller}() needs {what}.")
+def measured(
+    metrics: Sequence[Metric], parts: Sequence[Observations], estimator: str | None = None, na_rm: bool = True
+) -> Iterator[tuple[int, Measure]]:
+    """Each metric on each part. As in yardstick, metrics of classes come before those of probabilities."""
+    for metric in sorted(metrics, key=lambda metric: metric.kind == "probability"):
+        for place, part in enumerate(parts):
+            known = metric.estimators(part)
+            # In a set, an estimator goes to the metrics that have it.
+            own = estimator if estimator is not None and estimator in known else known[0]
+            yield from ((place, measure) for measure in metric.measure(part, own, na_rm=na_rm))
 
 
-def in_report_order(metrics: Sequence[Metric]) -> list[Metric]:
-    """As in yardstick, those of classes come before those of probabilities."""
-    return sorted(metrics, key=lambda metric: metric.kind == "probability")
+def measure_columns(measures: Sequence[Measure]) -> dict[str, Any]:
+    """yardstick's columns. Only a censored outcome has `.eval_time`."""
+    columns: dict[str, Any] = {".metric": [m.metric for m in measures], ".estimator": [m.estimator for m in measures]}
+    if any(measure.eval_time is not None for measure in measures):
+        columns[".eval_time"] = np.array([measure.eval_time for measure in measures], dtype=np.float64)
+    return columns | {".estimate": np.array([measure.estimate for measure in measures], dtype=np.float64)}
 
 
 def score_groups(
     metrics: Sequence[Metric], observations: Observations, groups: Groups, *, estimator: str | None, na_rm: bool
 ) -> pd.DataFrame:
-    metrics = in_report_order(metrics)
-    # In a set, an estimator goes to the metrics that have it.
-    strict = not any(estimator in metric.estimators(observations) for metric in metrics)
-    estimators = [metric.estimator(observations, estimator, strict=strict) for metric in metrics]
-    parts = [observations.rows(rows) for rows in groups.rows]
-    values = [m.score(part, e, na_rm=na_rm) for m, e in zip(metrics, estimators, strict=True) for part in parts]
-    columns = {
-        ".metric": [metric.name for metric in metrics for _ in parts],
-        ".estimator": [name for name in estimators for _ in parts],
-        ".estimate": np.array(values, dtype=np.float64),
-    }
-    return groups.table(columns, list(range(len(parts))) * len(metrics))
+    if estimator is not None:
+        known = dict.fromkeys(name for metric in metrics for name in metric.estimators(observations))
+        check_choice("estimator", estimator, known)
+    found = list(measured(metrics, [observations.rows(rows) for rows in groups.rows], estimator, na_rm))
+    return groups.table(measure_columns([measure for _, measure in found]), [place for place, _ in found])

@@ -49,10 +49,6 @@ class MetricSet(Printable):
             event_level=event_level,
         )
 
-    @property
-    def is_numeric(self) -> bool:
-        return self.metrics[0].kind == "numeric"
-
     def __str__(self) -> str:
         return text_table(
             ["metric", "kind", "direction"], [[m.name, m.kind, m.direction] for m in self.metrics], left=3
@@ -65,12 +61,13 @@ def metric_set(*metrics: Metric) -> MetricSet:
     for metric in metrics or [None]:
         if not isinstance(metric, Metric):
             raise refuse("each of the metrics", metric, "a metric such as rmse, with no quotes or brackets")
-    numeric = [metric.name for metric in metrics if metric.kind == "numeric"]
-    if 0 < len(numeric) < len(metrics):
-        others = [metric.name for metric in metrics if metric.kind != "numeric"]
+    names: dict[str, list[str]] = {}
+    for metric in metrics:
+        names.setdefault(metric.scores, []).append(metric.name)
+    if len(names) > 1:
+        (one, of_one), (other, of_other), *_ = names.items()
         raise ArgumentError(
-            f"A metric set cannot mix metrics for numbers, {listing(numeric)}, "
-            f"with those for classes, {listing(others)}.",
+            f"A metric set cannot mix metrics for {one}, {listing(of_one)}, with those for {other}, {listing(of_other)}.",
             "Make a set of each.",
         )
     return MetricSet(metrics)

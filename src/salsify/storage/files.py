@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import TrainingError, did_you_mean
-from salsify.models.fitted import Fitted
+from salsify.models.fits.fitted import Fitted
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.storage.archive import MAX_BYTES, read_manifest, read_members, write_archive
 from salsify.storage.errors import StorageError, Unlisted, require

@@ -1,13 +1,13 @@
 """What salsify already knows by a public name is stored as that name: models, engines and steps."""
 
+from collections import ChainMap
 from functools import partial
 from typing import Any, NoReturn
 
 from salsify.core.errors import EngineError
 from salsify.core.random import RStream
 from salsify.engines.registry import Engine, engines_for
-from salsify.models.model import Model
-from salsify.models.spec import MODELS
+from salsify.models.model import MODELS, VARIANTS, Model
 from salsify.recipes.recipe import Recipe
 from salsify.storage.codec import Codec, attributes
 from salsify.storage.errors import listed
@@ -32,8 +32,12 @@ def _is_step(value: object) -> bool:
     return any(value is step for step in _STEPS.values())
 
 
+def _model_key(model: Model) -> dict[str, str]:
+    return {"name": next((key for key, variant in VARIANTS.items() if variant == model), model.name)}
+
+
 CODECS = (
-    Codec("salsify.model", Model, attributes("name"), partial(listed, known=MODELS)),
+    Codec("salsify.model", Model, _model_key, partial(listed, known=ChainMap(MODELS, VARIANTS))),
     Codec("salsify.engine", Engine, attributes("name", "problem"), _find_engine),
     Codec("salsify.step", _is_step, lambda step: {"name": step.__name__}, partial(listed, known=_STEPS)),
     Codec("salsify.r_stream", RStream, attributes("seed"), RStream),

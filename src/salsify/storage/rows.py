@@ -8,7 +8,7 @@ from attrs import evolve
 from salsify.core.no_rows import NoRows
 from salsify.formula.scope import Scope
 from salsify.models.inputs.training import TrainingData
-from salsify.models.model_fit import ModelFit
+from salsify.models.spec import ModelFit
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.recipes.recipe import Recipe
 

@@ -9,9 +9,8 @@ import attrs
 
 from salsify.core.arrays import Array
 from salsify.formula.memory import Memory
-from salsify.models.model_fit import ModelFit
 from salsify.models.networks.estimate import NetworkEstimate
-from salsify.models.spec import ModelSpec
+from salsify.models.spec import ModelFit, ModelSpec
 from salsify.recipes.prepared import TrainedStep
 from salsify.recipes.step import Step
 from salsify.storage import catalogue

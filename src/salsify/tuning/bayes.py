@@ -1,6 +1,6 @@
 """Bayesian optimisation: a Gaussian process over the results so far proposes each next candidate."""
 
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 from salsify.core.arguments import check_count, check_number, refuse, verb
 from salsify.core.arrays import Floats
+from salsify.core.errors import DataError
 from salsify.core.quiet import quietly
 from salsify.data.labels import numbered
 from salsify.hyperparameters.grids import check_candidates, distinct
@@ -58,12 +59,14 @@ def tune_bayes(
 
     Args:
         iter: The most candidates to add.
-        initial: A `grid` to start from, or the results of `tune_grid` on the same resamples.
+        initial: A `grid` to start from, or the results of a search on the same resamples. Only the candidates
+            that it resampled in full are kept.
         objective: What makes a candidate worth trying: `exp_improve()`.
         no_improve: Stop after so many candidates that are no better.
     """
-    if isinstance(initial, TuneResults) and metrics is None:
-        metrics = MetricSet(initial.metrics)
+    if isinstance(initial, TuneResults):
+        metrics = MetricSet(initial.metrics) if metrics is None else metrics
+        control = cast("Control", {**initial.scoring.options, **control})
     search = Search.start("tune_bayes", workflow, resamples, metrics, param_info, control)
     check_count("iter", iter, 0)
     check_candidates(iter)
@@ -103,14 +106,33 @@ def _start(search: Search, initial: Grid | TuneResults) -> pd.DataFrame:
     is_alike = len(initial.resamples) == len(search.resamples) and all(
         np.array_equal(a.assessment_rows, b.assessment_rows) for a, b in splits
     )
+    ours, theirs = search.job.scoring, initial.scoring
+    names = {metric.name for metric in ours.metrics}
     if (
         not is_alike
         or initial.ranges.keys() != search.ranges.keys()
-        or not {m.name for m in search.job.metrics} <= {m.name for m in initial.metrics}
+        or not names <= {metric.name for metric in theirs.metrics}
+        or not all(np.array_equal(value, theirs.options.get(name, ())) for name, value in ours.options.items())
     ):
-        raise refuse("initial", initial, "results with the same resamples, parameters and metrics")
-    search.record.extend(initial.record)
-    return initial.candidates.assign(**{".iter": initial.candidates.get(".iter", 0)})
+        raise refuse("initial", initial, "results with the same resamples, parameters, metrics and their options")
+    candidates = initial.candidates.loc[_resampled_in_full(initial)]
+    record = initial.record.of_candidates(candidates.index)
+    record.scores = [score for score in record.scores if score.measure.metric in names]
+    search.record.extend(record)
+    return candidates.assign(**{".iter": candidates.get(".iter", 0)})
+
+
+def _resampled_in_full(results: TuneResults) -> "pd.Index[int]":
+    """A candidate that a race dropped, or that an interruption cut short, may lead by luck on its few resamples."""
+    numbers = results.candidates.index
+    if results.finishers is not None:
+        numbers = numbers[numbers.isin(results.finishers)]
+    if not results.complete:
+        n_splits = results.scores.groupby("candidate")["split"].nunique()
+        numbers = numbers[numbers.isin(n_splits.index[n_splits == len(results.resamples)])]
+    if numbers.empty:
+        raise DataError("`initial` has no candidate that was resampled in full.", "Let that search finish first.")
+    return numbers
 
 
 def _propose(

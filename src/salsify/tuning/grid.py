@@ -13,6 +13,8 @@ from salsify.core.random import Seed
 from salsify.data.frames import Frame, as_pandas
 from salsify.hyperparameters.marks import check_no_marks
 from salsify.hyperparameters.parameters import ParameterSet
+from salsify.models.fits.predictor import given_options
+from salsify.models.outcomes.base import MODES
 from salsify.models.spec import ModelSpec
 from salsify.recipes.recipe import Recipe
 from salsify.resampling.splits import Resamples, Split, ValidationSplit
@@ -20,7 +22,7 @@ from salsify.scoring.metric import Metric
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.candidates import Grid, candidates_of, values_of
 from salsify.tuning.results import LastFit, TuneResults
-from salsify.tuning.search import Control, Search
+from salsify.tuning.search import Control, Search, check_workflow
 from salsify.workflows.workflow import Workflow, WorkflowFit
 
 
@@ -40,7 +42,7 @@ def fit_resamples(
         workflow: A workflow with nothing left to tune.
         resamples: From `vfold_cv` or its kin.
         metrics: A metric or a set. By default rmse and rsq, or roc_auc, accuracy and brier_class.
-        control: `save_pred`, `extract`, `n_jobs`, `seed` and `verbose`.
+        control: `save_pred`, `extract`, `n_jobs`, `seed`, `verbose`, and `event_level` or `eval_time`.
     """
     search = Search.start("fit_resamples", workflow, resamples, metrics, None, control)
     check_no_marks(search.ranges, "The workflow")
@@ -76,6 +78,7 @@ def last_fit(
     metrics: MetricSet | Metric | None = None,
     add_validation_set: bool = False,
     seed: Seed = None,
+    **options: Any,
 ) -> LastFit:
     """Fit a finished workflow to the training rows, and assess it once on the testing rows.
 
@@ -85,6 +88,7 @@ def last_fit(
         metrics: As in `fit_resamples`.
         add_validation_set: Whether the validation rows of a three-way split join the training rows.
         seed: Decides every model and step that has no seed of its own.
+        options: `event_level` or `eval_time`, as in `fit_resamples`.
     """
     check_flag("add_validation_set", add_validation_set)
     if isinstance(split, ValidationSplit):
@@ -93,7 +97,9 @@ def last_fit(
     elif not isinstance(split, Split) or add_validation_set:
         raise refuse("split", split, "an initial_validation_split()" if add_validation_set else "an initial_split()")
     once = Resamples("The testing rows", (Split(split.data, split.fitted_to, split.held_out),))
-    results = fit_resamples(workflow, once, metrics, save_pred=True, extract=_itself, seed=seed)
+    known = MODES[check_workflow(workflow).extract_spec_parsnip().settled_mode()].options
+    options = dict(given_options(options, known, "last_fit", ("metrics", "add_validation_set", "seed")))
+    results = fit_resamples(workflow, once, metrics, save_pred=True, extract=_itself, seed=seed, **options)
     return LastFit(**asdict(results, recurse=False))
 
 

@@ -15,8 +15,8 @@ from salsify.models.regression.specs import linear_reg
 from salsify.models.spec import ModelSpec
 from salsify.resampling.random import bootstraps
 from salsify.resampling.splits import Resamples, Split
+from salsify.tuning.records import Note, noting
 from salsify.tuning.running import PROGRESS_AFTER_SECONDS, report
-from salsify.tuning.tasks import Note, noting
 from salsify.workflows.workflow import workflow
 
 ENOUGH_RESAMPLES = 1_000

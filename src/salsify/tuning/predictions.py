@@ -7,9 +7,8 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from salsify.core.errors import ColumnError
-from salsify.data.labels import level_text
-from salsify.models.scores import most_likely
-from salsify.tuning.tasks import Predicted
+from salsify.models.outcomes.base import Outcome
+from salsify.tuning.records import Predicted
 
 
 def predictions_table(parts: Sequence[Predicted], labelled: Callable[..., pd.DataFrame]) -> pd.DataFrame:
@@ -21,8 +20,7 @@ def predictions_table(parts: Sequence[Predicted], labelled: Callable[..., pd.Dat
     if clashes := list(outcome.columns.intersection(about.columns)):
         raise ColumnError(f"The outcome {clashes[0]!r} has the name of a column of the results.", "Rename it.")
     rows = pd.DataFrame({".row": np.concatenate([part.rows for part in parts]) + 1})
-    first = sorted(predicted.columns, key=lambda name: name != ".pred_class")
-    return pd.concat([predicted[first], about[ids], outcome, rows, about.drop(columns=ids)], axis=1)
+    return pd.concat([predicted, about[ids], outcome, rows, about.drop(columns=ids)], axis=1)
 
 
 def _joined(parts: Sequence[dict[str, np.ndarray]], sizes: Sequence[int]) -> pd.DataFrame:
@@ -36,14 +34,24 @@ def _joined(parts: Sequence[dict[str, np.ndarray]], sizes: Sequence[int]) -> pd.
     return pd.DataFrame(columns)
 
 
-def averaged(table: pd.DataFrame, predicted: Sequence[str]) -> pd.DataFrame:
-    """One row for each candidate and row of the data. A class is the likeliest by the mean probabilities."""
-    keys = [table[".config"], table[".row"]]
-    numeric = [name for name in table.columns[: table.columns.get_loc("id")] if name != ".pred_class"]
-    means = table.assign(**{name: table[name].groupby(keys).transform("mean") for name in numeric})
-    means = means.drop_duplicates([".config", ".row"]).drop(columns=["id", "id2"], errors="ignore")
-    if ".pred_class" in predicted:
-        classes = table[".pred_class"].cat
-        codes = most_likely([means[f".pred_{level_text(level)}"].to_numpy() for level in classes.categories.tolist()])
-        means[".pred_class"] = pd.Categorical.from_codes(codes, classes.categories, ordered=classes.ordered)
-    return means.sort_values([".row", ".config"], ignore_index=True)
+def averaged(table: pd.DataFrame, outcome: type[Outcome]) -> pd.DataFrame:
+    """One row for each row of the data and candidate. The predicted columns are those before `id`."""
+    predicted = table.columns[: table.columns.get_loc("id")]
+    groups = table.groupby([".row", ".config"]).ngroup().to_numpy()
+    firsts = table.iloc[np.unique(groups, return_index=True)[1]].reset_index(drop=True)
+    about = firsts.drop(columns=[*predicted, "id", "id2"], errors="ignore")
+    return pd.concat([outcome.averaged(table[predicted], groups).reset_index(drop=True), about], axis=1)
+
+
+def mean_confusion(predictions: pd.DataFrame, truth: str, tidy: bool) -> pd.DataFrame:
+    """The confusion matrix of one candidate, averaged over the resamples."""
+    guessed, observed = predictions[".pred_class"], predictions[truth]
+    classes = pd.Index(guessed.cat.categories).union(observed.dropna().unique().tolist(), sort=False)
+    counts = pd.crosstab(guessed.astype(object), observed.astype(object))
+    counts = counts.reindex(index=classes.rename("Prediction"), columns=classes.rename("Truth"), fill_value=0)
+    # As in R, the folds of one repeat count as one resample.
+    table = counts / predictions["id"].nunique()
+    if not tidy:
+        return table
+    cells = table.melt(ignore_index=False, value_name="Freq").reset_index()
+    return cells.sort_values("Prediction", key=classes.get_indexer, kind="stable", ignore_index=True)

@@ -27,9 +27,9 @@ def plot_race(x: TuneResults) -> "ggplot":
         raise refuse("x", x, "the result of tune_race_anova()", "For other tuning results, use autoplot().")
     name = x.metric(None).name
     # The scores are numbered in the order in which they were run.
-    scores = x.scores[x.scores["metric"] == name].sort_index()
-    stage, scores = pd.Series(scores["split"].factorize()[0] + 1, scores.index), scores.dropna(subset="estimate")
-    runs = scores.groupby("candidate")["estimate"]
+    scores = x.figures(x.scores, None).sort_index()
+    stage, scores = pd.Series(scores["split"].factorize()[0] + 1, scores.index), scores.dropna(subset=".estimate")
+    runs = scores.groupby("candidate")[".estimate"]
     points = scores[["candidate"]].assign(stage=stage, mean=runs.cumsum() / (runs.cumcount() + 1))
     points["fate"] = points["candidate"].isin(x.finishers).map({False: "dropped", True: "finished"})
     plot = p9.ggplot(points, p9.aes("stage", "mean", color="fate", group="candidate"))

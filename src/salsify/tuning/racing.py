@@ -67,8 +67,8 @@ def tune_race_anova(
 def _badness_by_split(results: TuneResults) -> pd.DataFrame:
     """Splits by candidates, over the splits where all that have any value have one."""
     metric = results.metric(None)
-    scores = results.scores[results.scores["metric"] == metric.name]
-    values = scores.assign(badness=badness(scores["estimate"], metric).replace([np.inf, -np.inf], np.nan))
+    scores = results.figures(results.scores, None)
+    values = scores.assign(badness=badness(scores[".estimate"], metric).replace([np.inf, -np.inf], np.nan))
     return values.pivot(index="split", columns="candidate", values="badness").dropna(axis=1, how="all").dropna()
 
 

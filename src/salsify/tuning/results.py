@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arguments import check_choice, check_count, check_flag, check_number, verb
+from salsify.core.arguments import check_choice, check_count, check_flag, check_number, refuse, verb
 from salsify.core.errors import ArgumentError, DataError, counted, listing
 from salsify.core.printing import Printable
 from salsify.data.frames import Frame, as_pandas, prepend, take_rows
@@ -19,9 +19,10 @@ from salsify.recipes.steps.expressions import Expression, filtered, parsed_code
 from salsify.resampling.splits import Resamples
 from salsify.scoring.metric import Metric
 from salsify.tuning.plots import plot_results
-from salsify.tuning.predictions import averaged, predictions_table
+from salsify.tuning.predictions import averaged, mean_confusion, predictions_table
+from salsify.tuning.records import RunLog, figure_names, metric_keys, scores_frame
+from salsify.tuning.scoring import Scoring
 from salsify.tuning.selection import Descending, badness, in_order
-from salsify.tuning.tasks import Record, Score
 from salsify.workflows.workflow import Workflow, WorkflowFit
 
 if TYPE_CHECKING:
@@ -38,16 +39,20 @@ class TuneResults(Printable):
 
     workflow: Workflow
     resamples: Resamples
-    metrics: tuple[Metric, ...]
+    scoring: Scoring
     ranges: ParameterSet
     candidates: pd.DataFrame
-    record: Record
+    record: RunLog
     complete: bool = True
     finishers: tuple[int, ...] | None = None
 
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        return self.scoring.metrics
+
     @cached_property
     def scores(self) -> pd.DataFrame:
-        table = pd.DataFrame(self.record.scores, columns=list(Score._fields))
+        table = scores_frame(self.record.scores)
         return table[table["candidate"].isin(self.candidates.index)].sort_values(["candidate", "split"], kind="stable")
 
     def labelled(self, splits: Any, candidates: Any, **columns: Any) -> pd.DataFrame:
@@ -72,14 +77,11 @@ class TuneResults(Printable):
         """The means and their standard errors, indexed by candidate. The apparent sample does not count."""
         scores = self._reported(all_configs)
         scores = scores[np.array([split.id != "Apparent" for split in self.resamples])[scores["split"]]]
-        groups = scores.groupby(["candidate", "metric"])
-        table = groups.agg(
-            estimator=("estimator", "first"),
-            mean=("estimate", "mean"),
-            n=("estimate", "count"),
-            std_err=("estimate", "sem"),
-        )
-        table = table.reset_index("metric").rename(columns={"metric": ".metric", "estimator": ".estimator"})
+        keys = [".metric", ".estimator", *metric_keys(scores)[1:]]
+        groups = scores.groupby(["candidate", *metric_keys(scores)], dropna=False)
+        table = groups[".estimate"].agg(mean="mean", n="count", std_err="sem")
+        table = table.assign(**{".estimator": groups[".estimator"].first()}).reset_index(metric_keys(scores))
+        table = table[[*keys, "mean", "n", "std_err"]]
         own = self.candidates.loc[table.index]
         return pd.concat([own[list(self.ranges)], table, own.drop(columns=list(self.ranges))], axis=1)
 
@@ -93,7 +95,7 @@ class TuneResults(Printable):
         if summarize:
             return self.summary_by_candidate(all_configs).reset_index(drop=True)
         scores = self._reported(all_configs)
-        columns = {f".{name}": scores[name].to_numpy() for name in ("metric", "estimator", "estimate")}
+        columns = {name: scores[name].to_numpy() for name in scores.columns.drop(["split", "candidate"])}
         return self.labelled(scores["split"], scores["candidate"], **columns)
 
     @verb
@@ -109,7 +111,7 @@ class TuneResults(Printable):
         wanted = set(self._matching(parameters))
         kept = [each for each in self.record.predictions if each.candidate in wanted]
         table = predictions_table(kept, self.labelled)
-        return averaged(table, list(kept[0].columns)) if summarize else table
+        return averaged(table, self.scoring.outcome) if summarize else table
 
     def _matching(self, parameters: Frame | None) -> list[int]:
         if parameters is None:
@@ -131,7 +133,7 @@ class TuneResults(Printable):
     @verb
     def collect_extracts(self) -> pd.DataFrame:
         """What the `extract` function returned for each fit, in `.extracts`."""
-        if not (kept := [each for each in self.record.extracts if each[1] in self.candidates.index]):
+        if not (kept := [each for each in self.record.extracts if each.candidate in self.candidates.index]):
             raise ArgumentError(
                 "Nothing was extracted.", "Run it again with extract=, a function of the fitted workflow."
             )
@@ -160,46 +162,66 @@ class TuneResults(Printable):
             check_choice("metric", name, by_name)
         return self.metrics[0] if name is None else by_name[name]
 
-    def ranked(self, metric: str | None) -> pd.DataFrame:
+    def figures(self, table: pd.DataFrame, metric: str | None, eval_time: float | None = None) -> pd.DataFrame:
+        """The rows of a table that are about one metric, and one time if it has several. Both default to the first."""
+        chosen = self.metric(metric)
+        table = table[table[".metric"] == chosen.name]
+        times = table[".eval_time"].dropna().unique().tolist() if ".eval_time" in table else []
+        if eval_time is None:
+            return table[table[".eval_time"] == np.ravel(self.scoring.options["eval_time"])[0]] if times else table
+        if eval_time not in times:
+            wanted = f"one of the times that were scored, {listing(times, last='or')}"
+            raise refuse("eval_time", eval_time, wanted if times else f"left out for {chosen.name}")
+        return table[table[".eval_time"] == eval_time]
+
+    def by_badness(self, metric: str | None, eval_time: float | None = None) -> pd.DataFrame:
         """The summary by one metric, in the candidates' order, with `.badness` that is least for the best."""
-        chosen, table = self.metric(metric), self.summary_by_candidate()
-        table = table[(table[".metric"] == chosen.name) & table["mean"].notna()]
-        if table.empty:
-            raise DataError(f"No candidate has a value of {chosen.name}.", "collect_notes() says why.")
-        return table.assign(**{".badness": badness(table["mean"], chosen)})
+        table = self.figures(self.summary_by_candidate(), metric, eval_time)
+        return table.assign(**{".badness": badness(table["mean"], self.metric(metric))})
+
+    def ranked(self, metric: str | None, eval_time: float | None = None) -> pd.DataFrame:
+        """The same, for the candidates that have a value."""
+        if (table := self.by_badness(metric, eval_time).dropna(subset="mean")).empty:
+            raise DataError(f"No candidate has a value of {self.metric(metric).name}.", "collect_notes() says why.")
+        return table
 
     @verb
-    def show_best(self, metric: str | None = None, n: int = 5) -> pd.DataFrame:
-        """The `n` best candidates by a metric, which by default is the first."""
+    def show_best(self, metric: str | None = None, n: int = 5, eval_time: float | None = None) -> pd.DataFrame:
+        """The `n` best candidates by a metric, at an `eval_time` if it has several. Both default to the first."""
         check_count("n", n)
-        return self.ranked(metric).nsmallest(n, ".badness").drop(columns=".badness").reset_index(drop=True)
+        return self.ranked(metric, eval_time).nsmallest(n, ".badness").drop(columns=".badness").reset_index(drop=True)
 
     def _chosen(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[[*self.ranges, ".config"]].head(1).reset_index(drop=True)
 
     @verb
-    def select_best(self, metric: str | None = None) -> pd.DataFrame:
+    def select_best(self, metric: str | None = None, eval_time: float | None = None) -> pd.DataFrame:
         """The best candidate's parameters, for `finalize_workflow`."""
-        return self._chosen(self.show_best(metric, 1))
+        return self._chosen(self.show_best(metric, 1, eval_time))
 
     @verb
-    def select_by_one_std_err(self, *order: str | Descending, metric: str | None = None) -> pd.DataFrame:
+    def select_by_one_std_err(
+        self, *order: str | Descending, metric: str | None = None, eval_time: float | None = None
+    ) -> pd.DataFrame:
         """The simplest candidate within one standard error of the best.
 
         Args:
             order: The parameters that sort candidates from simple to complex, such as `desc("penalty")`.
             metric: Its name. By default, the first.
+            eval_time: As in `show_best`.
         """
-        table = self.ranked(metric)
+        table = self.ranked(metric, eval_time)
         best = table.nsmallest(1, ".badness").iloc[0]
         near = table[table[".badness"] <= best[".badness"] + np.nan_to_num(best["std_err"])]
         return self._chosen(in_order(near, order, self.ranges))
 
     @verb
-    def select_by_pct_loss(self, *order: str | Descending, metric: str | None = None, limit: float = 2) -> pd.DataFrame:
+    def select_by_pct_loss(
+        self, *order: str | Descending, metric: str | None = None, limit: float = 2, eval_time: float | None = None
+    ) -> pd.DataFrame:
         """The simplest candidate that is less than `limit` percent worse than the best. See `select_by_one_std_err`."""
         check_number("limit", limit, 0)
-        table = self.ranked(metric)
+        table = self.ranked(metric, eval_time)
         loss = table[".badness"] - (best := table[".badness"].min())
         return self._chosen(in_order(table[(loss == 0) | (100 * loss < limit * abs(best))], order, self.ranges))
 
@@ -224,22 +246,7 @@ class TuneResults(Printable):
         truth = list(self.record.predictions[0].outcome)
         if ".pred_class" not in predictions or len(truth) != 1:
             raise ArgumentError("conf_mat_resampled() needs a model whose outcome is classes.")
-        classes = pd.Index(predictions[".pred_class"].cat.categories).union(
-            predictions[truth[0]].dropna().unique().tolist(), sort=False
-        )
-        counts = pd.crosstab(predictions[".pred_class"].astype(object), predictions[truth[0]].astype(object))
-        # As in R, the folds of one repeat count as one resample.
-        n_splits = predictions["id"].nunique()
-        table = (
-            counts.reindex(index=classes.rename("Prediction"), columns=classes.rename("Truth"), fill_value=0) / n_splits
-        )
-        return (
-            table.melt(ignore_index=False, value_name="Freq")
-            .reset_index()
-            .sort_values("Prediction", key=classes.get_indexer, kind="stable", ignore_index=True)
-            if tidy
-            else table
-        )
+        return mean_confusion(predictions, truth[0], tidy)
 
     @verb
     def augment(self, parameters: Frame | None = None) -> Frame:
@@ -248,9 +255,9 @@ class TuneResults(Printable):
         table, data = self.collect_predictions(summarize=True, parameters=chosen), self.resamples[0].data
         if any(split.data is not data for split in self.resamples):
             raise ArgumentError("augment() needs splits of one frame.", "Use collect_predictions().")
-        new = table[sorted(self.record.predictions[0].columns, key=lambda name: name != ".pred_class")]
-        if ".pred" in new:
-            new = new.assign(**{".resid": table[next(iter(self.record.predictions[0].outcome))] - new[".pred"]})
+        observed = table[list(self.record.predictions[0].outcome)]
+        new = table.iloc[:, : table.columns.tolist().index(observed.columns[0])]
+        new = new.assign(**self.scoring.outcome.held_out_residuals(new, observed))
         rows = take_rows(data, table[".row"].to_numpy() - 1)
         return prepend(new.set_axis(as_pandas(rows, only=()).index), rows)
 
@@ -267,7 +274,8 @@ class TuneResults(Printable):
         )
         names = [self.metric(name).name for name in ([metric] if isinstance(metric, str) else metric or ())]
         table = self.collect_metrics(summarize=bool(self.ranges))
-        return plot_results(table[table[".metric"].isin(names)] if names else table, self.ranges, type)
+        table = table[table[".metric"].isin(names)] if names else table
+        return plot_results(table.assign(**{".metric": figure_names(table)}), self.ranges, type)
 
     def __str__(self) -> str:
         lines = [f"{'Tuning' if self.ranges else 'Resampling'} results: {self.resamples.title}"]
@@ -277,9 +285,7 @@ class TuneResults(Printable):
             lines.append(f"{counted(len(self.record.notes), 'note')}: see collect_notes()")
         if not self.complete:
             lines.append("Incomplete: the run was interrupted")
-        has_best = (
-            self.ranges and self.scores.loc[self.scores["metric"] == self.metrics[0].name, "estimate"].notna().any()
-        )
+        has_best = self.ranges and self.figures(self.scores, None)[".estimate"].notna().any()
         return "\n".join(
             [*lines, "", (self.show_best() if has_best else self.collect_metrics()).to_string(index=False)]
         )
@@ -297,5 +303,5 @@ class LastFit(TuneResults):
     @verb
     def extract_workflow(self) -> WorkflowFit:
         """The fitted workflow."""
-        fitted: WorkflowFit = self.record.extracts[0][2]
+        fitted: WorkflowFit = self.record.extracts[0].value
         return fitted

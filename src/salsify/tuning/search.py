@@ -1,32 +1,25 @@
 """What every way of resampling a workflow shares: checking the call, running candidates, and making the results."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypedDict
 
 import pandas as pd
 from attrs import define, field
 
-from salsify.core.arguments import check_flag, check_names, refuse
+from salsify.core.arguments import check_flag, refuse
 from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed, settled_seed
 from salsify.hyperparameters.parameters import ParameterSet
-from salsify.models.scores import as_metrics
 from salsify.resampling.splits import Resamples, Split
-from salsify.scoring.classes import accuracy
 from salsify.scoring.metric import Metric
-from salsify.scoring.numeric import rmse, rsq
-from salsify.scoring.probabilities import brier_class, roc_auc
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.candidates import ranges_of, tasks_of
+from salsify.tuning.records import RunLog
 from salsify.tuning.results import TuneResults
 from salsify.tuning.running import report, run_tasks
-from salsify.tuning.tasks import Job, Record
+from salsify.tuning.scoring import Scoring
+from salsify.tuning.tasks import Job
 from salsify.workflows.workflow import Workflow, WorkflowFit
-
-DEFAULT_METRICS: dict[str, tuple[Metric, ...]] = {
-    "regression": (rmse, rsq),
-    "classification": (roc_auc, accuracy, brier_class),
-}
 
 
 class Control(TypedDict, total=False):
@@ -38,6 +31,8 @@ class Control(TypedDict, total=False):
         n_jobs: How many processes to use, or -1 for one on each core. The results do not depend on it.
         seed: Decides every model and step that has no seed of its own, and the search. It is random if not given.
         verbose: Whether to show a progress bar. By default, only a long run does.
+        event_level: Which of two classes is the event for the metrics: "first" or "second".
+        eval_time: The times at which to score a censored outcome.
     """
 
     save_pred: bool
@@ -45,6 +40,19 @@ class Control(TypedDict, total=False):
     n_jobs: int | None
     seed: Seed
     verbose: bool | None
+    event_level: str | None
+    eval_time: float | Sequence[float] | None
+
+
+# Any other keyword is an option of the outcome's.
+_OF_THE_RUN = ("save_pred", "extract", "n_jobs", "seed", "verbose")
+
+
+def check_workflow(workflow: Workflow) -> Workflow:
+    if not isinstance(workflow, Workflow):
+        fix = "Make one with workflow(preprocessor, model)."
+        raise refuse("workflow", workflow, "a workflow that has not been fitted", fix)
+    return workflow
 
 
 @define(eq=False)
@@ -55,7 +63,7 @@ class Search:
     resamples: Resamples
     ranges: ParameterSet
     control: Control
-    record: Record = field(factory=Record)
+    record: RunLog = field(factory=RunLog)
     complete: bool = True
 
     @classmethod
@@ -68,13 +76,7 @@ class Search:
         param_info: ParameterSet | None,
         control: Control,
     ) -> "Search":
-        if not isinstance(workflow, Workflow):
-            raise refuse(
-                "workflow",
-                workflow,
-                "a workflow that has not been fitted",
-                "Make one with workflow(preprocessor, model).",
-            )
+        check_workflow(workflow)
         if not isinstance(resamples, Resamples):
             fix = (
                 "For one split, use last_fit()."
@@ -82,21 +84,18 @@ class Search:
                 else "Make them with vfold_cv() or its kin."
             )
             raise refuse("resamples", resamples, "resamples", fix)
-        check_names(
-            control,
-            [*Control.__annotations__, "metrics", *["grid", "param_info"] * caller.startswith("tune")],
-            owner=f"{caller}()",
-        )
+        arguments = [*_OF_THE_RUN, "metrics", *(("grid", "param_info") if caller.startswith("tune") else ())]
+        options = {name: value for name, value in control.items() if name not in _OF_THE_RUN}
+        scoring = Scoring.of(workflow.extract_spec_parsnip().settled_mode(), metrics, options, caller, arguments)
         check_flag("save_pred", control.get("save_pred", False))
         if not callable(extract := control.get("extract")) and extract is not None:
             raise refuse("extract", extract, "a function of the fitted workflow")
-        mode, ranges = workflow.extract_spec_parsnip().settled_mode(), ranges_of(workflow, param_info)
+        ranges = ranges_of(workflow, param_info)
         if not ranges and caller.startswith("tune"):
             raise ArgumentError(
                 f"{caller}() found no argument marked with tune().", "Mark one, or use fit_resamples()."
             )
-        chosen = DEFAULT_METRICS[mode] if metrics is None else as_metrics(metrics, numeric=mode == "regression")
-        job = Job(workflow, chosen, control.get("save_pred", False), extract, settled_seed(control.get("seed")))
+        job = Job(workflow, scoring, control.get("save_pred", False), extract, settled_seed(control.get("seed")))
         return cls(job, resamples, ranges, control)
 
     def run(self, candidates: pd.DataFrame, splits: Iterable[int] | None = None) -> None:
@@ -111,7 +110,7 @@ class Search:
     def so_far(self, candidates: pd.DataFrame, finishers: tuple[int, ...] | None = None) -> TuneResults:
         job = self.job
         return TuneResults(
-            job.workflow, self.resamples, job.metrics, self.ranges, candidates, self.record, self.complete, finishers
+            job.workflow, self.resamples, job.scoring, self.ranges, candidates, self.record, self.complete, finishers
         )
 
     def finish(self, candidates: pd.DataFrame, finishers: tuple[int, ...] | None = None) -> TuneResults:

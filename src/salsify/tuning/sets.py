@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from inspect import signature
 from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +10,7 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_flag, refuse, verb
-from salsify.core.errors import ArgumentError, IncompleteWarning, SalsifyError, listing, warn
+from salsify.core.errors import ArgumentError, DataError, IncompleteWarning, SalsifyError, listing, warn
 from salsify.core.printing import Printable, text_table
 from salsify.core.random import Seed, settled_seed
 from salsify.models.spec import ModelSpec
@@ -18,8 +19,8 @@ from salsify.tuning.bayes import tune_bayes
 from salsify.tuning.grid import fit_resamples, tune_grid
 from salsify.tuning.plots import plot_ranks
 from salsify.tuning.racing import tune_race_anova
+from salsify.tuning.records import figure_names, metric_keys
 from salsify.tuning.results import TuneResults
-from salsify.tuning.search import Control
 from salsify.workflows.variables import Variables
 from salsify.workflows.workflow import Workflow, workflow
 
@@ -29,7 +30,9 @@ if TYPE_CHECKING:
 _SEARCHES: dict[str, Callable[..., TuneResults]] = {
     each.__name__: each for each in (tune_grid, fit_resamples, tune_bayes, tune_race_anova)
 }
-_OF_RESAMPLING = {"resamples", "metrics", *Control.__annotations__}
+_OF_SEARCHING = {name for search in _SEARCHES.values() for name in signature(search).parameters} - {
+    *signature(fit_resamples).parameters
+}
 
 
 @frozen(eq=False, repr=False)
@@ -65,7 +68,7 @@ class WorkflowSet(Printable):
         for id, flow in self.workflows.items():
             search, own = _SEARCHES[fn], shared | dict(self.options.get(id, {}))
             if fn != "fit_resamples" and not flow.extract_parameter_set_dials():
-                search, own = fit_resamples, {name: value for name, value in own.items() if name in _OF_RESAMPLING}
+                search, own = fit_resamples, {name: value for name, value in own.items() if name not in _OF_SEARCHING}
             try:
                 results[id] = search(flow, **own)
             except SalsifyError as error:
@@ -121,25 +124,36 @@ class WorkflowSet(Printable):
 
     @verb
     def collect_predictions(
-        self, summarize: bool = True, select_best: bool = False, metric: str | None = None
+        self,
+        summarize: bool = True,
+        select_best: bool = False,
+        metric: str | None = None,
+        eval_time: float | None = None,
     ) -> pd.DataFrame:
         """Every workflow's held-out predictions, or those of its best candidate."""
         return self._collected(
-            lambda r: r.collect_predictions(summarize, r.select_best(metric) if select_best else None)
+            lambda r: r.collect_predictions(summarize, r.select_best(metric, eval_time) if select_best else None)
         )
 
     @verb
-    def rank_results(self, rank_metric: str | None = None, select_best: bool = False) -> pd.DataFrame:
-        """Every candidate's metrics in order of `rank` by one metric, by default the first, or each workflow's best."""
+    def rank_results(
+        self, rank_metric: str | None = None, select_best: bool = False, eval_time: float | None = None
+    ) -> pd.DataFrame:
+        """Every candidate's metrics in order of `rank` by one metric, by default the first, or each workflow's best.
+
+        A candidate with no value of that metric comes last. `eval_time` is as in `show_best`.
+        """
         check_flag("select_best", select_best)
         table, keys = self.collect_metrics().rename(columns={"preproc": "preprocessor"}), ["wflow_id", ".config"]
         name = next(iter(self.results.values())).metric(rank_metric).name
-        ranks = self._collected(lambda results: results.ranked(name)).sort_values(".badness", kind="stable")[keys]
+        ranks = self._collected(lambda results: results.by_badness(name, eval_time))
+        if ranks[".badness"].isna().all():
+            raise DataError(f"No candidate has a value of {name}.", "collect_notes() of each workflow says why.")
+        ranks = ranks.sort_values(".badness", kind="stable")[keys]
         ranks = ranks.drop_duplicates("wflow_id") if select_best else ranks
-        table = table.merge(ranks.assign(rank=range(1, len(ranks) + 1))).sort_values(
-            ["rank", ".metric"], ignore_index=True
-        )
-        return table[[*keys, ".metric", "mean", "std_err", "n", "preprocessor", "model", "rank"]]
+        table = table.merge(ranks.assign(rank=range(1, len(ranks) + 1)))
+        table = table.sort_values(["rank", *metric_keys(table)], ignore_index=True)
+        return table[[*keys, *metric_keys(table), "mean", "std_err", "n", "preprocessor", "model", "rank"]]
 
     @verb
     def autoplot(
@@ -148,14 +162,16 @@ class WorkflowSet(Printable):
         metric: str | None = None,
         id: str | None = None,
         select_best: bool = False,
+        eval_time: float | None = None,
     ) -> "ggplot":
         """The candidates in order of rank, or with an `id` that workflow's own plot."""
         if id is not None:
             return self.extract_workflow_set_result(id).autoplot(metric)
-        table = self.rank_results(rank_metric or metric, select_best)
+        table = self.rank_results(rank_metric or metric, select_best, eval_time)
         if metric is not None:
             check_choice("metric", metric, set(table[".metric"]))
-        return plot_ranks(table if metric is None else table[table[".metric"] == metric])
+            table = table[table[".metric"] == metric]
+        return plot_ranks(table.assign(**{".metric": figure_names(table)}))
 
     def __str__(self) -> str:
         def state(id: str) -> str:

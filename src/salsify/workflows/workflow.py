@@ -1,7 +1,7 @@
 """A workflow, before and after fitting."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import pandas as pd
 from attrs import evolve, frozen
@@ -16,18 +16,25 @@ from salsify.data.table import Table
 from salsify.formula.scope import Formula
 from salsify.hyperparameters.marks import Mark
 from salsify.hyperparameters.tunable import Tunable
-from salsify.models.fitted import Fitted, ModelInput
+from salsify.models.fits.fitted import Fitted
+from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.partitioned import columns_of, with_partitions
 from salsify.models.inputs.source import SourcedTable
 from salsify.models.inputs.training import TrainingData
-from salsify.models.model_fit import ModelFit
-from salsify.models.spec import ModelSpec
+from salsify.models.prediction import Prediction, Request
+from salsify.models.spec import ModelFit, ModelSpec
 from salsify.partitions.passes import is_dask
 from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.recipe import Recipe
 from salsify.workflows.variables import Variables, workflow_variables
 
 Preprocessor = Formula | Variables | Recipe
+
+
+class Postprocessor(Protocol):
+    """What changes a model's prediction before it is shown or scored, such as a calibration or a threshold."""
+
+    def adjust(self, prediction: Prediction, request: Request) -> Prediction: ...
 
 
 @frozen(repr=False)
@@ -170,7 +177,8 @@ class Workflow(Staged, Tunable):
         """Fit the preprocessor and then the model."""
         spec = self.extract_spec_parsnip()
         if is_dask(data) and not isinstance(self.preprocessor, Recipe):
-            return WorkflowFit(self, spec.train(with_partitions(self.preprocess(columns_of(data))[0], data, spec)))
+            training = self.preprocess(columns_of(data))[0]
+            return WorkflowFit(self, spec.train(with_partitions(training, data, spec.for_terms(training.terms))))
         if is_dask(data):
             raise WorkflowError(
                 "A recipe needs all its training rows in memory, and the data is a Dask DataFrame.",
@@ -240,6 +248,7 @@ class WorkflowFit(Fitted):
     workflow: Workflow
     model: ModelFit
     recipe: PreparedRecipe | None = None
+    postprocessor: Postprocessor | None = None
 
     @verb
     def extract_recipe(self) -> PreparedRecipe:
@@ -253,14 +262,30 @@ class WorkflowFit(Fitted):
         """The formula, the variables or the recipe, as it was before fitting."""
         return self.workflow.extract_preprocessor()
 
-    def model_input(self, new_data: Frame, *, with_outcome: bool) -> ModelInput:
+    @verb
+    def extract_spec_parsnip(self) -> ModelSpec:
+        """The specification that was fitted."""
+        return self.model.spec
+
+    @property
+    def input_columns(self) -> tuple[str, ...]:
         if self.recipe is None:
-            return Fitted.model_input(self, new_data, with_outcome=with_outcome)
+            return self.model.input_columns
+        return tuple(name for name, roles in self.recipe.input_roles.items() if "predictor" in roles)
+
+    def read_rows(self, new_data: Frame, *, with_outcome: bool) -> NewRows:
+        if self.recipe is None:
+            return self.model.read_rows(new_data, with_outcome=with_outcome)
         data = as_pandas(new_data, argument="new_data")
         table = self.recipe.apply(data, scoring=with_outcome)
+        rows = NewRows(table, data.index, self.model.encoder, self.model.training.case_weights)
         if table.positions.equals(pd.RangeIndex(len(data))):
-            return ModelInput(table, data.index)
-        return ModelInput(table, table.labels(data.index), table.positions.to_numpy())
+            return rows
+        return evolve(rows, labels=table.labels(data.index), places=table.positions.to_numpy())
+
+    def predict_rows(self, rows: NewRows, request: Request) -> Prediction:
+        prediction = self.model.predict_rows(rows, request)
+        return prediction if self.postprocessor is None else self.postprocessor.adjust(prediction, request)
 
     def extract_fit_parsnip(self) -> ModelFit:
         return self.model

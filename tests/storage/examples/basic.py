@@ -9,7 +9,7 @@ import torch
 from attrs import frozen
 
 import salsify as sf
-from salsify.models.spec import MODELS
+from salsify.models.model import MODELS
 
 
 def simulated(n_rows, seed):

@@ -18,7 +18,7 @@ from salsify.formula.model_frame import ModelFrame
 from salsify.formula.nodes import names_in
 from salsify.glm.problem import Glm
 from salsify.models.inputs.training import OutcomeReader, Prepared, TrainingData, warn_of_missing
-from salsify.models.outcomes import MAX_CLASSES
+from salsify.models.outcomes.classes import MAX_CLASSES
 from salsify.partitions.calls import Plan, learn_calls
 from salsify.partitions.census import Counting
 from salsify.partitions.design import PartitionedDesign, fields_of, rows_have_changed

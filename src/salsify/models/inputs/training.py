@@ -1,6 +1,6 @@
 """From a frame and a formula's terms to the rows and the Design that a model is fitted to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -13,21 +13,27 @@ from salsify.data.misread import check_text_levels
 from salsify.data.table import Data, Table
 from salsify.data.weights import read_weights
 from salsify.design.design import Design
-from salsify.formula.encoder import Encoder, check_finite
+from salsify.formula.encoder import Encoder, SpecialRows, check_finite
 from salsify.formula.model_frame import ModelFrame, any_of
-from salsify.formula.nodes import Name
+from salsify.formula.nodes import Name, names_in
 from salsify.formula.scope import Formula, Scope
+from salsify.formula.specials import Special, SpecialFrame, ordinary_terms
 from salsify.formula.terms import Terms, expand
 from salsify.formula.values import Text, Value, is_clean, missing_rows
 from salsify.models.inputs.reading import Reading
-from salsify.models.outcomes import Outcome, Response
+from salsify.models.outcomes.base import Outcome, Response
 
 OutcomeReader: TypeAlias = Callable[[Value, str, Ints | None, bool], Response]
+
+MOST_IN_A_LABEL = 12
 
 
 @frozen(eq=False)
 class Prepared:
-    """The data as an engine will have it. `rows` numbers those of the frame that it holds, and None is all."""
+    """The data as an engine will have it. `rows` numbers those of the frame that it holds, and None is all.
+
+    `specials` has the special terms on the same rows, in the order in which the model asked for them.
+    """
 
     encoder: Encoder
     design: Design
@@ -35,6 +41,7 @@ class Prepared:
     trials: Floats | None
     rows: Ints | None
     n_incomplete: int
+    specials: tuple[SpecialRows, ...] = ()
 
 
 @frozen(eq=False)
@@ -47,6 +54,7 @@ class TrainingData:
     case_weights: str | None = None
     scope: Scope = Scope()
     reading: Reading = field(default=Reading(), kw_only=True)
+    specials: tuple[Special, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def of_formula(cls, formula: Formula, data: Data, case_weights: str | None) -> Self:
@@ -60,61 +68,76 @@ class TrainingData:
 
     @classmethod
     def of_columns(cls, data: Data, outcome: str, predictors: list[str], case_weights: str | None) -> Self:
-        shown = [Name(name).text for name in predictors[:12]] + ["..."] * (len(predictors) > 12)
+        shown = [Name(name).text for name in predictors[:MOST_IN_A_LABEL]]
+        if len(predictors) > MOST_IN_A_LABEL:
+            shown.append("...")
         label = f"{Name(outcome).text} ~ {' + '.join(shown) or 1}"
         return cls(_snapshot(data), Terms.of_columns(outcome, predictors), label, case_weights)
 
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
         require_rows(self.data)
         weights = read_weights(self.data, self.case_weights, caller="fit")
-        frame = ModelFrame.evaluate(self.terms, self.data, self.scope)
-        complete = self._complete_rows(frame, weights, self.reading.optional(frame), quiet)
+        frame = ModelFrame.evaluate(ordinary_terms(self.terms, self.specials), self.data, self.scope)
+        special_frames = [SpecialFrame.evaluate(each, self.data, self.scope, self._dot()) for each in self.specials]
+        complete = self._complete_rows(frame, [each.frame for each in special_frames], weights, quiet)
         if not quiet:
             self.warn_of_doubts(frame, frame.n_rows)
         encoder = self.reading.encoder(frame, complete, from_recipe=isinstance(self.data, Table))
+        encoder = encoder.with_specials(tuple(each.learn(complete) for each in special_frames))
 
         # Rows of no weight still count towards the levels, as in R, but no engine sees them.
         rows = complete if weights is None else _having(complete, _taken(weights, complete) > 0)
         if rows is not None and not len(rows):
             raise DataError(f"Every case weight in {self.case_weights!r} is zero.", "Give some rows a positive weight.")
-        place = self.terms.outcome or 0
-        response = read_outcome(frame.values[place], self.terms.variables[place].text, rows, weights is not None)
+        place = frame.terms.outcome or 0
+        response = read_outcome(frame.values[place], frame.terms.variables[place].text, rows, weights is not None)
         weights, values, trials = None if weights is None else _taken(weights, rows), response.values, response.trials
         if trials is not None:
-            rows, values, weights = (
-                _having(rows, trials > 0),
-                values[trials > 0],
-                (trials * (1 if weights is None else weights))[trials > 0],
-            )
-            trials = trials[trials > 0]
+            tried = trials > 0
+            weights = (trials if weights is None else trials * weights)[tried]
+            rows, values, trials = _having(rows, tried), values[tried], trials[tried]
 
         design = encoder.design(dict(enumerate(frame.values)), frame.n_rows)
         design = evolve(design if rows is None else design.rows(rows), outcome=values, weights=weights)
         n_incomplete = 0 if complete is None else frame.n_rows - len(complete)
-        return Prepared(encoder, design, response.outcome, trials, rows, n_incomplete)
+        specials = tuple(each.rows(learnt, rows) for each, learnt in zip(special_frames, encoder.specials, strict=True))
+        return Prepared(encoder, design, response.outcome, trials, rows, n_incomplete, specials)
+
+    def _dot(self) -> tuple[str, ...]:
+        """The columns that a dot stands for."""
+        others = {self.case_weights, *names_in(self.terms.variables[self.terms.outcome or 0])}
+        return tuple(name for name in self.data.columns.tolist() if name not in others)
 
     def warn_of_doubts(self, frame: ModelFrame, n_rows: int) -> None:
         """The frame has every level of the data, which has `n_rows` rows."""
-        for place in self.terms.in_use:
-            if isinstance(node := self.terms.variables[place], Name) and isinstance(text := frame.values[place], Text):
+        terms = frame.terms
+        for place in terms.in_use:
+            if isinstance(node := terms.variables[place], Name) and isinstance(text := frame.values[place], Text):
                 check_text_levels(text.labels, node.name, n_rows)
-        if (self.terms.outcome,) in self.terms.terms:
+        if (terms.outcome,) in terms.terms:
             warn("The outcome is also on the right of the formula, and is left out there.", SalsifyWarning)
 
-    def _complete_rows(self, frame: ModelFrame, weights: Floats | None, optional: set[int], quiet: bool) -> Ints | None:
+    def _complete_rows(
+        self, frame: ModelFrame, special_frames: Sequence[ModelFrame], weights: Floats | None, quiet: bool
+    ) -> Ints | None:
         doubtful = {place: value for place, value in enumerate(frame.values) if not is_clean(value)}
         missing = {
-            self.terms.variables[place].text: missing_rows(doubtful[place])
-            for place in sorted(doubtful.keys() - optional)
+            frame.terms.variables[place].text: missing_rows(doubtful[place])
+            for place in sorted(doubtful.keys() - self.reading.optional(frame))
         }
+        for special in special_frames:
+            missing |= special.missing()
         missing |= {} if weights is None else {str(self.case_weights): np.isnan(weights)}
         missing = {name: rows for name, rows in missing.items() if rows.any()}
         incomplete = any_of(missing.values())
         complete = None if incomplete is None else np.flatnonzero(~incomplete)
         if complete is not None and not len(complete):
             raise _no_complete_rows(missing)
-        for place in doubtful.keys() & self.terms.in_use:
-            check_finite(doubtful[place], self.terms.variables[place].text, complete)
+        for place in doubtful.keys() & frame.terms.in_use:
+            check_finite(doubtful[place], frame.terms.variables[place].text, complete)
+        for special in special_frames:
+            for node, value in zip(special.terms.variables, special.values, strict=True):
+                check_finite(value, node.text, complete)
         if complete is not None and not quiet:
             counts = {name: int(rows.sum()) for name, rows in missing.items()}
             warn_of_missing(frame.n_rows - len(complete), frame.n_rows, counts)

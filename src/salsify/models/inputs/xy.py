@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arguments import refuse
+from salsify.core.errors import DataError
 from salsify.data.columns import Column
 from salsify.data.frames import Frame, as_column, as_pandas
 
@@ -31,7 +32,33 @@ def as_predictors(x: Frame, *, argument: str, names: tuple[str, ...] | None = No
     return data
 
 
-def as_outcome(y: Any, *, argument: str) -> Column:
+def as_training(x: Frame, y: Any, case_weights: Any) -> tuple[pd.DataFrame, str, list[str], str | None]:
+    """One frame, with the names of its outcome, its predictors and its weights."""
+    data = as_predictors(x, argument="x").copy(deep=False)
+    named_weights = case_weights if isinstance(case_weights, str) else None
+    predictors = [name for name in data.columns.tolist() if name != named_weights]
+    outcome = _add_column(data, y, "y", "..y")
+    if case_weights is not None and named_weights is None:
+        named_weights = _add_column(data, case_weights, "case_weights", "..weights")
+    return data, outcome, predictors, named_weights
+
+
+def _add_column(data: pd.DataFrame, values: Any, argument: str, unnamed: str) -> str:
+    column = _as_vector(values, argument=argument)
+    if len(column) != len(data):
+        raise DataError(
+            f"`x` has {len(data):,} rows, and `{argument}` has {len(column):,}.", "Give both the same rows."
+        )
+    name = column.name if isinstance(column.name, str) and column.name else unnamed
+    if name in data.columns and data[name].array.equals(column.array):
+        raise DataError(f"`x` has the column {name!r}, which is `{argument}` itself.", "Drop it from `x`.")
+    while name in data.columns:
+        name = f".{name}"
+    data[name] = column.array
+    return name
+
+
+def _as_vector(y: Any, *, argument: str) -> Column:
     """A vector, or the one column of a frame or a matrix."""
     if len(getattr(y, "shape", ())) != 2:
         return as_column(y, argument=argument)

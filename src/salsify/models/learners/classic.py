@@ -14,7 +14,8 @@ from salsify.engines.registry import Engine
 from salsify.models.inputs.reading import Reading
 from salsify.models.learners.features import Features, Kinds, is_moderate, standardized
 from salsify.models.learners.model import Learner, at_most, specify
-from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.model import MODELS
+from salsify.models.spec import ModelSpec
 
 _CLASSES = ("classification",)
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from attrs import frozen
 
-from salsify.core.arrays import Floats, Mask
 from salsify.core.errors import counted
-from salsify.design.design import Design
 from salsify.engines.learnt import Answer, Learnt, once
-from salsify.models.estimate import Estimate, Reprepare, Request, class_columns
+from salsify.models.estimate import Estimate, Reprepare
+from salsify.models.inputs.new_rows import NewRows
 from salsify.models.learners.features import Features
-from salsify.models.outcomes import Outcome
-from salsify.models.scores import Decided
+from salsify.models.outcomes.base import Outcome
+from salsify.models.outcomes.classes import class_columns
+from salsify.models.prediction import Prediction, Request
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -28,20 +28,20 @@ class LearnerEstimate(Estimate):
     names: tuple[str, ...]
     n_rows: int
 
-    @property
     def prediction_types(self) -> tuple[str, ...]:
         return ("class", "prob") if self.outcome.levels else ("numeric",)
 
-    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
-        levels, target = self.outcome.levels, self.features.target
+    def predict(self, rows: NewRows, request: Request) -> Prediction:
+        design, levels, target = rows.design, self.outcome.levels, self.features.target
         values, chosen = Answer(np.empty((0, len(levels)) if levels else 0))
         if design.n_rows:
             values, chosen = self.learnt.predict(
-                once(design, self.features, lambda: self.features.apply(design, incomplete))
+                once(design, self.features, lambda: self.features.apply(design, rows.incomplete))
             )
         if levels:
-            return Decided(class_columns(self.outcome, values.T), values.argmax(axis=1) if chosen is None else chosen)
-        return {".pred": values if target is None else values * target.scale + target.center}
+            chosen = values.argmax(axis=1) if chosen is None else chosen
+            return Prediction(class_columns(self.outcome, values.T), chosen)
+        return Prediction({".pred": values if target is None else values * target.scale + target.center})
 
     def importance(self) -> dict[str, float] | None:
         values, target = self.learnt.importance(), self.features.target

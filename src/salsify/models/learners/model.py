@@ -24,14 +24,16 @@ from salsify.engines.kernels import WEIGHT_FUNCTIONS
 from salsify.engines.learnt import Learnt
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
-from salsify.models import outcomes
 from salsify.models.inputs.dense import predictors_of
 from salsify.models.inputs.reading import Reading
 from salsify.models.inputs.training import Prepared
 from salsify.models.learners.estimate import LearnerEstimate
 from salsify.models.learners.features import Features, Kinds
 from salsify.models.model import Model, Trained
-from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.outcomes.base import Response
+from salsify.models.outcomes.classes import ClassOutcome
+from salsify.models.outcomes.numbers import NumericOutcome
+from salsify.models.spec import ModelSpec
 
 MAX_TREES = 100_000
 MAX_C_INT = 2**31 - 1
@@ -96,10 +98,8 @@ class Learner(Model):
     def reading(self, problem: Any, engine: Engine) -> Reading:
         return Reading(codes=True, missing="missing" in engine.features(problem))
 
-    def read_outcome(
-        self, problem: Any, value: Value, name: str, rows: Ints | None, weighted: bool
-    ) -> outcomes.Response:
-        return (outcomes.read_classes if problem.n_classes else outcomes.read_numbers)(value, name, rows, self.name)
+    def read_outcome(self, problem: Any, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response:
+        return (ClassOutcome.read if problem.n_classes else NumericOutcome.read)(value, name, rows, self.name)
 
     def features(self, design: Design, problems: Sequence[Any], kinds: Kinds) -> Features:
         """What to do to the columns. The problems that are fitted together share it."""
@@ -138,4 +138,4 @@ def at_most(problem: Any, name: str, most: int, count: int, noun: str) -> Any:
 def specify(name: str, arguments: Mapping[str, Any]) -> ModelSpec:
     """The specification for a call of a model's function."""
     main = {argument: value for argument, value in arguments.items() if argument not in ("mode", "engine")}
-    return ModelSpec(MODELS[name], arguments["mode"], arguments["engine"], main)
+    return ModelSpec.of(name, arguments["mode"], arguments["engine"], main)

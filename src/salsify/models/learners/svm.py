@@ -15,7 +15,8 @@ from salsify.engines.registry import Engine
 from salsify.models.inputs.reading import Reading
 from salsify.models.learners.features import Features, Kinds, standardized
 from salsify.models.learners.model import Learner, specify
-from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.model import MODELS
+from salsify.models.spec import ModelSpec
 
 
 @frozen

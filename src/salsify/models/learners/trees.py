@@ -14,7 +14,8 @@ from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Bagging, Boosting, Cart, Forest
 from salsify.models.learners.features import Features, Kinds, by_outcome, for_single_precision
 from salsify.models.learners.model import Learner, at_most, specify
-from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.model import MODELS
+from salsify.models.spec import ModelSpec
 
 
 @frozen

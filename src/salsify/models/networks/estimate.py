@@ -7,13 +7,15 @@ import pandas as pd
 from attrs import frozen
 from scipy.special import ndtr, ndtri, softmax
 
-from salsify.core.arrays import Floats, Mask
+from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
 from salsify.data.frames import frame_of
-from salsify.design.design import Design
-from salsify.models.estimate import Estimate, Request, class_columns
+from salsify.models.estimate import Estimate
 from salsify.models.inputs.dense import Standardizer, predictors_of
-from salsify.models.outcomes import Outcome
+from salsify.models.inputs.new_rows import NewRows
+from salsify.models.outcomes.base import Outcome
+from salsify.models.outcomes.classes import class_columns
+from salsify.models.prediction import Prediction, Request
 from salsify.nn.problem import NetworkFit, Recoding, RestatesNative, Units
 
 DEFAULT_DRAWS = 200
@@ -39,9 +41,8 @@ class NetworkEstimate(Estimate):
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
-        plain = ("class", "prob") if self.outcome.levels else ("numeric",)
         intervals = ("conf_int", "pred_int") if self.target else ("conf_int",)
-        return (*plain, *intervals, "draws", "raw") if self.fit.is_bayesian else (*plain, "raw")
+        return (*intervals, "draws", "raw") if self.fit.is_bayesian else ("raw",)
 
     def engine_object(self, native: object, names: Sequence[str]) -> object:
         if not isinstance(self.fit.outputs, RestatesNative):
@@ -53,7 +54,8 @@ class NetworkEstimate(Estimate):
         recoding = Recoding(predictors, self.inputs.center, self.inputs.scale, units, self.outcome.levels)
         return self.fit.outputs.restate(native, recoding)
 
-    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
+    def predict(self, rows: NewRows, request: Request) -> Prediction:
+        design = rows.design
         draws = (request.draws or DEFAULT_DRAWS) if self.fit.is_bayesian else 1
         if request.type == "draws" and (size := draws * design.n_rows * self.sizes[-1]) > MAX_DRAWN:
             raise ArgumentError(f"The draws are {size:,} numbers, past the limit of {MAX_DRAWN:,}.", "Ask for fewer.")
@@ -62,7 +64,7 @@ class NetworkEstimate(Estimate):
             x = np.nan_to_num(self.inputs.apply(block.dense().T))
             outputs = self.fit.outputs(x, draws) if len(x) else np.empty((draws, 0, self.sizes[-1]))
             parts.append(self._summarise(outputs.transpose(0, 2, 1), request))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return Prediction({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
     def _summarise(self, outputs: Floats, request: Request) -> dict[str, Floats]:
         """`outputs` is draws by outputs by rows."""

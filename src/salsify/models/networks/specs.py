@@ -12,11 +12,13 @@ from salsify.core.errors import ArgumentError, counted, listing
 from salsify.core.random import Seed
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
-from salsify.models import outcomes
 from salsify.models.inputs.training import Prepared
-from salsify.models.model import Model, Trained
+from salsify.models.model import MODELS, Model, Trained
 from salsify.models.networks.fitting import fit_networks
-from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.outcomes.base import Response
+from salsify.models.outcomes.classes import ClassOutcome
+from salsify.models.outcomes.numbers import NumericOutcome, check_not_negative
+from salsify.models.spec import ModelSpec
 from salsify.nn.architecture import Activation, Activations, Architecture, act_funs
 from salsify.nn.problem import LOSSES, Network, TrainingOptions
 
@@ -91,18 +93,16 @@ class NetworkModel(Model):
         }
         return {feature for feature, is_wanted in wanted.items() if is_wanted}
 
-    def read_outcome(
-        self, problem: Network, value: Value, name: str, rows: Ints | None, weighted: bool
-    ) -> outcomes.Response:
+    def read_outcome(self, problem: Network, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response:
         if problem.n_classes:
-            return outcomes.read_classes(value, name, rows, self.name)
-        return outcomes.read_numbers(value, name, rows, self.name)
+            return ClassOutcome.read(value, name, rows, self.name)
+        return NumericOutcome.read(value, name, rows, self.name)
 
     def train(
         self, problems: Sequence[Network], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
         if any(problem.is_poisson and not problem.n_classes for problem in problems):
-            outcomes.check_not_negative(np.asarray(prepared.design.outcome), prepared.outcome.name)
+            check_not_negative(np.asarray(prepared.design.outcome), prepared.outcome.name)
         return list(fit_networks(problems, prepared, engine, engine_args))
 
 
@@ -206,7 +206,7 @@ def train_nn(
         engine: "torch", or "sklearn" for a plain perceptron.
     """
     args = {name: value for name, value in locals().items() if name not in ("mode", "engine")}
-    return ModelSpec(MODELS["train_nn"], mode, engine, args)
+    return ModelSpec.of("train_nn", mode, engine, args)
 
 
 @verb
@@ -235,4 +235,4 @@ def mlp(
         seed: Decides the whole fit. It is random if not given.
     """
     args = {name: value for name, value in locals().items() if name not in ("mode", "engine")}
-    return ModelSpec(MODELS["mlp"], mode, engine, args)
+    return ModelSpec.of("mlp", mode, engine, args)

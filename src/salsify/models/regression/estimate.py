@@ -17,9 +17,11 @@ from salsify.design.design import Design
 from salsify.glm.families import class_probabilities
 from salsify.glm.inference import mean_interval
 from salsify.glm.problem import Descent
-from salsify.models.estimate import Estimate, Reprepare, Request, Reread
+from salsify.models.estimate import Estimate, Reprepare, Reread
+from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
 from salsify.models.plots import plot_history
+from salsify.models.prediction import Prediction, Request
 from salsify.models.regression import plots, summary
 from salsify.models.regression.anova import choose_test, deletions, sequential
 from salsify.models.regression.comparison import compare
@@ -53,9 +55,9 @@ class GlmEstimate(LinearEstimate):
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
-        if self.outcome.levels:
-            return ("class", "prob", *["conf_int"] * (self.problem.family == "binomial"), "raw")
-        return ("numeric", "conf_int", *["pred_int"] * self._is_linear, "raw")
+        if self.problem.family == "multinomial":
+            return ("raw",)
+        return ("conf_int", "pred_int", "raw") if self._is_linear else ("conf_int", "raw")
 
     @property
     def _is_linear(self) -> bool:
@@ -77,9 +79,11 @@ class GlmEstimate(LinearEstimate):
             errors[self._estimable] = np.sqrt(np.where(self.sandwich >= 0, self.sandwich, np.nan).diagonal())
         return errors
 
-    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
-        type, level = request.type, request.level
-        self._check_estimable(design, incomplete)
+    def predict(self, rows: NewRows, request: Request) -> Prediction:
+        self._check_estimable(rows.design, rows.incomplete)
+        return Prediction(self._predicted_columns(rows.design, request.type, request.level))
+
+    def _predicted_columns(self, design: Design, type: str, level: float) -> dict[str, Floats]:
         eta = self.linear_predictor(design)
         if not type.endswith("_int"):
             return self.point_prediction(eta, type)

@@ -6,7 +6,7 @@ from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, DataError, counted, did_you_mean, listing
 from salsify.glm.problem import Glm
-from salsify.models.outcomes import check_not_negative
+from salsify.models.outcomes.numbers import check_not_negative
 
 COUNT_FAMILIES = ("poisson", "quasipoisson", "negative_binomial")
 NUMERIC_FAMILIES = ("gaussian", "gamma", "inverse_gaussian", *COUNT_FAMILIES)

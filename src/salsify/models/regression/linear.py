@@ -9,8 +9,9 @@ from salsify.core.arrays import Floats
 from salsify.design.design import Design
 from salsify.glm.families import class_probabilities, family_of
 from salsify.glm.problem import Glm
-from salsify.models.estimate import Estimate, class_columns
-from salsify.models.outcomes import Outcome
+from salsify.models.estimate import Estimate
+from salsify.models.outcomes.base import Outcome
+from salsify.models.outcomes.classes import class_columns
 from salsify.optimization.point import Status
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice
-from salsify.core.arrays import Floats, Mask
+from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, ConvergenceWarning, EngineError, warn
 from salsify.core.threads import one_blas_thread
 from salsify.data.frames import frame_of
@@ -21,10 +21,12 @@ from salsify.glm.likelihood import Likelihood
 from salsify.glm.path import largest_penalty, solve_path, verify_penalized
 from salsify.glm.problem import Glm
 from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
-from salsify.models.estimate import Reprepare, Request
+from salsify.models.estimate import Reprepare
+from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.plots import plot_path
+from salsify.models.prediction import Prediction, Request
 from salsify.models.regression import summary
 from salsify.models.regression.fitting import call_engine
 from salsify.models.regression.linear import LinearEstimate
@@ -47,10 +49,10 @@ class PenalizedEstimate(LinearEstimate):
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
-        return ("class", "prob", "raw") if self.outcome.levels else ("numeric", "raw")
+        return ("raw",)
 
-    def predict(self, design: Design, request: Request, incomplete: Mask | None) -> dict[str, Floats]:
-        return self.point_prediction(self.linear_predictor(design), request.type)
+    def predict(self, rows: NewRows, request: Request) -> Prediction:
+        return Prediction(self.point_prediction(self.linear_predictor(rows.design), request.type))
 
     def coef(self, epoch: int | None) -> "pd.Series[float]":
         if epoch is not None:

@@ -11,13 +11,16 @@ from salsify.core.errors import ArgumentError
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.glm.problem import Glm
-from salsify.models import outcomes
 from salsify.models.inputs.training import Prepared
-from salsify.models.model import Model, Trained
+from salsify.models.model import MODELS, Model, Trained
+from salsify.models.outcomes.base import Response
+from salsify.models.outcomes.classes import ClassOutcome
+from salsify.models.outcomes.numbers import NumericOutcome
+from salsify.models.outcomes.trials import read_successes
 from salsify.models.regression.families import check_outcome, choose_family, features_of
 from salsify.models.regression.fitting import fit_regression, with_data
 from salsify.models.regression.penalized import fit_penalized
-from salsify.models.spec import MODELS, ModelSpec
+from salsify.models.spec import ModelSpec
 
 
 @frozen
@@ -48,14 +51,12 @@ class Regression(Model):
     def needs(self, problem: Glm) -> set[str]:
         return features_of(problem) | ({"penalty", *["lasso"] * bool(problem.mixture)} if problem.penalty else set())
 
-    def read_outcome(
-        self, problem: Glm, value: Value, name: str, rows: Ints | None, weighted: bool
-    ) -> outcomes.Response:
+    def read_outcome(self, problem: Glm, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response:
         if problem.family == "binomial":
-            return outcomes.read_successes(value, name, rows, self.name, weighted=weighted or problem.quasi)
+            return read_successes(value, name, rows, self.name, weighted=weighted or problem.quasi)
         if problem.family == "multinomial":
-            return outcomes.read_classes(value, name, rows, self.name)
-        response = outcomes.read_numbers(value, name, rows, self.name)
+            return ClassOutcome.read(value, name, rows, self.name)
+        response = NumericOutcome.read(value, name, rows, self.name)
         check_outcome(problem, response.values, name)
         return response
 
@@ -95,7 +96,7 @@ def linear_reg(
         penalty: glmnet's `lambda`. There is none unless it is given.
         mixture: glmnet's `alpha`: the share of the penalty that is lasso, 1 if not given. It needs a `penalty`.
     """
-    return ModelSpec(MODELS["linear_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
+    return ModelSpec.of("linear_reg", mode, engine, {"penalty": penalty, "mixture": mixture})
 
 
 @verb
@@ -108,7 +109,7 @@ def logistic_reg(
     `set_engine` takes `family="quasibinomial"`, and a `link` such as "probit".
     The arguments are those of `linear_reg`.
     """
-    return ModelSpec(MODELS["logistic_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
+    return ModelSpec.of("logistic_reg", mode, engine, {"penalty": penalty, "mixture": mixture})
 
 
 @verb
@@ -119,7 +120,7 @@ def poisson_reg(
 
     `set_engine` takes a `link`, and `family="quasipoisson"` or `"negative_binomial"`.
     """
-    return ModelSpec(MODELS["poisson_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
+    return ModelSpec.of("poisson_reg", mode, engine, {"penalty": penalty, "mixture": mixture})
 
 
 @verb
@@ -130,4 +131,4 @@ def multinom_reg(
 
     The arguments are those of `linear_reg`.
     """
-    return ModelSpec(MODELS["multinom_reg"], mode, engine, {"penalty": penalty, "mixture": mixture})
+    return ModelSpec.of("multinom_reg", mode, engine, {"penalty": penalty, "mixture": mixture})

@@ -10,7 +10,9 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import counted
 from salsify.core.printing import text_table
 from salsify.glm.problem import Glm
-from salsify.models.outcomes import Outcome
+from salsify.models.outcomes.base import Outcome
+from salsify.models.outcomes.numbers import NumericOutcome
+from salsify.models.outcomes.trials import CountOutcome
 from salsify.models.regression.statistics import Statistics
 from salsify.optimization.point import Status
 
@@ -58,7 +60,7 @@ def of_linear(
     ]
     return _paragraphs(
         [] if quartiles is None else _residuals(quartiles, is_weighted),
-        _coefficients(table, Outcome(""), "identity", "t"),
+        _coefficients(table, NumericOutcome(""), "identity", "t"),
         [_residual_error(statistics), *(tests if row["df"] > 0 else []), *_notes(statistics, status)],
     )
 
@@ -103,7 +105,7 @@ def _paragraphs(*paragraphs: Sequence[str]) -> str:
 def _heading(outcome: Outcome, link: str, n_aliased: int) -> str:
     labels = outcome.labels
     about = ""
-    if outcome.form == "classes":
+    if labels and not isinstance(outcome, CountOutcome):
         scale = "log odds of" if link == "logit" else "for"
         about = f" ({scale} {labels[1] if len(labels) == 2 else 'each class'} against {labels[0]})"
     return f"Coefficients{about}:" + (f" ({n_aliased} not defined because of singularities)" if n_aliased else "")

@@ -18,7 +18,7 @@ from salsify.data.selectors import Selection
 from salsify.data.table import Stored, Table
 from salsify.formula.encoder import Encoder, check_finite
 from salsify.models.inputs.training import TrainingData
-from salsify.models.outcomes import MAX_CLASSES
+from salsify.models.outcomes.classes import MAX_CLASSES
 from salsify.models.regression.specs import linear_reg
 from salsify.recipes.selectors import all_predictors
 from salsify.recipes.step import StepOptions, step

@@ -23,6 +23,7 @@ from salsify.formula.memory import Memory, on_known_levels
 from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node
 from salsify.formula.parser import Sides, parse_formula
 from salsify.formula.scope import Scope
+from salsify.formula.syntax import check_ordinary
 from salsify.formula.terms import expand
 from salsify.formula.values import to_python
 from salsify.recipes import selectors as by_role
@@ -111,6 +112,8 @@ def step_interact(
     """
     right = _with_selections(parse_formula(terms).right, training)
     expanded = expand(Sides(None, right), tuple(training.names(by_role.all_predictors())))
+    for node in expanded.expressions:
+        check_ordinary(node)
     names = [training.one(node.name, "A term") for node in expanded.variables if isinstance(node, Name)]
     chosen = [[names[place] for place in term] for term in expanded.terms if len(term) > 1]
     if (size := len(chosen) * len(training.table)) > MAX_NUMBERS:

@@ -54,6 +54,8 @@ def cal_plot_breaks(
     check_level("conf_level", conf_level)
     for name, flag in (("ribbon", include_ribbon), ("rug", include_rug), ("points", include_points)):
         check_flag(f"include_{name}", flag)
+    if isinstance(data, TuneResults):
+        event_level = event_level or data.scoring.options.get("event_level")
     groups, truth = _groups(data, truth)
     scores = column_list("estimate", estimate) or _probability_columns(groups.data)
     found = read_classes(groups.data, truth, None, scores, None, event_level, "cal_plot_breaks")
@@ -129,8 +131,13 @@ def _plot(bins: pd.DataFrame, title: str | None, marks: pd.DataFrame | None, rib
             p9.aes(ymin="lower", ymax="upper", fill="line"), color=None, alpha=0.15, show_legend=False
         )
         plot += p9.scale_fill_manual(palette(count))
-    plot += [p9.geom_path(size=0.7)] * int(bins.groupby(["line", "level"], observed=True).size().max() > 1)
-    plot += [*[p9.geom_point()] * points, *[p9.facet_wrap("level")] * (len(levels) > 1), colours(count)]
+    if bins.groupby(["line", "level"], observed=True).size().max() > 1:
+        plot += p9.geom_path(size=0.7)
+    if points:
+        plot += p9.geom_point()
+    if len(levels) > 1:
+        plot += p9.facet_wrap("level")
+    plot += colours(count)
     for is_event, own in () if marks is None else marks.groupby("is_event"):
         side, x = "t" if is_event else "b", p9.aes("predicted_midpoint")
         plot += p9.geom_rug(x, own, sides=side, inherit_aes=False, color=PALETTE[-1], alpha=0.5, length=0.02)

@@ -1,0 +1,116 @@
+"""Variable importance, as the vip package gives it."""
+
+from abc import ABC
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from salsify.core.arguments import check_choice, check_count, check_flag, refuse, verb
+from salsify.core.errors import ArgumentError
+from salsify.core.plots import PALETTE, labels, themed
+from salsify.core.quiet import quietly
+from salsify.core.random import Seed, stream_of
+from salsify.data.frames import Frame, as_pandas, require_rows
+from salsify.models.fits.predictor import Predictor
+from salsify.scoring.metric import Metric
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+class WithImportance(Predictor, ABC):
+    __slots__ = ()
+
+    def own_importance(self) -> pd.DataFrame:
+        """Each `Variable` with its `Importance` by the model's own measure."""
+        raise ArgumentError(
+            f"{self.abilities.name}() has no importance of its own.", 'Use method="permute", with data to score.'
+        )
+
+    @verb
+    def vi(
+        self,
+        method: str = "model",
+        data: Frame = None,
+        metric: Metric | None = None,
+        nsim: int | None = None,
+        scale: bool = False,
+        seed: Seed = None,
+    ) -> pd.DataFrame:
+        """Each `Variable` with its `Importance`, the largest first.
+
+        Args:
+            method: "model" is the model's own measure: the fall in impurity for trees, the share of the gain for
+                boosting, and for a regression the size of the test statistic, or of a penalised coefficient, with its
+                `Sign`. "permute" works for any fit: it is how much worse `metric` gets when a column of `data` is
+                shuffled.
+            data: The rows to shuffle and score, with the outcome. Rows that were held out say most.
+            metric: One metric. rmse if not given, or roc_auc for classes.
+            nsim: How often to shuffle each column. 1 if not given; with more, `StDev` is the spread.
+            scale: Whether to make the largest 100.
+            seed: Decides the shuffles. They are random if it is not given.
+        """
+        check_choice("method", method, ("model", "permute"))
+        check_flag("scale", scale)
+        if method == "permute":
+            table = _by_permutation(self, data, metric, 1 if nsim is None else nsim, seed)
+        else:
+            for name, value in {"data": data, "metric": metric, "nsim": nsim, "seed": seed}.items():
+                if value is not None:
+                    raise ArgumentError(f"`{name}` is for importance by permutation.", 'Add method="permute".')
+            table = self.own_importance()
+        if scale and (largest := table["Importance"].max()) > 0:
+            table[table.columns.intersection(["Importance", "StDev"])] *= 100 / largest
+        return table.sort_values("Importance", ascending=False, kind="stable", ignore_index=True)
+
+    @verb
+    def vip(
+        self,
+        num_features: int = 10,
+        method: str = "model",
+        data: Frame = None,
+        metric: Metric | None = None,
+        nsim: int | None = None,
+        scale: bool = False,
+        seed: Seed = None,
+    ) -> "ggplot":
+        """A bar for each of the `num_features` most important variables. The other arguments are those of `vi`."""
+        import plotnine as p9
+
+        check_count("num_features", num_features)
+        table = self.vi(method, data, metric, nsim, scale, seed).dropna(subset="Importance").head(num_features)[::-1]
+        plot = p9.ggplot(table.assign(Variable=labels(table["Variable"])), p9.aes("Variable", "Importance"))
+        plot += [p9.geom_col(fill=PALETTE[0], width=0.7), p9.coord_flip(), p9.labs(x="")]
+        if "StDev" in table:
+            plot += p9.geom_linerange(p9.aes(ymin="Importance - StDev", ymax="Importance + StDev"))
+        return themed(plot, height=min(1.2 + 0.3 * len(table), 20))
+
+
+def _by_permutation(fitted: Predictor, data: Frame, metric: Metric | None, nsim: int, seed: Seed) -> pd.DataFrame:
+    check_count("nsim", nsim)
+    if data is None:
+        raise ArgumentError('method="permute" needs rows to score.', "Pass them, with the outcome, as data=.")
+    if metric is None:
+        metric = fitted.abilities.outcome.tuning_metrics[0]
+    if not isinstance(metric, Metric):
+        raise refuse("metric", metric, "one metric, such as rmse or accuracy", "Pass the metric itself, unquoted.")
+    rows, stream = as_pandas(data), stream_of(seed)
+    names = [name for name in fitted.input_columns if name in rows.columns]
+    require_rows(rows)
+
+    def loss(frame: pd.DataFrame) -> float:
+        value = float(fitted.metrics(frame, metric)[".estimate"].iloc[0])
+        return {"minimize": value, "maximize": -value, "zero": abs(value)}[metric.direction]
+
+    def shuffled(name: str) -> pd.DataFrame:
+        frame = rows.copy(deep=False)
+        frame[name] = rows[name].take(stream.sample(len(rows))).set_axis(rows.index)
+        return frame
+
+    baseline = loss(rows)
+    # Whatever there was to say of these rows has now been said once.
+    with quietly():
+        rises = np.array([[loss(shuffled(name)) for _ in range(nsim)] for name in names]).reshape(-1, nsim) - baseline
+    spread: dict[str, Any] = {"StDev": rises.std(axis=1, ddof=1)} if nsim > 1 else {}
+    return pd.DataFrame({"Variable": names, "Importance": rises.mean(axis=1), **spread})

@@ -1,0 +1,155 @@
+"""The verbs that need only predictions. A stack of models can have them as well as a single model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from salsify.core.arguments import check_count, check_level, check_names, check_number, verb
+from salsify.core.errors import ArgumentError, did_you_mean, listing
+from salsify.core.printing import Printable
+from salsify.data.frames import Frame, frame_of, like, prepend, take_rows
+from salsify.models.inputs.new_rows import NewRows
+from salsify.models.inputs.xy import is_matrix
+from salsify.models.outcomes.base import Outcome
+from salsify.models.prediction import Options, Prediction, Request
+from salsify.partitions.lazy import lazy_on_dask
+from salsify.scoring.groups import Groups
+from salsify.scoring.metric import Metric, score_groups
+from salsify.scoring.observations import Observations
+from salsify.scoring.sets import MetricSet
+
+MAX_DRAWS = 100_000
+
+
+class Abilities(NamedTuple):
+    """What a fit can predict. `options` are the keywords that its model takes, and `name` is for messages."""
+
+    name: str
+    outcome: Outcome
+    types: tuple[str, ...]
+    options: tuple[str, ...] = ()
+    is_random: bool = False
+
+
+class Assessment(NamedTuple):
+    prediction: Prediction
+    observations: Observations
+
+
+class Predictor(Printable, ABC):
+    """Anything fitted that predicts an outcome for new rows."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def abilities(self) -> Abilities: ...
+
+    @property
+    @abstractmethod
+    def input_columns(self) -> tuple[str, ...]:
+        """The user's own predictors: in a workflow, those that go into the recipe."""
+
+    @abstractmethod
+    def read_rows(self, new_data: Frame, *, with_outcome: bool) -> NewRows:
+        """All that happens to new data before the model."""
+
+    @abstractmethod
+    def predict_rows(self, rows: NewRows, request: Request) -> Prediction:
+        """The model's prediction, and all that happens to it afterwards. It is missing for an incomplete row."""
+
+    def predict_for_scoring(self, rows: NewRows, options: Options) -> Prediction:
+        return self.abilities.outcome.predict_for_scoring(partial(self.predict_rows, rows), options)
+
+    def assess(self, rows: NewRows, options: Options) -> Assessment:
+        """Predict rows, and set the prediction beside their outcome. Every score of a fit starts here."""
+        prediction = self.predict_for_scoring(rows, options)
+        return Assessment(prediction, self.abilities.outcome.observations(prediction, rows, options))
+
+    @verb
+    @lazy_on_dask
+    def predict(
+        self, new_data: Frame, type: str | None = None, level: float = 0.95, draws: int | None = None, **options: Any
+    ) -> Frame:
+        """Predict each row, in the order and with the index given. A row with a missing predictor gets missing values.
+
+        Args:
+            new_data: A frame with the predictors, in any order.
+            type: "numeric" or "class", which are the defaults, or "prob", "conf_int", "pred_int", "raw" for the
+                linear predictor, or "draws" for each draw of a Bayesian network.
+            level: The coverage of an interval.
+            draws: How many draws of a Bayesian network's weights to use. 200 if not given.
+            options: What only some models take. Each model's page lists its own.
+        """
+        request = self._request(type, level, draws, options)
+        rows = self.read_rows(new_data, with_outcome=False)
+        columns = self.abilities.outcome.predict(partial(self.predict_rows, rows), request)
+        return like(new_data, frame_of(columns, rows.labels))
+
+    def _request(self, type: str | None, level: float, draws: int | None, options: Options) -> Request:
+        can = self.abilities
+        check_level("level", level)
+        options = given_options(options, can.options, "predict", ("new_data", "type", "level", "draws"))
+        if type is not None and type not in can.types:
+            raise ArgumentError(
+                f"{can.name}() has no prediction of type={type!r}.",
+                f"{did_you_mean(type, can.types)} It has {listing(can.types)}.".lstrip(),
+            )
+        type = type or can.types[0]
+        if level != 0.95 and not type.endswith("_int"):
+            raise ArgumentError(f"`level` is for intervals, not for type={type!r}.", 'Add type="conf_int".')
+        if draws is not None:
+            check_count("draws", draws)
+            check_number("draws", draws, 1, MAX_DRAWS)
+            if not can.is_random:
+                raise ArgumentError("`draws` is for a Bayesian network, and this model's predictions are not random.")
+        return Request(type, level, draws, options)
+
+    @verb
+    @lazy_on_dask
+    def augment(self, new_data: Frame, **options: Any) -> Frame:
+        """The data with its predictions in front: `.pred` and `.resid`, or `.pred_class` and each probability.
+
+        `.resid` needs the outcome, and is on the scale of the formula's left side. `options` are as in `predict`.
+        """
+        outcome = self.abilities.outcome
+        options = given_options(options, (*outcome.options, *self.abilities.options), "augment", ("new_data",))
+        outcome.check_options(options, ())
+        rows = self.read_rows(new_data, with_outcome=True)
+        columns = outcome.predicted_columns(self.predict_for_scoring(rows, options))
+        if rows.has_outcome:
+            columns |= outcome.residual_columns(columns, rows, options)
+        if is_matrix(new_data):
+            new_data = rows.data
+        elif rows.places is not None:
+            new_data = take_rows(new_data, rows.places)
+        return prepend(frame_of(columns, rows.labels), new_data)
+
+    @verb
+    def metrics(self, new_data: Frame, metrics: MetricSet | Metric | None = None, **options: Any) -> pd.DataFrame:
+        """Score the predictions of `new_data` against its outcome.
+
+        Args:
+            new_data: A frame with the predictors and the outcome.
+            metrics: A metric or a `metric_set`. The default is rmse, rsq and mae, or for classes accuracy, kap,
+                mn_log_loss and roc_auc.
+            options: `event_level`, "first" or "second", for two classes. The others are as in `predict`.
+        """
+        outcome = self.abilities.outcome
+        chosen = outcome.default_metrics if metrics is None else outcome.check_metrics(metrics)
+        known = (*outcome.options, *self.abilities.options)
+        options = given_options(options, known, "metrics", ("new_data", "metrics"))
+        outcome.check_options(options, chosen)
+        observations = self.assess(self.read_rows(new_data, with_outcome=True), options).observations
+        return score_groups(chosen, observations, Groups(), estimator=None, na_rm=True)
+
+
+def given_options(options: Mapping[str, Any], known: Collection[str], caller: str, also: Collection[str]) -> Options:
+    """Those that have a value. `also` names the caller's other arguments, to suggest one for a misspelt name."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if given:
+        check_names(given, [*also, *dict.fromkeys(known)], owner=f"For this model, {caller}()")
+    return given
