@@ -4,6 +4,7 @@ import inspect
 import math
 import reprlib
 from collections.abc import Callable, Collection, Iterable
+from contextvars import ContextVar
 from functools import wraps
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar
@@ -15,17 +16,23 @@ from salsify.core.errors import ArgumentError, did_you_mean, listing
 P = ParamSpec("P")
 T = TypeVar("T")
 
+CALLED_VERB = ContextVar("called_verb", default="")
+"""The name of the outermost verb that is running, which is the one that the user called."""
+
 
 def verb(function: Callable[P, T]) -> Callable[P, T]:
     """Mark a public function or method, so that a call which does not fit its signature gets an `ArgumentError`."""
 
     @wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        token = CALLED_VERB.set(CALLED_VERB.get() or function.__name__)
         try:
             return function(*args, **kwargs)
         except TypeError:
             check_call(function.__name__, inspect.signature(function), args, kwargs)
             raise
+        finally:
+            CALLED_VERB.reset(token)
 
     return checked
 

@@ -3,7 +3,9 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 
 
@@ -115,6 +117,20 @@ def listing(values: Iterable[object], *, last: str = "and", most: int = 6, quote
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+_SEES_SOME_ROWS = ContextVar("sees_some_rows", default=False)
+
+
+@contextmanager
+def on_some_rows() -> Iterator[None]:
+    """Mark code that sees only part of the data, so that its messages give counts of rows as lower bounds."""
+    token = _SEES_SOME_ROWS.set(True)
+    try:
+        yield
+    finally:
+        _SEES_SOME_ROWS.reset(token)
+
+
 def counted(count: int, noun: str) -> str:
     """`1 row`, `2 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    bound = "at least " if noun == "row" and _SEES_SOME_ROWS.get() else ""
+    return f"{bound}{count:,} {noun}{'' if count == 1 else 's'}"

@@ -14,13 +14,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from salsify.core.errors import SalsifyWarning
+
 
 class Caught(NamedTuple):
     text: str
     category: type[Warning]
 
 
-_CAUGHT: ContextVar[list[Caught] | None] = ContextVar("caught", default=None)
+class _Listener(NamedTuple):
+    caught: list[Caught]
+    filters: tuple[Any, ...]
+
+    def is_handled_inside(self, warning: Caught) -> bool:
+        """Whether the code that we called has a filter of its own for it, to drop it or to raise it."""
+        if issubclass(warning.category, SalsifyWarning):
+            return False
+        return any(
+            action in ("ignore", "error")
+            and issubclass(warning.category, category)
+            and (pattern is None or pattern.match(warning.text))
+            for action, pattern, category, module, _ in (each for each in warnings.filters if each not in self.filters)
+            if module is None
+        )
+
+
+_LISTENER: ContextVar[_Listener | None] = ContextVar("listener", default=None)
 
 
 class _Interception:
@@ -45,12 +64,11 @@ class _Interception:
                 vars(warnings)["warn"] = self.original
 
     def warn(self, message: Any, category: Any = None, stacklevel: int = 1, *rest: Any, **options: Any) -> None:
-        if (caught := _CAUGHT.get()) is None:
+        warning = Caught(str(message), type(message) if isinstance(message, Warning) else category or UserWarning)
+        if (listener := _LISTENER.get()) is None or listener.is_handled_inside(warning):
             self.original(message, category, stacklevel + 1, *rest, **options)
         else:
-            caught.append(
-                Caught(str(message), type(message) if isinstance(message, Warning) else category or UserWarning)
-            )
+            listener.caught.append(warning)
 
 
 _INTERCEPTION = _Interception()
@@ -71,12 +89,12 @@ def collecting() -> Iterator[list[Caught]]:
     """Gather this thread's warnings in a list, and show none of them."""
     caught: list[Caught] = []
     logged: dict[str, Any] = {kind: "log" for kind, action in np.geterr().items() if action in ("warn", "log")}
-    token = _CAUGHT.set(caught)
+    token = _LISTENER.set(_Listener(caught, tuple(warnings.filters)))
     try:
         with _INTERCEPTION, np.errstate(call=_FloatingPointLog(caught), **logged):
             yield caught
     finally:
-        _CAUGHT.reset(token)
+        _LISTENER.reset(token)
 
 
 @contextmanager

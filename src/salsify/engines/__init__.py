@@ -37,11 +37,14 @@ def _sklearn_supports(problem: Glm) -> set[str]:
     return _EVERYTHING - {"gaussian": set(), "poisson": {"lasso"}}.get(problem.family, {"offset"})
 
 
-_register("torch", Glm, _EVERYTHING, scaled=_is_newton, fit_many="salsify.engines.torch.glm:fit_path")
+_register("torch", Glm, {*_EVERYTHING, "partitions"}, scaled=_is_newton, fit_many="salsify.engines.torch.glm:fit_path")
 _register("statsmodels", Glm, _statsmodels_supports)
 _register("sklearn", Glm, _sklearn_supports)
 _register(
-    "torch", Network, FEATURES.keys() - {"offset", "missing"}, fit_many="salsify.engines.torch.network:fit_networks"
+    "torch",
+    Network,
+    FEATURES.keys() - {"offset", "missing", "partitions"},
+    fit_many="salsify.engines.torch.network:fit_networks",
 )
 _register("sklearn", Network, {"case_weights", "penalty"})
 

@@ -32,6 +32,7 @@ FEATURES = {
     "optimizer": "a rate_schedule, optimizer_args, or an optimizer other than adam or sgd",
     "validation": "validation or stop_iter",
     "device": "a device other than the CPU",
+    "partitions": "a Dask DataFrame",
 }
 _R_ENGINES = {"lm", "glm", "glmnet", "nnet", "brulee", "keras", "LiblineaR", "stan", "spark", "h2o", "kindling"}
 _R_ENGINES |= {

@@ -49,12 +49,13 @@ class Encoder:
             if isinstance(value := frame.values[variable], Factor | Logical)
         }
         known: dict[tuple[int, bool], Part] = {}
-        kept = [term for term in terms.terms if term != (terms.outcome,)]
+        left_out = {(variable,) for variable in (terms.outcome, *terms.absorbed)}
+        kept = [term for term in terms.terms if term not in left_out]
         parts = []
         for term, full in zip(terms.terms, fully_coded(terms.terms, factors, terms.intercept), strict=True):
             for key in ((variable, variable in full) for variable in term):
                 known[key] = known.get(key) or _part(frame, *key, factors.get(key[0]))
-            if term != (terms.outcome,):
+            if term not in left_out:
                 parts.append(tuple(known[variable, variable in full] for variable in term))
         check_size(parts, [terms.label(term) for term in kept], frame.n_rows)
         names = ("(Intercept)",) * terms.intercept + tuple(name for term in parts for name in column_names(term))

@@ -33,26 +33,30 @@ class Special:
         variables: Expressions whose values the model gets as they are, so that it decides what a new level means.
         formula: A right side that the model gets as a design of its own, with R's contrasts and any offset.
         settings: Expressions by name that are evaluated once, such as a smooth's `k`.
+        interacts: Whether it may be in an interaction. It is an ordinary variable there, and the model stands in for
+            its main effect.
     """
 
     node: Node
     variables: tuple[Node, ...] = ()
     formula: Node = Literal(1.0)
     settings: tuple[tuple[str, Node], ...] = ()
+    interacts: bool = False
 
 
 def ordinary_terms(terms: Terms, specials: Sequence[Special]) -> Terms:
     """The terms that are left when the special ones are taken out."""
     if not specials:
         return terms
-    claimed = {special.node.text for special in specials}
-    taken = {place for place, node in enumerate(terms.variables) if node.text in claimed}
-    for term in terms.terms:
-        if len(term) > 1 and not taken.isdisjoint(term):
-            special = terms.variables[min(taken.intersection(term))].text
+    interacts = {special.node.text: special.interacts for special in specials}
+    claimed = {place for place, node in enumerate(terms.variables) if node.text in interacts}
+    crossed = {place: term for term in terms.terms if len(term) > 1 for place in claimed.intersection(term)}
+    for place, term in crossed.items():
+        if not interacts[text := terms.variables[place].text]:
             raise FormulaError(
-                f"{special[:80]} cannot be part of the interaction {terms.label(term)[:120]}.", "Add it with a +."
+                f"{text[:80]} cannot be part of the interaction {terms.label(term)[:120]}.", "Add it with a +."
             )
+    taken = claimed - crossed.keys()
     places = {old: new for new, old in enumerate(sorted(set(range(len(terms.variables))) - taken))}
     return evolve(
         terms,
@@ -60,6 +64,7 @@ def ordinary_terms(terms: Terms, specials: Sequence[Special]) -> Terms:
         outcome=None if terms.outcome is None else places[terms.outcome],
         terms=tuple(tuple(places[place] for place in term) for term in terms.terms if term[0] not in taken),
         offsets=tuple(places[place] for place in terms.offsets),
+        absorbed=tuple(places[place] for place in sorted(crossed)),
     )
 
 

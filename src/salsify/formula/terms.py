@@ -24,7 +24,8 @@ _TERM_OPERATORS = {"+", "-", "*", "/", ":", "^", "%in%"}
 class Terms:
     """An expanded formula. `variables` are the expressions that it evaluates, and the other fields number them.
 
-    A variable that was taken out with `-` is still listed, because R drops the rows where it is missing.
+    A variable that was taken out with `-` is still listed, because R drops the rows where it is missing. The main
+    effect of an `absorbed` variable, such as a stratum, counts when other terms are coded but gets no columns.
     """
 
     variables: tuple[Node, ...]
@@ -32,6 +33,7 @@ class Terms:
     terms: tuple[tuple[int, ...], ...]
     offsets: tuple[int, ...] = ()
     intercept: bool = True
+    absorbed: tuple[int, ...] = ()
 
     @classmethod
     def of_columns(cls, outcome: str | None, predictors: Sequence[str]) -> "Terms":

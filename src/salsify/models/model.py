@@ -52,6 +52,10 @@ class Model(ABC):
         """What it needs of a variable of the formula, if that is a special term which it reads for itself."""
         return ()
 
+    def check_settled(self, args: Mapping[str, Any]) -> None:
+        """Refuse, at the fit, arguments that `set_args` could still have completed until then."""
+        return
+
     def needs(self, problem: Any) -> set[str]:
         """The engine features that the problem calls for, whatever the data."""
         return set()

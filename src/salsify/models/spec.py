@@ -83,6 +83,7 @@ class ModelSpec(Staged, Tunable):
         """The problem, the engine and its own arguments, once they are known to go together."""
         self.settled_mode()
         check_no_marks([mark.id for mark in self.marks()], f"{self.model.name}()")
+        self.model.check_settled(self.args)
         problem, engine = self.pose(), self.backend
         engine.require(problem, self.model.needs(problem), f"{self.model.name}()")
         engine.check_arguments(self.engine_args, also=self.model.problem_args)
@@ -175,6 +176,10 @@ class ModelFit(FitParts, Fitted):
     def extract_spec_parsnip(self) -> ModelSpec:
         """The specification that was fitted."""
         return self.spec
+
+    def without_rows(self) -> Self:
+        """As it is saved or sent to a worker. The library's object may refer to the training rows."""
+        return evolve(self, native=None)
 
     def prepare_again(self) -> Prepared:
         return self.training.prepare(partial(self.kind.read_outcome, self.spec.pose()), quiet=True)

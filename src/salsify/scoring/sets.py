@@ -67,7 +67,8 @@ def metric_set(*metrics: Metric) -> MetricSet:
     if len(names) > 1:
         (one, of_one), (other, of_other), *_ = names.items()
         raise ArgumentError(
-            f"A metric set cannot mix metrics for {one}, {listing(of_one)}, with those for {other}, {listing(of_other)}.",
+            f"A metric set cannot mix metrics for {one}, {listing(of_one)}, "
+            f"with those for {other}, {listing(of_other)}.",
             "Make a set of each.",
         )
     return MetricSet(metrics)

@@ -7,8 +7,6 @@ from attrs import evolve
 
 from salsify.core.no_rows import NoRows
 from salsify.formula.scope import Scope
-from salsify.models.inputs.training import TrainingData
-from salsify.models.spec import ModelFit
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.recipes.recipe import Recipe
 
@@ -18,10 +16,6 @@ def without_rows(value: Any) -> Any:
     if hasattr(type(value), "without_rows"):
         return value.without_rows()
     match value:
-        case ModelFit():
-            return evolve(value, native=None)
-        case TrainingData():
-            return TrainingData(cast(Any, NoRows("model")), value.terms, value.label, value.case_weights)
         case Recipe():
             return evolve(value, template=cast(Any, NoRows("recipe")), kind=None)
         case PreparedRecipe():

@@ -10,6 +10,7 @@ from salsify.core.arguments import check_choice, check_flag, check_level, refuse
 from salsify.core.errors import ArgumentError
 from salsify.core.printing import Text
 from salsify.engines.native import Deferred
+from salsify.formula.contrast_note import contrast_note, polynomial_factors
 from salsify.glm.sandwich import TYPES
 from salsify.models.estimate import Estimate
 from salsify.models.fits.single import SingleModel
@@ -133,14 +134,24 @@ class Fitted(SingleModel, ABC):
     def summary(self) -> str:
         """The fit, laid out as R's `summary` does."""
         model = self.extract_fit_parsnip()
-        return Text(f"{model.header()}\n\n{model.estimate.summary(model.prepare_again)}")
+        parts = [model.header(), model.estimate.summary(model.prepare_again)]
+        if factors := self.polynomial_factors():
+            parts.append(contrast_note(factors))
+        return Text("\n\n".join(parts))
+
+    def polynomial_factors(self) -> list[str]:
+        """The factors that reach the model as polynomial contrasts."""
+        return polynomial_factors(self.extract_fit_parsnip().encoder)
 
     @verb
     def extract_fit_engine(self) -> Any:
         """The library's own fitted object. It speaks of your columns, units and classes."""
-        if (native := self.extract_fit_parsnip().native) is None:
+        model = self.extract_fit_parsnip()
+        if (native := model.native) is None:
             raise ArgumentError(
                 "The fit has no object of its engine's: a saved fit keeps one only if prediction needs it.",
                 "Call extract_fit_engine() before save_fit(). An engine of your own returns its object as `native`.",
             )
-        return native.build() if isinstance(native, Deferred) else native
+        if isinstance(native, Deferred):
+            return native.build()
+        return model.estimate.engine_object(native, model.encoder.names)

@@ -11,6 +11,7 @@ from salsify.core.arguments import check_count, check_level, check_names, check_
 from salsify.core.errors import ArgumentError, did_you_mean, listing
 from salsify.core.printing import Printable
 from salsify.data.frames import Frame, frame_of, like, prepend, take_rows
+from salsify.data.row_use import RowUse
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.xy import is_matrix
 from salsify.models.outcomes.base import Outcome
@@ -52,6 +53,10 @@ class Predictor(Printable, ABC):
     @abstractmethod
     def input_columns(self) -> tuple[str, ...]:
         """The user's own predictors: in a workflow, those that go into the recipe."""
+
+    @abstractmethod
+    def row_use(self) -> RowUse:
+        """How it reads new rows, which decides whether they can come one part at a time."""
 
     @abstractmethod
     def read_rows(self, new_data: Frame, *, with_outcome: bool) -> NewRows:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from salsify.data.frames import Frame, as_pandas
+from salsify.data.row_use import RowUse
 from salsify.models.fits.importance import WithImportance
 from salsify.models.fits.parts import FitParts
 from salsify.models.fits.predictor import Abilities
@@ -31,6 +32,11 @@ class SingleModel(WithImportance, ABC):
     @property
     def input_columns(self) -> tuple[str, ...]:
         return self.extract_fit_parsnip().encoder.predictor_columns
+
+    def row_use(self) -> RowUse:
+        encoder = self.extract_fit_parsnip().encoder
+        encoders = [encoder, *(special.encoder for special in encoder.specials)]
+        return RowUse(encoder.predictor_columns, users_code=tuple(n for e in encoders for n in e.memory.functions))
 
     def read_rows(self, new_data: Frame, *, with_outcome: bool) -> NewRows:
         model = self.extract_fit_parsnip()

@@ -1,13 +1,14 @@
 """From a frame and a formula's terms to the rows and the Design that a model is fitted to."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, cast
 
 import numpy as np
 from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.errors import DataError, FormulaError, MissingRowsWarning, SalsifyWarning, counted, listing, warn
+from salsify.core.no_rows import NoRows
 from salsify.data.frames import require_column, require_rows
 from salsify.data.misread import check_text_levels
 from salsify.data.table import Data, Table
@@ -73,6 +74,9 @@ class TrainingData:
             shown.append("...")
         label = f"{Name(outcome).text} ~ {' + '.join(shown) or 1}"
         return cls(_snapshot(data), Terms.of_columns(outcome, predictors), label, case_weights)
+
+    def without_rows(self) -> "TrainingData":
+        return TrainingData(cast(Data, NoRows("model")), self.terms, self.label, self.case_weights)
 
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
         require_rows(self.data)
