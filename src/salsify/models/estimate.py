@@ -54,6 +54,10 @@ class Estimate(ABC):
         """The model's own measure of each predictor, if it has one and it is not the size of a coefficient."""
         return None
 
+    def engine_object(self, native: object, names: Sequence[str]) -> object:
+        """What `extract_fit_engine` gives for the engine's `native`. `names` are those of the design's columns."""
+        return native
+
     def lacks(self, verb: str) -> ArgumentError:
         has = listing(
             (f"{name}()" for name in ("predict", "augment", "metrics", *self.verbs, "vi", "vip")), quote=False, most=20

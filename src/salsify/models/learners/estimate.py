@@ -28,9 +28,6 @@ class LearnerEstimate(Estimate):
     names: tuple[str, ...]
     n_rows: int
 
-    def prediction_types(self) -> tuple[str, ...]:
-        return ("class", "prob") if self.outcome.levels else ("numeric",)
-
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         design, levels, target = rows.design, self.outcome.levels, self.features.target
         values, chosen = Answer(np.empty((0, len(levels)) if levels else 0))
