@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from salsify.core.errors import ArgumentError, did_you_mean, listing
+from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,6 +31,9 @@ def verb(function: Callable[P, T]) -> Callable[P, T]:
         except TypeError:
             check_call(function.__name__, inspect.signature(function), args, kwargs)
             raise
+        except MemoryError as error:
+            fix = "Use fewer rows, columns or levels, or a machine with more memory."
+            raise DataError(f"{function.__name__}() ran out of memory.", fix) from error
         finally:
             CALLED_VERB.reset(token)
 

@@ -50,7 +50,7 @@ def results(fitted, rows=NEW):
     if isinstance(fitted, sf.PreparedRecipe):
         verbs = {"bake": partial(fitted.bake, rows), "tidy": partial(fitted.tidy, 1), "summary": fitted.summary}
     else:
-        types = fitted.extract_fit_parsnip().estimate.prediction_types
+        types = fitted.abilities.types
         verbs = {
             f"predict {type}": partial(fitted.predict, rows, type, **PREDICT_ARGS.get(type, {}))
             for type in types
