@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: install demo test lint docs bench
+.PHONY: install demo test test-newest test-lowest lint docs bench
 
 install: .venv/installed
 
@@ -14,7 +15,27 @@ demo: install
 	$(BIN)/python examples/compare_engines.py
 
 test: install
-	$(BIN)/pytest -q
+	$(BIN)/python $(PYTEST)
+
+# These two need micromamba, which supplies another Python and torch's CPU build for it.
+test-newest: .venv-newest/installed
+	.venv-newest/bin/python $(PYTEST)
+
+test-lowest: .venv-lowest/installed
+	.venv-lowest/bin/python $(PYTEST)
+
+.venv-newest/installed: pyproject.toml
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.13 pip pytorch-cpu
+	$(@D)/bin/pip install --quiet --editable ".[test]"
+	touch $@
+
+.venv-lowest/installed: pyproject.toml
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.11 pip pytorch-cpu=2.11
+	$(@D)/bin/python .ci/lowest_bounds.py > $(@D)/bounds.txt
+	$(@D)/bin/pip install --quiet --constraint $(@D)/bounds.txt --editable ".[test]"
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .
