@@ -30,6 +30,7 @@ from salsify.models.prediction import Prediction, Request
 from salsify.models.regression import summary
 from salsify.models.regression.fitting import call_engine
 from salsify.models.regression.linear import LinearEstimate
+from salsify.models.regression.native import native_of
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -130,5 +131,6 @@ def fit_penalized(
         if len(coef) > 1 and design.intercept:
             coef[:, 0] -= coef[:, 0].mean()
         known = (problem, prepared.outcome, design.names, coef, solution.status, solution.deviance, null, design.n_rows)
-        trained.append((PenalizedEstimate(*known), fit.native))
+        estimate = PenalizedEstimate(*known)
+        trained.append((estimate, native_of(fit, estimate, design)))
     return trained
