@@ -18,6 +18,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
+# A sum of squares of numbers beyond this size, or below its inverse, is not safe from overflow.
+LARGEST_ROOT = 1e140
+
 _NAMESPACES: dict[type, Any] = {np.ndarray: np}
 
 

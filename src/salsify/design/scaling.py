@@ -3,7 +3,7 @@
 import numpy as np
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Floats
+from salsify.core.arrays import LARGEST_ROOT, Floats
 from salsify.core.errors import DataError
 from salsify.core.threads import in_threads
 from salsify.design.design import Design
@@ -13,8 +13,6 @@ from salsify.design.partwise import InParts
 ROWS_FOR_A_CENTER = 4096
 # Short columns are scaled together, as many as stay in the cache.
 BAND_SIZE = 2**17
-# A sum of squares of numbers beyond this size, or below its inverse, is not safe from overflow.
-LARGEST_ROOT = 1e140
 
 
 @frozen(eq=False)

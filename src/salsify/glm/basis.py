@@ -1,5 +1,7 @@
 """The working basis: independent, well-scaled columns on which every library reaches R's digits."""
 
+from functools import cached_property
+
 import numpy as np
 from attrs import evolve, frozen
 from scipy.linalg import solve_triangular
@@ -14,6 +16,27 @@ from salsify.glm.rank import Rank, clearly_independent, find_rank
 # The share of its length below which lm and glm take what is left of a column for nothing.
 ALIASED_IN_LM = 1e-7
 ALIASED_IN_GLM = 1e-11
+
+
+@frozen(eq=False)
+class ChangeOfBasis:
+    """Between coefficients of the working columns and those of the kept original ones, along the last axis."""
+
+    scaling: Scaling
+    rotation: Floats | None
+
+    def to_original(self, coef: Floats) -> Floats:
+        return self.scaling.to_original(coef if self.rotation is None else coef @ self.rotation.T)
+
+    def to_working(self, coef: Floats) -> Floats:
+        scaled = self.scaling.to_scaled(coef)
+        return scaled if self.rotation is None else solve_triangular(self.rotation, scaled.T).T
+
+    def gradient(self, column: int) -> Floats:
+        """How one original coefficient depends on the working ones."""
+        unit = np.eye(1, len(self.scaling.scale), column)[0]
+        scaled = (unit - self.scaling.center if column == 0 else unit) / self.scaling.scale
+        return scaled if self.rotation is None else scaled @ self.rotation
 
 
 @frozen(eq=False)
@@ -46,14 +69,15 @@ class Basis:
     def kept(self) -> Ints:
         return self.rank.kept
 
+    @cached_property
+    def change(self) -> ChangeOfBasis:
+        return ChangeOfBasis(self.scaling.columns(self.kept), self.rank.rotation)
+
     def to_original(self, coef: Floats) -> Floats:
-        """From working coefficients, along the last axis, to those of the kept columns."""
-        unrotated = coef if self.rank.rotation is None else coef @ self.rank.rotation.T
-        return self.scaling.columns(self.kept).to_original(unrotated)
+        return self.change.to_original(coef)
 
     def to_working(self, coef: Floats) -> Floats:
-        scaled = self.scaling.columns(self.kept).to_scaled(coef)
-        return scaled if self.rank.rotation is None else solve_triangular(self.rank.rotation, scaled.T).T
+        return self.change.to_working(coef)
 
     def dependencies(self) -> Floats:
         """For each aliased column, a combination of the original columns that was zero in every row."""

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, expit, namespace, positive_part, xlogy, zeros
-from salsify.glm.distributions import DISTRIBUTIONS, Counts, Distribution, NegativeBinomial, Shares
+from salsify.glm.distributions import Counts, Distribution, Normal, Shares, Univariate
 from salsify.glm.links import LINKS, Link, Mean, Power
 from salsify.glm.problem import Glm
 
@@ -174,7 +174,7 @@ class Linked:
     The three families above are special cases of it, written out because most fits use them and they cost far less.
     """
 
-    distribution: Distribution
+    distribution: Univariate
     function: Link
     observed: bool = False
 
@@ -186,7 +186,7 @@ class Linked:
 
     @property
     def is_discrete(self) -> bool:
-        return isinstance(self.distribution, Shares | Counts)
+        return not self.distribution.has_dispersion
 
     def mean(self, eta: Array) -> Array:
         return self.function.inverse(eta).value
@@ -221,17 +221,13 @@ class Linked:
         return self.link(self.distribution.start(y, weights))[None]
 
 
-_ONE_PREDICTOR: dict[str, Family] = {"gaussian": Gaussian(), "binomial": Binomial(), "poisson": Poisson()}
+_CANONICAL: dict[Distribution, Family] = {Normal(): Gaussian(), Shares(): Binomial(), Counts(): Poisson()}
 
 
 def family_of(problem: Glm) -> Family:
-    if problem.family == "negative_binomial":
-        return Linked(Counts() if math.isinf(problem.theta) else NegativeBinomial(problem.theta), LINKS[problem.link])
-    if not problem.is_plain:
-        return Linked(DISTRIBUTIONS[problem.family], LINKS[problem.link])
-    if problem.family != "multinomial":
-        return _ONE_PREDICTOR[problem.family]
-    return SymmetricMultinomial(problem.n_classes) if problem.penalty else Multinomial(problem.n_classes - 1)
+    if not isinstance(distribution := problem.distribution, Univariate):
+        return SymmetricMultinomial(problem.n_classes) if problem.penalty else Multinomial(problem.n_classes - 1)
+    return _CANONICAL[distribution] if problem.is_plain else Linked(distribution, LINKS[problem.link])
 
 
 def class_probabilities(eta: np.ndarray, link: str = "logit") -> np.ndarray:

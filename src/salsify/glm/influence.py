@@ -5,13 +5,24 @@ from functools import cached_property
 import numpy as np
 from attrs import frozen
 
-from salsify.core.arrays import Floats, cholesky, inverse_upper
+from salsify.core.arrays import Array, Floats
 from salsify.design.design import Design
 from salsify.glm.families import Terms
 from salsify.glm.likelihood import Likelihood, pearson_residuals
+from salsify.optimization.factorization import Root, dense_matrix, factorize
 
 # A row with a leverage this near one has a coefficient to itself, and its residual is only rounding.
 FULL_LEVERAGE = 1 - 1e-10
+
+
+def row_variances(design: Design, root: Root) -> Floats:
+    """`x' V x` for each row `x` of the design, where `root` is that of V."""
+    variances, has_own = np.empty(design.n_rows), root.own.any()
+    for rows, block in design.blocks(len(root.dense)):
+        variances[rows] = (block.dot(root.dense) ** 2).sum(axis=0)
+        if has_own:
+            variances[rows] += block.squared().dot(root.own[None] ** 2)[0]
+    return variances
 
 
 @frozen(eq=False)
@@ -49,16 +60,21 @@ class Influence:
         return self.prior_weights if curvature is None else self.prior_weights * curvature
 
     @cached_property
+    def information(self) -> Array:
+        return self.likelihood.at(self.coef).information
+
+    @cached_property
     def root(self) -> Floats:
-        """`root' root` is the inverse of the information. It is missing where there is none."""
-        lower = cholesky(self.likelihood.at(self.coef).information) if self.coef.size else None
-        return np.full((self.coef.size,) * 2, np.nan) if lower is None else inverse_upper(lower.T).T
+        """A lower triangular matrix, with `root' root` the inverse of the information. Missing where there is none."""
+        factor = factorize(dense_matrix(self.information)) if self.coef.size else None
+        return np.full((self.coef.size,) * 2, np.nan) if factor is None else factor.inverse_root().dense
 
     @cached_property
     def leverage(self) -> Floats:
-        """The diagonal of the hat matrix, a block of rows at a time."""
-        lengths = [(block.dot(self.root) ** 2).sum(axis=0) for _, block in self.design.blocks(len(self.root))]
-        leverage = np.concatenate(lengths) * self.working_weights
+        """The diagonal of the hat matrix."""
+        if not self.coef.size or (factor := factorize(self.information)) is None:
+            return np.full(self.design.n_rows, np.nan if self.coef.size else 0.0)
+        leverage = row_variances(self.design, factor.inverse_root()) * self.working_weights
         return np.where(leverage > FULL_LEVERAGE, 1.0, leverage)
 
     @cached_property

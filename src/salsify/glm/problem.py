@@ -9,9 +9,8 @@ from attrs import frozen
 from salsify.core.arrays import Array, Floats
 from salsify.data.labels import Level
 from salsify.design.design import Design
+from salsify.glm.distributions import DISTRIBUTIONS, Distribution
 from salsify.optimization.point import Solution
-
-_PLAIN = {("gaussian", "identity"), ("binomial", "logit"), ("poisson", "log"), ("multinomial", "logit")}
 
 
 @frozen
@@ -39,29 +38,39 @@ class Glm:
     theta: float = math.inf
 
     @property
+    def distribution(self) -> Distribution:
+        """The family's record."""
+        return DISTRIBUTIONS[self.family].with_theta(self.theta)
+
+    @property
     def family_name(self) -> str:
-        return "quasi" * self.quasi + self.family
+        return f"quasi{self.family}" if self.quasi else self.family
 
     @property
     def is_plain(self) -> bool:
         """Whether the family and link are the default of one of the four specifications."""
-        return (self.family, self.link) in _PLAIN
+        return self.distribution.is_basic and self.link == self.distribution.links[0]
 
     @property
     def is_least_squares(self) -> bool:
-        return self.family == "gaussian" and self.link == "identity"
+        return self.is_plain and self.distribution.has_constant_variance
+
+    @property
+    def is_multinomial(self) -> bool:
+        """Whether there is a linear predictor for each class."""
+        return self.distribution.support == "classes"
 
     @property
     def allows_zero(self) -> bool:
         """Whether a linear predictor of zero gives a mean that the family can have."""
         if self.link == "log":
-            return self.family != "binomial"
+            return not self.distribution.has_classes
         return self.is_least_squares or self.link in ("logit", "probit", "cloglog", "cauchit")
 
     @property
     def has_dispersion(self) -> bool:
         """Whether the dispersion is estimated, and not fixed at one."""
-        return self.quasi or self.family in ("gaussian", "gamma", "inverse_gaussian")
+        return self.quasi or self.distribution.has_dispersion
 
     @property
     def l1(self) -> float:

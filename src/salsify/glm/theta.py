@@ -23,7 +23,7 @@ AS_GOOD_AS_POISSON = 1e5
 
 def with_theta(problem: Glm, design: Design) -> Glm:
     """The problem with its best `theta`, from fitting that and the coefficients by turns."""
-    if problem.family != "negative_binomial":
+    if not problem.distribution.has_theta:
         return problem
     likelihood = Likelihood(design, family_of(problem))
     coef = solve(likelihood).coef if design.n_columns else np.zeros(likelihood.shape)

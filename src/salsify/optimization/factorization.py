@@ -6,7 +6,17 @@ from typing import TypeAlias
 import numpy as np
 from attrs import frozen
 
-from salsify.core.arrays import Array, Floats, cholesky, cholesky_solve, inverse_upper, like_array, to_numpy
+from salsify.core.arrays import (
+    LARGEST_ROOT,
+    Array,
+    Floats,
+    cholesky,
+    cholesky_solve,
+    inverse_upper,
+    like_array,
+    to_numpy,
+)
+from salsify.core.memory import require_memory
 from salsify.optimization.bordered import Bordered
 
 
@@ -18,9 +28,27 @@ class Root:
     own: Floats
 
     def std_errors(self) -> Floats:
-        return np.asarray(np.hypot(np.hypot.reduce(self.dense, axis=0, initial=0.0), self.own))
+        with np.errstate(over="ignore"):
+            errors: Floats = np.sqrt(np.einsum("ij,ij->j", self.dense, self.dense) + self.own**2)
+        # hypot is far slower, but right where the squares overflow or vanish.
+        extreme = (errors < 1 / LARGEST_ROOT) | (errors > LARGEST_ROOT)
+        errors[extreme] = np.hypot(np.hypot.reduce(self.dense[:, extreme], axis=0, initial=0.0), self.own[extreme])
+        return errors
+
+    def variances(self, rows: Floats) -> Floats:
+        """The variance of each combination of the coefficients that is a row of `rows`."""
+        return np.asarray(((rows @ self.dense.T) ** 2).sum(axis=1) + ((rows * self.own) ** 2).sum(axis=1))
+
+    def of(self, rows: Floats) -> Floats:
+        """The covariance of those combinations."""
+        shared, own = rows @ self.dense.T, rows * self.own
+        return shared @ shared.T + own @ own.T
 
     def covariance(self) -> Floats:
+        size = len(self.own)
+        require_memory(3 * size**2, f"The covariance matrix of {size:,} coefficients", "tidy() has their errors.")
+        if np.isnan(self.own).any():
+            return np.full((size, size), np.nan)
         matrix = self.dense.T @ self.dense
         matrix.flat[:: len(matrix) + 1] += self.own**2
         return matrix

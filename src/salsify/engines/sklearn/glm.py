@@ -1,7 +1,7 @@
 """Regression models with scikit-learn's linear models, unpenalised and solved to the optimum."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,16 @@ from salsify.engines.sklearn import penalized
 from salsify.glm.problem import Glm, LinearFit, OriginalFit
 
 
+class LogLinked(NamedTuple):
+    """An estimator with a log link, for a family whose variance is this power of its mean."""
+
+    estimator: type
+    variance_power: int
+
+
+LOG_LINKED = {"poisson": LogLinked(PoissonRegressor, 1), "gamma": LogLinked(GammaRegressor, 2)}
+
+
 def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1e-12) -> LinearFit:
     check_count("max_iter", max_iter)
     check_number("tol", tol, 0)
@@ -28,7 +38,7 @@ def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1
             return _fit_penalized(design, y, weights, problem, total_weight, max_iter, tol)
         estimator, options = _estimator(problem, max_iter, tol)
         model = estimator(**options)
-        if problem.family == "gamma" and design.intercept:
+        if estimator is GammaRegressor and design.intercept:
             # From zero, its steps gain about one unit of the log each, or overshoot and fall back on a rougher solver.
             model.set_params(warm_start=True).coef_ = np.log(y.mean()) * (np.arange(design.n_columns) == 0)
         model.fit(design.compact(), y, sample_weight=weights)
@@ -48,7 +58,7 @@ def _fit_penalized(
     )
     coef = coef[:, : design.n_columns]
     return LinearFit(
-        np.vstack([-coef, coef]) / 2 if problem.family == "multinomial" and len(coef) == 1 else coef,
+        np.vstack([-coef, coef]) / 2 if problem.is_multinomial and len(coef) == 1 else coef,
         restate=partial(_restate, model),
     )
 
@@ -66,27 +76,23 @@ def _restate(model: Any, fit: OriginalFit) -> Any:
 
 
 def _estimator(problem: Glm, max_iter: int, tol: float) -> tuple[type, dict[str, Any]]:
-    if problem.family == "gaussian":
+    if problem.is_least_squares:
         return Ridge, {"alpha": 0, "solver": "cholesky", "fit_intercept": False, "copy_X": False}
     options = {"solver": "newton-cholesky", "fit_intercept": False, "max_iter": max_iter, "tol": tol}
-    if problem.family == "poisson":
-        return PoissonRegressor, {"alpha": 0, **options}
-    if problem.family == "gamma":
-        return GammaRegressor, {"alpha": 0, **options}
-    return LogisticRegression, {"C": np.inf, **options}
+    if problem.distribution.has_classes:
+        return LogisticRegression, {"C": np.inf, **options}
+    return LOG_LINKED[problem.family].estimator, {"alpha": 0, **options}
 
 
 def _without_offset_or_shares(design: Design, problem: Glm) -> tuple[Design, Floats, Floats | None]:
     """Rows, outcome and weights that have the same likelihood in a form that scikit-learn takes."""
     y, offset = np.asarray(design.outcome), design.offset
     weights = np.ones(design.n_rows) if design.weights is None else design.weights
-    if problem.family == "gaussian" and offset is not None:
+    if offset is not None and problem.is_least_squares:
         return design, y - offset, design.weights
-    if problem.family == "poisson" and offset is not None:
-        return design, y * np.exp(-offset), weights * np.exp(offset)
-    if problem.family == "gamma" and offset is not None:
-        return design, y * np.exp(-offset), design.weights
-    if problem.family == "binomial" and np.any((y > 0) & (y < 1)):
+    if offset is not None:
+        return design, y * np.exp(-offset), weights * np.exp(offset * (2 - LOG_LINKED[problem.family].variance_power))
+    if problem.distribution.support == "shares" and np.any((y > 0) & (y < 1)):
         successes, failures = np.flatnonzero(y > 0), np.flatnonzero(y < 1)
         split_weights = np.concatenate([(weights * y)[successes], (weights * (1 - y))[failures]])
         classes = np.repeat([1.0, 0.0], [len(successes), len(failures)])

@@ -65,17 +65,18 @@ def _fit_linked(model: Any, design: Design, problem: Glm, options: dict[str, Any
 def _options(problem: Glm, maxiter: int, tol: float) -> dict[str, Any]:
     if problem.is_least_squares:
         return {"method": "qr"}
-    if problem.family == "multinomial":
+    if problem.is_multinomial:
         return {"method": "newton", "maxiter": maxiter, "tol": tol, "disp": False}
     return {"maxiter": maxiter, "tol": tol, "rtol": tol, "tol_criterion": "params"}
 
 
 def describe_glm(problem: Glm, *, maxiter: int, tol: float) -> str:
-    if problem.is_least_squares or problem.family == "multinomial":
+    if problem.is_least_squares or problem.is_multinomial:
         model = "WLS(y - offset, X, weights)" if problem.is_least_squares else "MNLogit(y, X)"
     else:
         link = "" if problem.is_plain else f"families.links.{LINKS[problem.link].__name__}()"
-        link += ", alpha=1 / theta" * (problem.family == "negative_binomial")
+        if problem.distribution.has_theta:
+            link += ", alpha=1 / theta"
         model = f"GLM(y, X, families.{FAMILIES[problem.family].__name__}({link}), offset=offset, var_weights=weights)"
     if problem.penalty:
         return f"statsmodels.api.{model}." + call_text(

@@ -39,14 +39,14 @@ def model_of(design: Design, problem: Glm, x: Any, y: Any) -> Any:
         return WLS(
             y if offset is None else y - offset, x, 1.0 if weights is None else weights, hasconst=design.intercept
         )
-    if problem.family == "multinomial":
+    if problem.is_multinomial:
         return MNLogit(y, x, check_rank=False, hasconst=design.intercept)
     return GLM(y, x, _family(problem), offset=offset, var_weights=weights, hasconst=design.intercept)
 
 
 def _family(problem: Glm) -> Any:
     link = LINKS[problem.link]()
-    if problem.family != "negative_binomial":
+    if not problem.distribution.has_theta:
         return FAMILIES[problem.family](link, check_link=False)
     if math.isinf(problem.theta):
         return families.Poisson(link, check_link=False)

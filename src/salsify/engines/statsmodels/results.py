@@ -29,7 +29,7 @@ def _results(fit: OriginalFit, checksum: float) -> Any:
     problem, kept = fit.problem, np.flatnonzero(~np.isnan(fit.coef[0]))
     design, coef = fit.design.columns(kept), fit.coef[:, kept]
     x, y = pd.DataFrame(design.dense(), columns=design.names), pd.Series(design.outcome, name=fit.outcome)
-    if problem.family == "multinomial":
+    if problem.is_multinomial:
         y = pd.Series(pd.Categorical.from_codes(y.astype(int), pd.Index(fit.classes)), name=fit.outcome)
     with quietly():
         model = model_of(design, problem, x, y)
@@ -40,11 +40,11 @@ def _results(fit: OriginalFit, checksum: float) -> Any:
         model.df_resid = float(design.n_rows - coef.size)
         if problem.is_least_squares:
             results = model.fit(method="qr")
-        elif problem.family == "multinomial":
+        elif problem.is_multinomial:
             results = model.fit(coef.ravel(), method="newton", maxiter=2 if fit.converged else 0, disp=False)
         else:
             scale = "X2" if problem.has_dispersion else None
             results = model.fit(coef[0], maxiter=2 if fit.converged else 1, scale=scale, wls_method="qr")
         # Where there is no optimum, those steps have left the estimates that `tidy()` reports.
-        results.initialize(model, coef.T if problem.family == "multinomial" else coef[0])
+        results.initialize(model, coef.T if problem.is_multinomial else coef[0])
     return results

@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from salsify.core.arguments import check_choice, check_count, check_number
 from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.errors import ArgumentError, DataError, counted, listing, warn
 from salsify.data.frames import frame_of
 from salsify.design.design import Design
+from salsify.glm.covariance import InverseInformation
 from salsify.glm.families import class_probabilities
 from salsify.glm.inference import mean_interval
+from salsify.glm.influence import row_variances
 from salsify.glm.problem import Descent
+from salsify.inference.coefficients import Covariance, CovarianceMatrix
+from salsify.inference.wald import critical_value, exponentiated, wald_columns
 from salsify.models.estimate import Estimate, Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
@@ -30,6 +33,7 @@ from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.revisit import Revisit
 from salsify.models.regression.robust import robust_covariance
 from salsify.models.regression.statistics import Statistics
+from salsify.optimization.factorization import Root
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -40,14 +44,14 @@ class GlmEstimate(LinearEstimate):
     """An aliased term has a coefficient of NaN.
 
     Attributes:
-        root: `root' root` times the dispersion is the covariance of the coefficients that are not aliased.
+        covariance: That of the coefficients that are not aliased, or what it is worked out from on first use.
         dependencies: For each aliased term, a combination of the columns that was zero in every training row.
         sandwich: A robust covariance to report instead.
     """
 
     verbs = ("tidy", "glance", "coef", "vcov", "summary", "anova", "drop1", "diagnostics", "autoplot")
 
-    root: Floats
+    covariance: Root | InverseInformation
     dependencies: Floats
     statistics: Statistics
     descent: Descent | None = None
@@ -55,7 +59,7 @@ class GlmEstimate(LinearEstimate):
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
-        if self.problem.family == "multinomial":
+        if self.problem.is_multinomial:
             return ("raw",)
         return ("conf_int", "pred_int", "raw") if self._is_linear else ("conf_int", "raw")
 
@@ -71,10 +75,19 @@ class GlmEstimate(LinearEstimate):
     def dispersion(self) -> float:
         return self.statistics.dispersion
 
+    @property
+    def _root(self) -> Root:
+        return self.covariance if isinstance(self.covariance, Root) else self.covariance.root
+
+    @property
+    def reported_covariance(self) -> Covariance:
+        """The covariance behind `tidy`: the robust one, if that was asked for."""
+        return self._root if self.sandwich is None else CovarianceMatrix(self.sandwich)
+
     def std_errors(self) -> Floats:
         errors = np.full(self.coefficients.shape, np.nan)
         if self.sandwich is None:
-            errors[self._estimable] = np.sqrt(self.dispersion) * np.hypot.reduce(self.root, axis=0, initial=0.0)
+            errors[self._estimable] = self._root.std_errors()
         else:
             errors[self._estimable] = np.sqrt(np.where(self.sandwich >= 0, self.sandwich, np.nan).diagonal())
         return errors
@@ -87,9 +100,9 @@ class GlmEstimate(LinearEstimate):
         eta = self.linear_predictor(design)
         if not type.endswith("_int"):
             return self.point_prediction(eta, type)
-        variance = self.dispersion * (self._unscaled_variance(design) + (type == "pred_int"))
+        variance = self.link_variance(design) + (self.dispersion if type == "pred_int" else 0)
         # parsnip takes the t distribution for every family.
-        margin = float(stdtrit(self.statistics.df_residual, (1 + level) / 2)) * np.sqrt(variance)
+        margin = critical_value(level, self.statistics.df_residual) * np.sqrt(variance)
         if not self.outcome.levels:
             return dict(zip((".pred_lower", ".pred_upper"), mean_interval(self.problem, eta, margin), strict=True))
         low, high, (first, second) = (
@@ -104,10 +117,9 @@ class GlmEstimate(LinearEstimate):
             f".pred_upper_{second}": high[1],
         }
 
-    def _unscaled_variance(self, design: Design) -> Floats:
-        root = np.zeros((len(self.root), len(self.terms)))
-        root[:, self._estimable[0]] = self.root
-        return np.concatenate([(block.dot(root) ** 2).sum(axis=0) for _, block in design.blocks(len(root))])
+    def link_variance(self, design: Design) -> Floats:
+        """The variance of each row's linear predictor."""
+        return row_variances(design.columns(np.flatnonzero(self._estimable[0])), self._root)
 
     def _check_estimable(self, design: Design, incomplete: Mask | None) -> None:
         """Warn of rows whose prediction depends on which of some aliased terms was dropped."""
@@ -147,15 +159,14 @@ class GlmEstimate(LinearEstimate):
 
     def vcov(self) -> pd.DataFrame:
         estimable = self._estimable.ravel()
+        known = self._root.covariance() if self.sandwich is None else self.sandwich
         covariance = np.full((len(estimable), len(estimable)), np.nan)
-        covariance[np.ix_(estimable, estimable)] = (
-            self.dispersion * (self.root.T @ self.root) if self.sandwich is None else self.sandwich
-        )
+        covariance[np.ix_(estimable, estimable)] = known
         return pd.DataFrame(covariance, index=self.labels(), columns=self.labels())
 
     def glance(self) -> pd.DataFrame:
         statistics = self.statistics
-        if self.problem.family == "multinomial":
+        if self.problem.is_multinomial:
             row = statistics.of_multinomial()
         else:
             row = statistics.of_linear() if self._is_linear else statistics.of_glm(self.problem)
@@ -164,24 +175,20 @@ class GlmEstimate(LinearEstimate):
     def tidy(
         self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare
     ) -> pd.DataFrame:
-        estimates, errors = self.coefficients.flatten(), self.std_errors().ravel()
         # With robust errors the tests are those of lmtest::coeftest, which takes the normal for every GLM.
         is_t = self.problem.has_dispersion if self.sandwich is None else self._is_linear
-        with np.errstate(all="ignore"):
-            statistic = estimates / errors
-            tail = stdtr(self.statistics.df_residual, -abs(statistic)) if is_t else ndtr(-abs(statistic))
-            columns = {"estimate": estimates, "std.error": errors, "statistic": statistic, "p.value": 2 * tail}
-            if conf_level is not None:
+        df = self.statistics.df_residual if is_t else math.inf
+        columns = wald_columns(self.coefficients.flatten(), self.std_errors().ravel(), df)
+        if conf_level is not None:
+            with np.errstate(all="ignore"):
                 columns["conf.low"], columns["conf.high"] = self._intervals(conf_level, conf_method, again)
-            if exponentiate:
-                columns |= {n: np.exp(columns[n]) for n in ("estimate", "conf.low", "conf.high") if n in columns}
         labels = {"term": list(self.terms) * len(self.coefficients)}
-        if self.problem.family == "multinomial":
+        if self.problem.is_multinomial:
             labels = {"y.level": [level for level in self.outcome.labels[1:] for _ in self.terms]} | labels
-        return frame_of(labels | columns)
+        return frame_of(labels | (exponentiated(columns) if exponentiate else columns))
 
     def _intervals(self, level: float, method: str | None, again: Reprepare, wanted: Ints | None = None) -> Floats:
-        if self.problem.family == "multinomial" and method == "profile":
+        if self.problem.is_multinomial and method == "profile":
             raise ArgumentError("multinom_reg() has no profile intervals.", 'Use conf_method="wald", as R does.')
         if self.sandwich is not None and method == "profile":
             raise ArgumentError("A profile interval cannot use `vcov` or `cluster`.", "Leave out `conf_method`.")
@@ -190,13 +197,13 @@ class GlmEstimate(LinearEstimate):
             return self._revisit(again()).profile(level, self.std_errors()[0], wanted)
         # For a linear model the t interval is the profile interval, and R's confint.default takes the normal.
         is_t = self._is_linear and method != "wald"
-        quantile = stdtrit(self.statistics.df_residual, (1 + level) / 2) if is_t else ndtri((1 + level) / 2)
+        quantile = critical_value(level, self.statistics.df_residual if is_t else math.inf)
         return np.asarray(self.coefficients.ravel() + np.outer([-quantile, quantile], self.std_errors()))
 
     @property
     def _has_profile(self) -> bool:
-        is_traced = not self._is_linear and self.problem.family != "multinomial"
-        return is_traced and self.sandwich is None and not np.isnan(self.root).any()
+        is_traced = not self._is_linear and not self.problem.is_multinomial
+        return is_traced and self.sandwich is None and not np.isnan(self._root.own).any()
 
     def _revisit(self, prepared: Prepared) -> Revisit:
         return Revisit.of(self, self.statistics, prepared)
@@ -211,7 +218,7 @@ class GlmEstimate(LinearEstimate):
     def with_robust_errors(self, type: str | None, clusters: Sequence[str], reread: Reread) -> Self:
         rows = reread()
         fit, groups = self._at_optimum(rows.prepared, "A robust covariance"), [*map(rows.groups, clusters)]
-        return evolve(self, sandwich=robust_covariance(fit, type, groups) if self.root.size else self.root)
+        return evolve(self, sandwich=robust_covariance(fit, type, groups) if self.statistics.rank else np.zeros((0, 0)))
 
     def anova(self, reread: Reread, others: Sequence[tuple[Estimate, Reread]], test: str | None) -> pd.DataFrame:
         test, fits, rows = choose_test(self.problem, test), [], []
@@ -226,7 +233,7 @@ class GlmEstimate(LinearEstimate):
         return deletions(self._at_optimum(reread().prepared, "drop1()"), choose_test(self.problem, test))
 
     def _diagnosed(self, reread: Reread) -> tuple[Revisit, "pd.Index[Any]"]:
-        if self.problem.family == "multinomial":
+        if self.problem.is_multinomial:
             raise ArgumentError(
                 "diagnostics() needs one residual for each row, which multinom_reg() does not have.",
                 "Use augment() for the fitted probabilities.",

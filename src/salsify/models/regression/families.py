@@ -1,32 +1,27 @@
 """The families and links that `set_engine` offers, and the outcomes that each can take."""
 
-from attrs import evolve
-
 from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, DataError, counted, did_you_mean, listing
+from salsify.glm.distributions import DISTRIBUTIONS, Support
 from salsify.glm.problem import Glm
 from salsify.models.outcomes.numbers import check_not_negative
 
-COUNT_FAMILIES = ("poisson", "quasipoisson", "negative_binomial")
-NUMERIC_FAMILIES = ("gaussian", "gamma", "inverse_gaussian", *COUNT_FAMILIES)
-BINOMIAL_FAMILIES = ("binomial", "quasibinomial")
+
+def _families(*supports: Support) -> tuple[str, ...]:
+    names = []
+    for name, distribution in DISTRIBUTIONS.items():
+        if distribution.support in supports:
+            names += [name, f"quasi{name}"] if distribution.has_quasi else [name]
+    return tuple(names)
+
 
 # The default comes first.
-_LINKS = {
-    "gaussian": ("identity", "log", "inverse", "sqrt"),
-    "gamma": ("inverse", "log", "identity", "sqrt"),
-    "inverse_gaussian": ("1/mu^2", "log", "inverse", "identity", "sqrt"),
-    "poisson": ("log", "identity", "sqrt", "inverse"),
-    "negative_binomial": ("log", "identity", "sqrt"),
-    "binomial": ("logit", "probit", "cloglog", "cauchit", "log", "identity"),
-    "multinomial": ("logit",),
-}
 _MODELS = {
-    "linear_reg": NUMERIC_FAMILIES,
-    "logistic_reg": BINOMIAL_FAMILIES,
-    "poisson_reg": COUNT_FAMILIES,
-    "multinom_reg": ("multinomial",),
+    "linear_reg": _families("numbers", "positive numbers", "counts"),
+    "logistic_reg": _families("shares"),
+    "poisson_reg": _families("counts"),
+    "multinom_reg": _families("classes"),
 }
 
 
@@ -38,27 +33,28 @@ def choose_family(model: str, family: str | None, link: str | None, penalty: flo
         owner = next((name for name, own in _MODELS.items() if isinstance(family, str) and family in own), None)
         fix = f"Use {owner}()." if owner else did_you_mean(family, offered)
         raise refuse("family", family, f"{listing(offered, last='or')} for {model}()", fix)
-    distribution = family.removeprefix("quasi")
-    link = _LINKS[distribution][0] if link is None else link
-    check_choice("link", link, _LINKS[distribution])
-    if penalty and distribution == "negative_binomial":
+    distribution = DISTRIBUTIONS[name := family.removeprefix("quasi")]
+    link = distribution.links[0] if link is None else link
+    check_choice("link", link, distribution.links)
+    if penalty and distribution.has_theta:
         raise ArgumentError(
             "A negative binomial model takes no penalty, since its theta is estimated by maximum likelihood.",
             'Leave out `penalty`, or use family="poisson".',
         )
-    return Glm(distribution, link, penalty, mixture, quasi=family != distribution)
+    return Glm(name, link, penalty, mixture, quasi=family != name)
 
 
 def features_of(problem: Glm) -> set[str]:
     """What an engine needs for the family and the link. Any that fits a family fits its quasi twin."""
-    usual = evolve(problem, link=_LINKS[problem.family][0])
-    return {*["family"] * (not usual.is_plain), *["link"] * (not problem.is_plain)}
+    if not problem.distribution.is_basic:
+        return {"family", "link"}
+    return set() if problem.is_plain else {"link"}
 
 
 def check_outcome(problem: Glm, values: Floats, name: str) -> None:
-    if problem.family in COUNT_FAMILIES:
+    if problem.distribution.support == "counts":
         check_not_negative(values, name)
-    if problem.family in ("gamma", "inverse_gaussian") and (count := int((values <= 0).sum())):
+    if problem.distribution.support == "positive numbers" and (count := int((values <= 0).sum())):
         raise DataError(
             f"The outcome {name} is zero or negative in {counted(count, 'row')}, and the {problem.family} family "
             "needs it to be positive.",

@@ -22,8 +22,9 @@ from salsify.core.threads import one_blas_thread
 from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.basis import Basis
+from salsify.glm.covariance import InverseInformation
 from salsify.glm.families import family_of
-from salsify.glm.inference import covariance_root, log_likelihood, null_deviance
+from salsify.glm.inference import log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
@@ -32,7 +33,6 @@ from salsify.glm.verification import judge_descent, verify
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
-from salsify.models.regression.families import COUNT_FAMILIES
 from salsify.models.regression.native import native_of, refitted
 from salsify.models.regression.statistics import Statistics
 from salsify.optimization.newton import newton_step
@@ -44,7 +44,7 @@ MAX_COEFFICIENTS = 20_000
 def with_data(problem: Glm, prepared: Prepared) -> Glm:
     """The problem with its number of classes, once the data is known to suit it."""
     design, outcome = prepared.design, prepared.outcome
-    if problem.family == "multinomial":
+    if problem.is_multinomial:
         if design.offset is not None:
             raise ArgumentError("multinom_reg() takes no offset, since it has several linear predictors.")
         problem = evolve(problem, n_classes=len(outcome.levels))
@@ -52,7 +52,7 @@ def with_data(problem: Glm, prepared: Prepared) -> Glm:
         raise ArgumentError(
             f"A penalty with link={problem.link!r} needs an intercept.", "Add one, or use another link."
         )
-    if problem.family in COUNT_FAMILIES and not design.outcome.any():  # type: ignore[union-attr]
+    if problem.distribution.support == "counts" and not design.outcome.any():  # type: ignore[union-attr]
         raise DataError(f"The outcome {outcome.name} is zero in every row.", "A rate needs at least one event.")
     _check_size(prepared, family_of(problem).n_predictors)
     return problem
@@ -96,14 +96,19 @@ def _estimate(
         intercept=design.intercept,
     )
     if problem.has_dispersion:
-        pearson = statistics.deviance if problem.family == "gaussian" else likelihood.pearson(solution.coef)
+        pearson = (
+            statistics.deviance if problem.distribution.has_constant_variance else likelihood.pearson(solution.coef)
+        )
         statistics = evolve(statistics, dispersion=pearson / (statistics.df_residual or math.nan))
-    if problem.family == "negative_binomial":
+    if problem.distribution.has_theta:
         statistics = evolve(
             statistics, theta_error=ThetaLikelihood.of(likelihood, solution.coef).std_error(problem.theta)
         )
-    root, dependencies = covariance_root(solution, basis), basis.dependencies()
-    return GlmEstimate(problem, prepared.outcome, design.names, coef, solution.status, root, dependencies, statistics)
+    information = None if solution.status == "not converged" else solution.information
+    covariance = InverseInformation(information, likelihood.shape, basis.change, statistics.dispersion)
+    return GlmEstimate(
+        problem, prepared.outcome, design.names, coef, solution.status, covariance, basis.dependencies(), statistics
+    )
 
 
 def _check_size(prepared: Prepared, n_predictors: int) -> None:
@@ -189,13 +194,13 @@ def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Lik
             "family's default link.",
             EdgeWarning,
         )
-    if estimate.problem.family == "negative_binomial" and math.isinf(estimate.problem.theta):
+    if estimate.problem.distribution.has_theta and math.isinf(estimate.problem.theta):
         warn(
             f"The outcome {estimate.outcome.name} varies no more than Poisson counts do, so theta is infinite and the "
             "estimates are those of the Poisson family.",
             EdgeWarning,
         )
-    if estimate.statistics.log_likelihood == -math.inf and estimate.problem.family == "poisson":
+    if estimate.statistics.log_likelihood == -math.inf and estimate.problem.distribution.support == "counts":
         warn(f"The outcome {estimate.outcome.name} is not all whole numbers, so logLik, AIC and BIC are infinite.")
 
 

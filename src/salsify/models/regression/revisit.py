@@ -84,7 +84,7 @@ class Revisit:
     def profile(self, level: float, std_errors: Floats, wanted: Ints) -> Floats:
         """The low and high bounds of every coefficient, which are missing for those that are not `wanted`."""
         kept, statistics = self.basis.kept, self.statistics
-        is_normal = not self.problem.has_dispersion and self.problem.family != "negative_binomial"
+        is_normal = not (self.problem.has_dispersion or self.problem.distribution.has_theta)
         df = np.inf if is_normal else statistics.df_residual
         best, bounds = self.likelihood.at(self.coef), np.full((len(std_errors), 2), np.nan)
         if not len(kept) or (factor := factorize(best.information)) is None:

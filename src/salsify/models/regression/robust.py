@@ -15,7 +15,7 @@ from salsify.models.regression.revisit import Revisit
 def robust_covariance(fit: Revisit, type: str | None, clusters: Sequence[Ints]) -> Floats:
     """The covariance of the coefficients that are not aliased. With clusters and no type, the type is sandwich's."""
     type = type or ("HC1" if fit.problem.is_least_squares else "HC0")
-    if type in LEVERAGE_POWERS and fit.problem.family == "multinomial":
+    if type in LEVERAGE_POWERS and fit.problem.is_multinomial:
         raise ArgumentError(
             f"vcov={type!r} needs each row's leverage, which multinom_reg() does not have.", 'Use "HC0" or "HC1".'
         )

@@ -49,12 +49,14 @@ class Regression(Model):
             )
 
     def needs(self, problem: Glm) -> set[str]:
-        return features_of(problem) | ({"penalty", *["lasso"] * bool(problem.mixture)} if problem.penalty else set())
+        if not problem.penalty:
+            return features_of(problem)
+        return features_of(problem) | ({"penalty", "lasso"} if problem.mixture else {"penalty"})
 
     def read_outcome(self, problem: Glm, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response:
-        if problem.family == "binomial":
+        if problem.distribution.support == "shares":
             return read_successes(value, name, rows, self.name, weighted=weighted or problem.quasi)
-        if problem.family == "multinomial":
+        if problem.is_multinomial:
             return ClassOutcome.read(value, name, rows, self.name)
         response = NumericOutcome.read(value, name, rows, self.name)
         check_outcome(problem, response.values, name)

@@ -64,7 +64,7 @@ class Statistics:
             } | self._criteria(self.rank + 1)
 
     def of_glm(self, problem: Glm) -> dict[str, float]:
-        n_parameters = self.rank + (problem.has_dispersion or problem.family == "negative_binomial")
+        n_parameters = self.rank + int(problem.has_dispersion or problem.distribution.has_theta)
         return {"null.deviance": self.null_deviance, "df.null": self.df_null} | self._criteria(n_parameters)
 
     def of_multinomial(self) -> dict[str, float]:

@@ -10,6 +10,7 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import counted
 from salsify.core.printing import text_table
 from salsify.glm.problem import Glm
+from salsify.inference.printing import aligned_numbers, coefficient_text, p_value_text
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.numbers import NumericOutcome
 from salsify.models.outcomes.trials import CountOutcome
@@ -18,8 +19,6 @@ from salsify.optimization.point import Status
 
 MOST_TERMS_IN_BRIEF = 30
 
-_STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
-_LEGEND = "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 NOTES = {
     "separated": "There is separation, so the likelihood has no maximum and some estimates mean little.",
     "at the edge": "Some fitted means are at the edge of the family's range, so standard errors and tests mean little.",
@@ -30,7 +29,8 @@ NOTES = {
 def coefficient_table(coefficients: Floats, terms: Sequence[str], classes: Sequence[str]) -> str:
     shown = coefficients[:, :MOST_TERMS_IN_BRIEF]
     table = text_table(
-        ["", *(classes if len(shown) > 1 else ["Estimate"])], list(zip(terms, *map(_aligned, shown), strict=False))
+        ["", *(classes if len(shown) > 1 else ["Estimate"])],
+        list(zip(terms, *map(aligned_numbers, shown), strict=False)),
     )
     hidden = len(terms) - shown.shape[1]
     return f"{table}\n... and {counted(hidden, 'more term')}: see tidy()" if hidden else table
@@ -56,7 +56,7 @@ def of_linear(
     tests = [
         f"Multiple R-squared: {row['r.squared']:.4g},  Adjusted R-squared: {row['adj.r.squared']:.4g}",
         f"F-statistic: {row['statistic']:.4g} on {row['df']} and {statistics.df_residual} DF,  "
-        f"p-value: {_p_value(row['p.value'])}",
+        f"p-value: {p_value_text(row['p.value'])}",
     ]
     return _paragraphs(
         [] if quartiles is None else _residuals(quartiles, is_weighted),
@@ -66,13 +66,13 @@ def of_linear(
 
 
 def _residuals(quartiles: Floats, is_weighted: bool) -> list[str]:
-    table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [_aligned(quartiles)], left=0)
+    table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [aligned_numbers(quartiles)], left=0)
     return ["Weighted Residuals:" if is_weighted else "Residuals:", table]
 
 
 def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Statistics, status: Status) -> str:
-    null, residual = _aligned(np.array([statistics.null_deviance, statistics.deviance]), digits=5)
-    is_multinomial = problem.family == "multinomial"
+    null, residual = aligned_numbers(np.array([statistics.null_deviance, statistics.deviance]), digits=5)
+    is_multinomial = problem.is_multinomial
     fit = [
         f"    Null deviance: {null}" + ("" if is_multinomial else f"  on {statistics.df_null}  degrees of freedom"),
         f"Residual deviance: {residual:>{len(null)}}"
@@ -80,7 +80,7 @@ def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Stat
         "AIC: NA" if problem.quasi else f"AIC: {statistics.of_glm(problem)['AIC']:.6g}",
     ]
     dispersion = f"(Dispersion parameter for {problem.family_name} family taken to be {statistics.dispersion:.7g})"
-    if problem.family == "negative_binomial":
+    if problem.distribution.has_theta:
         error = "NA" if math.isnan(statistics.theta_error) else f"{statistics.theta_error:.4g}"
         fit.append(f"Theta: {problem.theta:.4g},  Std. Err.: {error}")
     return _paragraphs(
@@ -92,7 +92,7 @@ def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Stat
 
 
 def _family(problem: Glm) -> str:
-    theta = f" (theta {problem.theta:.4g})" if problem.family == "negative_binomial" else ""
+    theta = f" (theta {problem.theta:.4g})" if problem.distribution.has_theta else ""
     return (
         "" if problem.is_plain and not problem.quasi else f"Family: {problem.family_name}{theta}, link: {problem.link}"
     )
@@ -113,15 +113,7 @@ def _heading(outcome: Outcome, link: str, n_aliased: int) -> str:
 
 def _coefficients(table: pd.DataFrame, outcome: Outcome, link: str, letter: str) -> list[str]:
     names = (table["y.level"] + ":" + table["term"] if len(outcome.levels) > 2 else table["term"]).tolist()
-    numbers = _aligned(np.concatenate([table["estimate"], table["std.error"]]))
-    rows = [
-        [name, estimate, error, "NA" if math.isnan(statistic) else f"{statistic:.3f}", _p_value(p), _stars(p)]
-        for name, estimate, error, statistic, p in zip(
-            names, numbers, numbers[len(names) :], table["statistic"], table["p.value"], strict=False
-        )
-    ]
-    text = text_table(["", "Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)", ""], rows)
-    return [_heading(outcome, link, int(table["estimate"].isna().sum())), text, _LEGEND]
+    return [_heading(outcome, link, int(table["estimate"].isna().sum())), coefficient_text(table, letter, names)]
 
 
 def _residual_error(statistics: Statistics) -> str:
@@ -132,20 +124,3 @@ def _residual_error(statistics: Statistics) -> str:
 def _notes(statistics: Statistics, status: Status) -> list[str]:
     dropped = f"  ({counted(statistics.n_incomplete, 'observation')} deleted due to missingness)"
     return [dropped if statistics.n_incomplete else "", NOTES.get(status, "")]
-
-
-def _aligned(values: Floats, digits: int = 4) -> list[str]:
-    """Numbers with their points in line and enough digits for the smallest, or all in scientific notation."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    decimals = max(digits - 1 - math.floor(math.log10(sizes.min())), 0) if len(sizes) else 0
-    is_wide = len(sizes) and decimals + max(math.log10(sizes.max()), 0) > 9
-    style = f".{digits - 1}e" if is_wide else f".{decimals}f"
-    return ["NA" if math.isnan(value) else format(value, style) for value in values]
-
-
-def _p_value(p: float) -> str:
-    return "NA" if math.isnan(p) else "< 2e-16" if p < 2.2e-16 else f"{p:.2e}" if p < 1e-4 else f"{p:#.3g}"
-
-
-def _stars(p: float) -> str:
-    return next((stars for limit, stars in _STARS if p < limit), "").ljust(3)
