@@ -219,3 +219,9 @@ def test_rows_that_change_between_passes_are_refused():
     shrinking = dd.from_map(lambda _: DATA[: next(sizes)], [0], meta=DATA.iloc[:0])
     with pytest.raises(sf.DataError, match="have changed"):
         sf.linear_reg().fit("y ~ x", shrinking)
+
+
+def test_a_solver_that_reads_rows_itself_is_refused_and_gets_no_wrong_answer(monkeypatch):
+    monkeypatch.setattr("salsify.partitions.design.PartitionedDesign.gram", lambda design, *_: design.dense())
+    with pytest.raises(sf.DataError, match=r"fit\(\) needs a value for each training row"):
+        sf.linear_reg().fit("y ~ x + group", split(DATA, []))

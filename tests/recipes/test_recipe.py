@@ -229,3 +229,17 @@ def test_a_skipped_step_that_drops_rows_and_changes_the_outcome_is_scored_on_its
     fitted = workflow(step_trim(recipe("mpg ~ hp", mtcars), logs=True, skip=True), linear_reg()).fit(mtcars)
     augmented = fitted.augment(mtcars)
     assert_allclose(augmented[".pred"] + augmented[".resid"], np.log(mtcars["mpg"]).where(mtcars["hp"] < 300))
+
+
+def test_an_outcome_of_several_columns_keeps_its_expression_through_the_steps(mtcars):
+    rec = recipe("cbind(carb, (8 - carb) * -(-am)) ~ .", mtcars[["carb", "am", "wt"]])
+    assert rec.summary().set_index("variable")["role"].to_dict() == {
+        "wt": "predictor",
+        "carb": "outcome",
+        "am": "outcome",
+    }
+    trained = rec.step_normalize(all_predictors()).step_rename(barrels="carb").prep()
+    assert trained.outcome.text == "cbind(barrels, (8 - barrels) * -(-am))"
+    assert trained.bake(mtcars[["wt"]]).columns.tolist() == ["wt"]
+    with pytest.raises(ColumnError, match=r"needs 'am', and step_rm\(\)"):
+        rec.step_rm("am").prep()

@@ -6,13 +6,12 @@ Code that reads a value for each row is marked with `over_rows`, and says how th
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
-from inspect import currentframe
-from traceback import walk_stack
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
 
 import numpy as np
 from attrs import evolve, frozen
 
+from salsify.core.arguments import CALLED_VERB
 from salsify.core.arrays import Array, Floats
 from salsify.core.errors import DataError
 from salsify.design.design import Design
@@ -28,18 +27,30 @@ ON_A_SAMPLE = "a sample in memory, such as data.sample(frac=0.01).compute(), or 
 
 def needs_rows(*_: object, **__: object) -> NoReturn:
     """Refuse the verb that the user called."""
-    frames = (frame for frame, _ in walk_stack(currentframe()))
-    ours = ["fit", *(f.f_code.co_name for f in frames if f.f_globals.get("__package__") == "salsify.models")]
     raise DataError(
-        f"This use of {ours[-1]}() needs a value for each training row in memory, and the model was fitted to a Dask "
-        "DataFrame.",
-        f"Use tidy(), glance() or augment(), or fit to {ON_A_SAMPLE}",
+        f"This use of {CALLED_VERB.get() or 'fit'}() needs a value for each training row in memory, and the training "
+        "data is a Dask DataFrame.",
+        f"Use a plain regression's tidy(), glance() or augment(), or fit to {ON_A_SAMPLE}",
     )
 
 
+class PartitionedArray:
+    """Stands for an array whose values stay in the partitions. Code that reads it outside `over_rows` is refused."""
+
+    __slots__ = ()
+    __array__ = __array_namespace__ = __len__ = __getitem__ = __neg__ = __pow__ = __lt__ = __gt__ = needs_rows
+    __add__ = __sub__ = __mul__ = __truediv__ = __radd__ = __rsub__ = __rmul__ = __rtruediv__ = needs_rows
+
+    def __getattr__(self, name: str) -> NoReturn:
+        # Pickling and copying ask for private names, and expect the usual answer.
+        if name.startswith("_"):
+            raise AttributeError(name)
+        needs_rows()
+
+
 @frozen(eq=False)
-class Elsewhere:
-    """A vector whose values stay in the partitions. It knows its totals, and refuses any other use."""
+class PartitionedVector(PartitionedArray):
+    """An outcome, weights, an offset or trials in partitions, with the totals that are known of it."""
 
     name: str
     count: int
@@ -63,15 +74,16 @@ class Elsewhere:
     def any(self) -> bool:
         return bool(self.least or self.greatest)
 
-    __array__ = __getitem__ = __add__ = __sub__ = __mul__ = __radd__ = __rsub__ = __rmul__ = needs_rows
-
 
 @frozen(eq=False)
-class Part(Design):
+class Partition(Design):
     """The rows of one partition, with its `number` among them and any trials of a `cbind` outcome."""
 
     number: int = 0
     trials: Floats | None = None
+
+
+Part = Partition
 
 
 class InParts(ABC):
@@ -80,7 +92,7 @@ class InParts(ABC):
     __slots__ = ()
 
     @abstractmethod
-    def reduce(self, share: Callable[[Part], T], merge: Callable[[Sequence[T]], T], key: Hashable = None) -> T:
+    def reduce(self, share: Callable[[Partition], T], merge: Callable[[Sequence[T]], T], key: Hashable = None) -> T:
         """The merge of each partition's share, from one pass. What has a `key` is worked out only once."""
 
     @abstractmethod
@@ -107,8 +119,8 @@ def over_rows(merge: Callable[[Sequence[Any]], Any] = sum, *, of_outcome: bool =
                 return function(owner, *args, **kwargs)
             shell = None if design is owner else evolve(owner, design=None)
 
-            def share(part: Part) -> Any:
-                own = (getattr(part, arg.name) if isinstance(arg, Elsewhere) else arg for arg in args)
+            def share(part: Partition) -> Any:
+                own = (getattr(part, arg.name) if isinstance(arg, PartitionedVector) else arg for arg in args)
                 return function(part if shell is None else evolve(shell, design=part), *own, **kwargs)
 
             return design.reduce(share, merge, (function, owner.family) if of_outcome else None)
@@ -125,7 +137,7 @@ def changed(design: Design, change: Callable[[Design], Design]) -> Design:
 
 def average(values: Array, weights: Array | None) -> float:
     """The weighted mean of a design's outcome or offset."""
-    if isinstance(values, Elsewhere):
+    if isinstance(values, PartitionedVector):
         return values.weighted_mean
     return float(values.mean() if weights is None else (values * weights).sum() / weights.sum())
 

@@ -11,7 +11,7 @@ from salsify.data.columns import KIND_WORDS, Column, Kind, is_empty, kind_of, ti
 from salsify.data.factors import MISSING, Factor
 from salsify.data.labels import Level
 from salsify.data.misread import plain_spelling
-from salsify.formula.registry import Learnt
+from salsify.formula.registry import LearntFunction
 from salsify.formula.values import Dates, Logical, Text, Value, as_factor, from_column
 
 
@@ -98,5 +98,5 @@ class Memory:
     columns: dict[str, ColumnType] = field(factory=dict)
     fixed: dict[str, Value | None] = field(factory=dict)
     levels: dict[str, Levels] = field(factory=dict)
-    learnt: dict[str, Learnt] = field(factory=dict)
+    learnt: dict[str, LearntFunction] = field(factory=dict)
     functions: dict[str, Callable[..., Any]] = field(factory=dict)

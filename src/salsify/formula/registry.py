@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, Protocol, TypeVar, get_args
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, get_args
 
 from attrs import frozen
 
@@ -11,9 +11,11 @@ from salsify.formula.nodes import Node
 from salsify.formula.values import Unusable, Value
 
 F = TypeVar("F", bound=Callable[..., Any])
+Kind: TypeAlias = Literal["rowwise", "constant", "learner"]
+Learns: TypeAlias = Literal["nothing", "values", "range", "statistic", "basis", "anything"]
 
 
-class Learnt(Protocol):
+class LearntFunction(Protocol):
     """What a function learnt from the training rows, as plain data."""
 
     def apply(self, *values: Value) -> Value: ...
@@ -24,15 +26,20 @@ class Function:
     """A function of the formula language.
 
     A "rowwise" one is called on training and on new rows alike. A "constant" one is called once, in training. A
-    "learner" is called in training and returns a `Learnt`, which is then applied to the rows.
+    "learner" is called in training and returns a `LearntFunction`, which is then applied to the rows.
 
     `rows` names the parameters that hold a value for each row. The others are settings, evaluated once in training.
+
+    `learns` is what its result depends on besides the row itself: the distinct "values" of its arguments, the "range"
+    of numbers or a factor's levels, a "statistic" of all rows, or a "basis", which needs a statistic and enough
+    distinct values. One that may learn "anything" needs all the rows in memory.
     """
 
     call: Callable[..., Any]
-    kind: Literal["rowwise", "constant", "learner"]
+    kind: Kind
     rows: frozenset[str]
     signature: inspect.Signature
+    learns: Learns
 
     def takes_null(self, parameter: str) -> bool:
         """Otherwise NULL leaves the parameter at its default."""
@@ -75,22 +82,22 @@ class Function:
 FUNCTIONS: dict[str, Function] = {}
 
 
-def _registering(kind: Literal["rowwise", "constant", "learner"], names: Iterable[str], rows: str) -> Callable[[F], F]:
+def _registering(kind: Kind, names: Iterable[str], rows: str, learns: Learns) -> Callable[[F], F]:
     def register(call: F) -> F:
         for name in names:
-            FUNCTIONS[name] = Function(call, kind, frozenset(rows.split()), inspect.signature(call))
+            FUNCTIONS[name] = Function(call, kind, frozenset(rows.split()), inspect.signature(call), learns)
         return call
 
     return register
 
 
-def rowwise(*names: str, rows: str = "x") -> Callable[[F], F]:
-    return _registering("rowwise", names, rows)
+def rowwise(*names: str, rows: str = "x", learns: Learns = "nothing") -> Callable[[F], F]:
+    return _registering("rowwise", names, rows, learns)
 
 
-def constant(*names: str) -> Callable[[F], F]:
-    return _registering("constant", names, "")
+def constant(*names: str, learns: Learns = "anything") -> Callable[[F], F]:
+    return _registering("constant", names, "", learns)
 
 
-def learner(*names: str, rows: str = "x") -> Callable[[F], F]:
-    return _registering("learner", names, rows)
+def learner(*names: str, rows: str = "x", learns: Learns = "anything") -> Callable[[F], F]:
+    return _registering("learner", names, rows, learns)

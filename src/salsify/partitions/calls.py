@@ -18,19 +18,14 @@ from salsify.formula.registry import FUNCTIONS
 from salsify.formula.scope import Scope
 from salsify.formula.terms import Terms
 from salsify.formula.values import Unusable, as_numbers
-from salsify.partitions import witnesses
-from salsify.partitions.summaries import SUMMARIES, Summary
-from salsify.partitions.survey import Known, Numbers, with_witnesses
+from salsify.partitions import representatives
+from salsify.partitions.statistics import STATISTICS, StatisticCall
+from salsify.partitions.summary import PartitionedNumbers, PartitionSummary, with_representatives
 
-# These learn the distinct values of their arguments, whatever they hold.
-_OF_VALUES = {"factor", "ordered", "as.factor", "as.ordered", "droplevels", "addNA", "interaction", "C", "levels"}
-# These learn a factor's levels, or the range of numbers, and no more.
-_OF_LEVELS_OR_RANGE = {"relevel", "as.numeric", "as.double", "as.integer", "cut", "min", "max", "range"}
-_LEARNING = _OF_VALUES | _OF_LEVELS_OR_RANGE | SUMMARIES.keys()
 _SUMMARISED = {"x", "values"}
 
 
-class Plan:
+class CallPlan:
     """The calls that learn from rows, each with its arguments that hold rows, by how deeply they nest."""
 
     def __init__(self, terms: Terms, columns: Sequence[str], scope: Scope) -> None:
@@ -59,14 +54,16 @@ class Plan:
             has_rows, rounds = self._visit(child, in_rows=in_rows and takes_rows and not is_summary)
             if has_rows and not takes_rows:
                 raise _inexact(f"{node.text[:80]} takes all of {child.text[:60]} at once")
-            per_row, depth = per_row + [child] * has_rows, max(depth, rounds)
+            if has_rows:
+                per_row.append(child)
+            depth = max(depth, rounds)
         if not per_row or not isinstance(node, Call):
             return bool(per_row), depth
         if node.function not in FUNCTIONS:
             raise _inexact(f"{node.text[:80]} calls a function of yours, which may look across rows")
-        if node.function not in _LEARNING and FUNCTIONS[node.function].kind != "rowwise":
+        if (learns := FUNCTIONS[node.function].learns) == "anything":
             raise _inexact(f"{node.text[:80]} needs all the rows at once")
-        if node.function in _LEARNING:
+        if learns != "nothing":
             self.rounds[depth := depth + 1][node] = per_row
         return not is_summary, depth
 
@@ -95,47 +92,50 @@ def _named_in_errors(call: Call) -> Iterator[None]:
         raise FormulaError(f"{call.text[:120]} cannot be computed: {error.found}.", error.fix) from None
 
 
-def learn_calls(data: Frame, plan: Plan) -> Known:
+def learn_calls(data: Frame, plan: CallPlan) -> PartitionSummary:
     """With no call that learns, nothing is read."""
-    known = Known(plan.scope)
+    summary = PartitionSummary(plan.scope)
     if not plan.rounds:
-        return known
+        return summary
     named = [name for calls in plan.rounds.values() for call in calls for name in names_in(call)]
     if any(dtype.kind not in "fiub" for name, dtype in data.dtypes.items() if name in named):
-        known = with_witnesses(data, known, partial(witnesses.of_columns, as_factors=named))
+        summary = with_representatives(data, summary, partial(representatives.of_columns, as_factors=named))
     for _, calls in sorted(plan.rounds.items()):
-        known = with_witnesses(data, known, partial(_pick, known, calls))
+        summary = with_representatives(data, summary, partial(_pick, summary, calls))
         for call, per_row in calls.items():
-            if call.function in SUMMARIES and known.n_rows:
+            if FUNCTIONS[call.function].learns in ("statistic", "basis") and summary.n_rows:
                 with _named_in_errors(call), np.errstate(all="ignore"):
-                    known = known.settling(call.text, SUMMARIES[call.function](_summary(data, known, call, per_row)))
-    return known
+                    summary = summary.settling(
+                        call.text, STATISTICS[call.function](_statistic_call(data, summary, call, per_row))
+                    )
+    return summary
 
 
-def _pick(known: Known, calls: dict[Call, list[Node]], rows: pd.DataFrame) -> Iterator[Ints]:
-    evaluator = known.evaluator(rows)
+def _pick(summary: PartitionSummary, calls: dict[Call, list[Node]], rows: pd.DataFrame) -> Iterator[Ints]:
+    evaluator = summary.evaluator(rows)
     for call, per_row in calls.items():
+        learns = FUNCTIONS[call.function].learns
         for node in per_row:
             value = evaluator.variable(node)
             if isinstance(value, Factor):
-                yield witnesses.of_levels(value.codes, node.text)
+                yield representatives.of_levels(value.codes, node.text)
                 continue
-            yield from witnesses.of_range(value)
+            yield from representatives.of_range(value)
             for column in np.atleast_2d(as_numbers(value)):
-                if call.function in _OF_VALUES:
-                    yield witnesses.of_levels(column, node.text)
-                elif call.function in ("poly", "polym", "bs", "ns"):
-                    yield witnesses.distinct(column)[: MAX_DEGREE + 2]
+                if learns == "values":
+                    yield representatives.of_levels(column, node.text)
+                elif learns == "basis":
+                    yield representatives.distinct(column)[: MAX_DEGREE + 2]
 
 
-def _summary(data: Frame, known: Known, call: Call, per_row: list[Node]) -> Summary:
-    assert known.witnesses is not None
-    function, evaluator = FUNCTIONS[call.function], known.evaluator(known.witnesses)
+def _statistic_call(data: Frame, summary: PartitionSummary, call: Call, per_row: list[Node]) -> StatisticCall:
+    assert summary.representatives is not None
+    function, evaluator = FUNCTIONS[call.function], summary.evaluator(summary.representatives)
     given = [(keyword, node) for _, keyword, node in function.match(call.arguments) if node.text != "NULL"]
-    return Summary(
+    return StatisticCall(
         function,
         [evaluator.expression(node) for keyword, node in given if keyword is None],
         {keyword: evaluator.expression(node) for keyword, node in given if keyword},
-        Numbers(data, known, tuple(per_row)),
+        PartitionedNumbers(data, summary, tuple(per_row)),
         [evaluator.expression(node) for keyword, node in given if keyword is None and node not in per_row],
     )

@@ -12,13 +12,13 @@ from salsify.core.arrays import Array, Floats
 from salsify.core.errors import DataError
 from salsify.data.frames import Frame
 from salsify.design.design import Design
-from salsify.design.partwise import InParts, Part, needs_rows, over_rows
+from salsify.design.partwise import InParts, Partition, PartitionedArray, over_rows
 from salsify.design.scaling import Scaling, standardize
 from salsify.partitions.passes import one_pass
 from salsify.partitions.spread import Spread
 
 T = TypeVar("T")
-Reader = Callable[[pd.DataFrame, int], Part]
+Reader = Callable[[pd.DataFrame, int], Partition]
 
 # These fields say what to make of the stored columns, and hold nothing of any row.
 _VIEW = ("names", "layout", "scale", "rotation", "intercept")
@@ -28,58 +28,69 @@ def fields_of(design: Design, **changes: Any) -> dict[str, Any]:
     return {name: getattr(design, name) for name in fields_dict(Design)} | changes
 
 
+def _with_columns(design: Design, values: Any) -> dict[str, Any]:
+    """The design's fields, with `values` as every numeric column, and as every factor's codes and multiplier."""
+    factors = (evolve(t, codes=values, multiplier=None if t.multiplier is None else values) for t in design.factors)
+    return fields_of(design, numeric=(values,) * len(design.numeric), factors=tuple(factors))
+
+
 def _stacked_factor(uppers: Sequence[Floats]) -> Floats:
     return np.asarray(np.linalg.qr(np.concatenate(uppers), mode="r"))
 
 
 @frozen(eq=False, kw_only=True)
 class PartitionedDesign(Design, InParts):
-    """Its own arrays have no rows, and its outcome, weights and offset are `Elsewhere`.
+    """Each of its arrays of rows is a `PartitionedArray`, so an operation that is not summed here is refused.
 
     Attributes:
         data: The Dask DataFrame.
         read: Makes the design of a partition, given its rows and its number.
         spread: The centres and spreads of the stored columns, as they are read.
-        known: The results of passes that are worth keeping, shared by all designs made from this one.
+        cache: The results of passes that are worth keeping, shared by all designs made from this one.
     """
 
     data: Frame
     read: Reader
     spread: Spread
-    known: dict[Hashable, Any] = field(factory=dict)
+    cache: dict[Hashable, Any] = field(factory=dict)
 
     @classmethod
     def of(cls, data: Frame, read: Reader, example: Design) -> Self:
         """It takes one pass. `example` is the design of any rows, for its columns."""
         spread = sum_of_parts(data, read, Spread.of, Spread.merged)[1]
         vectors = {name: spread.vector(name) for name in ("outcome", "weights", "offset")}
-        columns = fields_of(example.rows(np.arange(0)), n_rows=spread.n_rows, **vectors)
+        columns = _with_columns(example, PartitionedArray()) | {"n_rows": spread.n_rows, **vectors}
         return cls(**columns, data=data, read=read, spread=spread)
 
     def _reader(self, change: Callable[[Any], Any] | None = None) -> Reader:
         return partial(_read_as, self.read, {name: getattr(self, name) for name in _VIEW}, change)
 
-    def reduce(self, share: Callable[[Part], T], merge: Callable[[Sequence[T]], T], key: Hashable = None) -> T:
+    def reduce(self, share: Callable[[Partition], T], merge: Callable[[Sequence[T]], T], key: Hashable = None) -> T:
         result: T
-        if key is not None and key in self.known:
-            result = self.known[key]
+        if key is not None and key in self.cache:
+            result = self.cache[key]
             return result
         n_rows, result = sum_of_parts(self.data, self._reader(), share, merge)
         if n_rows != self.n_rows:
             raise rows_have_changed()
         if key is not None:
-            self.known[key] = result
+            self.cache[key] = result
         return result
 
     def mapped(self, change: Callable[[Design], Design]) -> Design:
         nothing = np.empty(0)
-        empty = change(Design(**fields_of(self, n_rows=0, outcome=nothing)))
-        columns = fields_of(empty, n_rows=self.n_rows, outcome=self.outcome)
-        return evolve(self, **columns, read=self._reader(change), known=self.known if empty.outcome is nothing else {})
+        empty = change(evolve(self._columns_only(), outcome=nothing))
+        columns = _with_columns(empty, PartitionedArray()) | {"n_rows": self.n_rows, "outcome": self.outcome}
+        cache = self.cache if empty.outcome is nothing else {}
+        return evolve(self, **columns, read=self._reader(change), cache=cache)
+
+    def _columns_only(self) -> Design:
+        no_rows = {"n_rows": 0, "numeric": np.empty((len(self.numeric), 0))}
+        return Design(**_with_columns(self, np.arange(0)) | no_rows)
 
     def standardized(self) -> tuple[Design, Scaling]:
         """Two rows with the spread of all are standardised as usual, and then every partition in the same way."""
-        stored = Design(**fields_of(self, layout=None, names=self.spread.names))
+        stored = evolve(self._columns_only(), layout=None, names=self.spread.names)
         two_rows, scaling = standardize(self.spread.as_two_rows(stored))
         contrasts = [term.contrast for term in two_rows.factors]
         change = partial(_scaled, scaling.columns(np.arange(len(self.numeric))), contrasts, self.spread.multipliers)
@@ -101,12 +112,10 @@ class PartitionedDesign(Design, InParts):
     def triangular_factor(self, weights: Floats | None = None) -> Floats:
         return over_rows(_stacked_factor)(Design.triangular_factor)(self, weights)
 
-    rows = blocks = dot = t_dot = column_squares = dense = compact = needs_rows
-
 
 def _read_as(
     read: Reader, view: dict[str, Any], change: Callable[[Any], Any] | None, rows: pd.DataFrame, number: int
-) -> Part:
+) -> Partition:
     part = evolve(read(rows, number), **view)
     return part if change is None else change(part)
 
@@ -124,7 +133,7 @@ def _scaled(numeric: Scaling, contrasts: Sequence[Floats | None], sizes: Floats,
 
 
 def sum_of_parts(
-    data: Frame, read: Reader, share: Callable[[Part], T], merge: Callable[[Sequence[T]], T]
+    data: Frame, read: Reader, share: Callable[[Partition], T], merge: Callable[[Sequence[T]], T]
 ) -> tuple[int, T]:
     """The number of rows in use, and the merged shares of the partitions that have any."""
 

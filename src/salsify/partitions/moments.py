@@ -9,7 +9,7 @@ from scipy.linalg import eigh_tridiagonal
 
 from salsify.core.arrays import Floats
 from salsify.formula.library import Recurrence
-from salsify.partitions.survey import Numbers
+from salsify.partitions.summary import PartitionedNumbers
 
 
 @frozen(eq=False)
@@ -52,7 +52,7 @@ class Moments:
         return tuple(centres[:-1].tolist()), tuple(np.cumprod([self.count, *links**2]).tolist())
 
 
-def moments_of(numbers: Numbers, size: int) -> list[Moments]:
+def moments_of(numbers: PartitionedNumbers, size: int) -> list[Moments]:
     """Those of each column."""
     return numbers.reduce(
         lambda columns: [Moments.of(column, size) for column in columns],

@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import pandas as pd
 from attrs import field, frozen
 
+from salsify.core.errors import on_some_rows
 from salsify.data.frames import Frame, as_pandas
 
 T = TypeVar("T")
@@ -35,7 +36,8 @@ class Opaque:
 @frozen(eq=False)
 class _OnPartition(Opaque):
     def __call__(self, rows: pd.DataFrame, partition_info: Any = None) -> Any:
-        return pd.Series([_Box(self.function(as_pandas(rows), partition_info["number"]))], dtype=object)
+        with on_some_rows():
+            return pd.Series([_Box(self.function(as_pandas(rows), partition_info["number"]))], dtype=object)
 
 
 @frozen(eq=False)
@@ -66,9 +68,9 @@ def one_pass(data: Frame, share: Callable[[pd.DataFrame, int], T], merge: Callab
     # Dask fuses this with reading the partition, so rows never move between workers.
     shares = data.map_partitions(_OnPartition(share), meta=pd.Series(dtype=object), enforce_metadata=False)
     level, merging = shares.to_delayed(), dask.delayed(Opaque(merged), pure=False)  # type: ignore[attr-defined]
-    while len(level := [merging(*level[start : start + FAN_IN]) for start in range(0, len(level), FAN_IN)]) > 1:
-        pass
-    result: T = level[0].compute()[0].content
+    while len(level) > FAN_IN:
+        level = [merging(*level[start : start + FAN_IN]) for start in range(0, len(level), FAN_IN)]
+    result: T = merging(*level).compute()[0].content
     return result
 
 

@@ -9,7 +9,7 @@ from scipy.linalg import norm
 
 from salsify.core.arrays import Floats
 from salsify.design.design import Design
-from salsify.design.partwise import Elsewhere, Part
+from salsify.design.partwise import Partition, PartitionedVector
 
 
 @frozen(eq=False)
@@ -32,7 +32,7 @@ class Spread:
     vectors: dict[str, Floats]
 
     @classmethod
-    def of(cls, part: Part) -> Self:
+    def of(cls, part: Partition) -> Self:
         with np.errstate(all="ignore"):
             centers = np.array([column.mean() for column in part.numeric])
             deviations = np.array(
@@ -66,12 +66,12 @@ class Spread:
             vectors[name] = np.array([total.sum(), weighted.sum(), least.min(), greatest.max()])
         return cls(n_rows, parts[0].names, centers, spreads[0], spreads[1], vectors)
 
-    def vector(self, name: str) -> Elsewhere | None:
+    def vector(self, name: str) -> PartitionedVector | None:
         if name not in self.vectors:
             return None
         total, weighted, least, greatest = self.vectors[name].tolist()
         total_weight = float(self.vectors["weights"][0]) if "weights" in self.vectors else self.n_rows
-        return Elsewhere(name, self.n_rows, total, weighted / total_weight, least, greatest)
+        return PartitionedVector(name, self.n_rows, total, weighted / total_weight, least, greatest)
 
     def as_two_rows(self, design: Design) -> Design:
         """The design with two rows whose columns have these centres and spreads."""

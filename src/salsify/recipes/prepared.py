@@ -1,6 +1,7 @@
 """Training a recipe's steps, and replaying them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import verb
 from salsify.core.errors import ColumnError, counted, listing
+from salsify.core.no_rows import NoRows
 from salsify.core.stages import Staged
 from salsify.data.columns import Column, kind_of
 from salsify.data.factors import Factor
@@ -21,14 +23,17 @@ from salsify.data.frames import (
     with_own_columns,
 )
 from salsify.data.labels import Level
+from salsify.data.row_use import RowUse
 from salsify.data.selectors import Schema, Selection, select
 from salsify.data.table import Stored, Table
 from salsify.formula.memory import ColumnType, on_known_levels
+from salsify.formula.nodes import Node
 from salsify.formula.values import from_column, to_python
 from salsify.partitions.lazy import lazy_on_dask
 from salsify.recipes import tables
+from salsify.recipes.outcomes import check_outcome, renamed
 from salsify.recipes.step import Step, unused_role
-from salsify.recipes.trained import TableStep
+from salsify.recipes.trained import OnFrames, TableStep
 from salsify.recipes.training import WEIGHTS, Roles, Training, schema_of
 
 
@@ -78,7 +83,14 @@ class Source:
 
 @frozen(eq=False, repr=False)
 class PreparedRecipe(Staged):
-    """A trained recipe. `training` is its baked rows, which came with `index` in a frame like `kind`."""
+    """A trained recipe.
+
+    Attributes:
+        training: The baked training rows.
+        index: The index of the frame that it was trained on.
+        kind: That frame if it is Polars or Arrow, and None if it is pandas.
+        outcome: The formula's left side on the baked columns, if it joins several as `Surv(time, status)` does.
+    """
 
     input_roles: Roles
     sources: Mapping[str, Source]
@@ -90,6 +102,7 @@ class PreparedRecipe(Staged):
     training: Table
     index: "pd.Index[int]"
     kind: Frame
+    outcome: Node | None = None
 
     def _advice(self, verb: str) -> str | None:
         if verb == "juice":
@@ -99,6 +112,17 @@ class PreparedRecipe(Staged):
 
     def with_role(self, role: str) -> list[str]:
         return [name for name in self.training.stored if role in self.roles.get(name, ())]
+
+    def row_use(self) -> RowUse:
+        applied = [each for each in self.steps if not each.step.skip]
+        users = [each for each in applied if isinstance(each.trained, OnFrames) or each.step.has_users_functions]
+        return RowUse(
+            across_rows=tuple(each.step.name for each in applied if each.step.is_across_rows),
+            users_code=tuple(each.step.name for each in users),
+        )
+
+    def without_rows(self) -> Self:
+        return evolve(self, training=cast(Any, NoRows("recipe")), index=pd.RangeIndex(len(self.index)), kind=None)
 
     def apply(self, data: pd.DataFrame, *, scoring: bool = False) -> Table:
         """The steps on new rows. Levels that training lacked are left for a step or the model to claim."""
@@ -177,10 +201,17 @@ class PreparedRecipe(Staged):
 
 
 def prepare(
-    roles: Roles, steps: Sequence[Step], data: pd.DataFrame, kind: Frame, case_weights: str | None = None
+    roles: Roles,
+    steps: Sequence[Step],
+    data: pd.DataFrame,
+    kind: Frame,
+    case_weights: str | None = None,
+    outcome: Node | None = None,
 ) -> PreparedRecipe:
     """Train the steps on `data`. The case weights follow the rows through them, and no step can select them."""
     require_rows(data)
+    if outcome is not None:
+        check_outcome(outcome, roles, "prep")
     input_roles = roles = {**roles, **({} if case_weights is None else {case_weights: (WEIGHTS,)})}
     stored = {name: require_column(data, name, caller="prep") for name in roles}
     table = _with_factors(Table(stored, pd.RangeIndex(len(data)), source_index=data.index), roles)
@@ -194,6 +225,9 @@ def prepare(
         changed = tuple(name for name in outcomes if name in before and trained.rewrites(name, before, table))
         trained_steps.append(TrainedStep(step, trained, changed))
         roles = {name: roles.get(trained.origin(name) or name, (step.role,)) for name in table.stored}
+        if outcome is not None:
+            outcome = renamed(outcome, {old: name for name in table.stored if (old := trained.origin(name))})
+            check_outcome(outcome, roles, step.name)
         if step.role != "predictor":
             _check_role_is_used(step, before, table, roles)
         excused |= {name for name, own in roles.items() if "predictor" not in own}
@@ -201,7 +235,17 @@ def prepare(
     levels = {name: column.levels for name, column in table.stored.items() if isinstance(column, Factor)}
     schema = schema_of(table, roles)
     return PreparedRecipe(
-        input_roles, sources, tuple(trained_steps), roles, schema, levels, frozenset(excused), table, data.index, kind
+        input_roles,
+        sources,
+        tuple(trained_steps),
+        roles,
+        schema,
+        levels,
+        frozenset(excused),
+        table,
+        data.index,
+        kind,
+        outcome,
     )
 
 

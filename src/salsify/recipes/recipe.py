@@ -1,24 +1,26 @@
 """The recipe: columns with roles, and steps that have not been trained."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Concatenate, ParamSpec, Self
+from typing import Any, Concatenate, ParamSpec, Self, cast
 
 import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import ArgumentError, FormulaError, did_you_mean, listing
+from salsify.core.no_rows import NoRows
 from salsify.core.stages import Staged
 from salsify.data.frames import Frame, as_pandas, kind_of_frame, require_column
 from salsify.data.selectors import Selection, select
 from salsify.data.table import Table
-from salsify.formula.nodes import Chain, Name, Node, walk
+from salsify.formula.nodes import Chain, Name, Node, names_in, walk
 from salsify.formula.parser import Sides
 from salsify.formula.scope import Formula
 from salsify.formula.terms import expand
 from salsify.hyperparameters.marks import Mark, filled
 from salsify.hyperparameters.tunable import Tunable
 from salsify.recipes import tables
+from salsify.recipes.outcomes import joins_columns
 from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.step import Step
 from salsify.recipes.steps import (
@@ -50,6 +52,7 @@ class Recipe(Staged, Tunable):
     roles: Roles
     kind: Frame = None
     steps: tuple[Step, ...] = ()
+    outcome: Node | None = None
 
     step_center = scaling.step_center
     step_scale = scaling.step_scale
@@ -125,6 +128,9 @@ class Recipe(Staged, Tunable):
     def filled(self, values: Mapping[str, Any]) -> Self:
         return evolve(self, steps=tuple(evolve(step, args=filled(step.args, values)) for step in self.steps))
 
+    def without_rows(self) -> Self:
+        return evolve(self, template=cast(Any, NoRows("recipe")), kind=None)
+
     def pipe(self, function: Callable[Concatenate[Self, P], Self], /, *args: P.args, **kwargs: P.kwargs) -> Self:
         """`function(recipe, ...)`, to put a step of your own in a chain."""
         return function(self, *args, **kwargs)
@@ -170,7 +176,8 @@ class Recipe(Staged, Tunable):
     def prep(self, training: Frame | None = None) -> PreparedRecipe:
         """Train the steps in turn, on `training` or else on the data that the recipe was made with."""
         data = self.template if training is None else as_pandas(training, argument="training")
-        return prepare(self.roles, self.steps, data, self.kind if training is None else kind_of_frame(training))
+        kind = self.kind if training is None else kind_of_frame(training)
+        return prepare(self.roles, self.steps, data, kind, outcome=self.outcome)
 
     @verb
     def summary(self) -> pd.DataFrame:
@@ -201,7 +208,8 @@ def recipe(formula: str | Frame | None = None, data: Frame | None = None) -> Rec
 
     Args:
         formula: The outcomes and the predictors, as in `"y ~ x + z"` or `"y ~ ."`, with no functions or interactions.
-            Without one, every column is kept and `update_role` gives the roles.
+            The left side may be `Surv(time, status)` or `cbind(successes, failures)`. With no formula, every column
+            is kept and `update_role` gives the roles.
         data: The data, which gives the columns, and which `prep()` trains on unless it is given other rows.
     """
     if data is None and not isinstance(formula, str):
@@ -209,10 +217,16 @@ def recipe(formula: str | Frame | None = None, data: Frame | None = None) -> Rec
     parsed, template = None if formula is None else Formula.read(formula), as_pandas(data).copy(deep=False)
     if parsed is None:
         return Recipe(template, dict.fromkeys(template.columns.tolist(), ()), kind_of_frame(data))
-    outcomes = [] if parsed.sides.left is None else _columns(parsed.sides.left, template, [])
+    left, outcome = parsed.sides.left, None
+    if left is not None and joins_columns(left):
+        outcome, outcomes = left, names_in(left)
+        for name in outcomes:
+            require_column(template, name, caller="recipe")
+    else:
+        outcomes = [] if left is None else _columns(left, template, [])
     predictors = [name for name in _columns(parsed.sides.right, template, outcomes) if name not in outcomes]
     roles = dict.fromkeys(predictors, ("predictor",)) | dict.fromkeys(outcomes, ("outcome",))
-    return Recipe(template, roles, kind_of_frame(data))
+    return Recipe(template, roles, kind_of_frame(data), outcome=outcome)
 
 
 def _columns(side: Node, data: pd.DataFrame, others: list[str]) -> list[str]:

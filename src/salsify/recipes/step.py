@@ -60,6 +60,15 @@ class Step:
     def type(self) -> str:
         return self.name.removeprefix("step_")
 
+    @property
+    def is_across_rows(self) -> bool:
+        """Whether its result for a row depends on the other rows of the same frame."""
+        return bool(getattr(self.method, "across_rows", False))
+
+    @property
+    def has_users_functions(self) -> bool:
+        return bool(self.scope.functions) or any(map(callable, [*self.terms, *self.args.values()]))
+
     def marks(self) -> list[Mark]:
         return marks(self.args, self.name)
 
@@ -91,8 +100,16 @@ def step(train: Trainer[P]) -> Method[P]:
     return step_with()(train)
 
 
-def step_with(*, skip: bool = False, expressions: Expressions | None = None) -> Callable[[Trainer[P]], Method[P]]:
-    """`skip` is the step's default. `expressions` parses its R code, whose variables are kept when it is added."""
+def step_with(
+    *, skip: bool = False, expressions: Expressions | None = None, across_rows: bool = False
+) -> Callable[[Trainer[P]], Method[P]]:
+    """`step`, for a step that has more to declare.
+
+    Args:
+        skip: The step's default for `skip`.
+        expressions: Parses its R code, so that the caller's variables in it are kept when the step is added.
+        across_rows: Whether its result for a row depends on the other rows of the same frame.
+    """
 
     def decorate(train: Trainer[P]) -> Method[P]:
         signature = _method_signature(train, skip)
@@ -121,7 +138,7 @@ def step_with(*, skip: bool = False, expressions: Expressions | None = None) -> 
             scope = Scope().with_callers(expressions(terms, args)) if expressions else Scope()
             return recipe.add_step(Step(method, terms, args, scope=scope, **options))
 
-        vars(method)["__signature__"] = signature
+        vars(method).update(__signature__=signature, across_rows=across_rows)
         return method
 
     return decorate

@@ -10,7 +10,7 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import counted, warn
 from salsify.formula.functions.summaries import quantiles
 from salsify.formula.library import Recurrence, learn_polynomials, polynomials
-from salsify.formula.registry import Learnt, learner
+from salsify.formula.registry import LearntFunction, learner
 from salsify.formula.values import (
     Logical,
     Matrix,
@@ -37,8 +37,8 @@ class Scaled:
         return shaped_like(((x - self.center[:, None]) / self.scale[:, None]).reshape(x.shape), *values)
 
 
-@learner("scale")
-def scale(x: Value, center: Value | bool = True, scale: Value | bool = True) -> Learnt:
+@learner("scale", learns="statistic")
+def scale(x: Value, center: Value | bool = True, scale: Value | bool = True) -> LearntFunction:
     columns = [_present(column) for column in np.atleast_2d(as_numbers(x))]
     centers = _chosen(center, "center", [column.mean() for column in columns], 0)
     deviations = [column - middle for column, middle in zip(columns, centers, strict=True)]
@@ -86,8 +86,10 @@ class Polynomial:
         return Matrix(np.array(terms), tuple(".".join(map(str, powers)) for powers in chosen))
 
 
-@learner("poly", "polym", rows="x")
-def poly(*x: Value, degree: Value | None = None, raw: Value | bool = False, simple: Value | bool = False) -> Learnt:
+@learner("poly", "polym", rows="x", learns="basis")
+def poly(
+    *x: Value, degree: Value | None = None, raw: Value | bool = False, simple: Value | bool = False
+) -> LearntFunction:
     if len(x) == 2 and len(x[1]) == 1 and degree is None:
         degree, x = x[1], x[:1]
     columns = _columns(x)
@@ -150,7 +152,7 @@ class Spline:
             )
 
 
-@learner("bs")
+@learner("bs", learns="basis")
 def bs(
     x: Value,
     df: Value | None = None,
@@ -158,18 +160,18 @@ def bs(
     degree: Value | None = None,
     intercept: Value | bool = False,
     Boundary_knots: Value | None = None,
-) -> Learnt:
+) -> LearntFunction:
     return learn_spline(x, df, knots, degree, intercept, Boundary_knots, natural=False)
 
 
-@learner("ns")
+@learner("ns", learns="basis")
 def ns(
     x: Value,
     df: Value | None = None,
     knots: Value | None = None,
     intercept: Value | bool = False,
     Boundary_knots: Value | None = None,
-) -> Learnt:
+) -> LearntFunction:
     return learn_spline(x, df, knots, None, intercept, Boundary_knots, natural=True)
 
 

@@ -88,7 +88,7 @@ def contrast_of(factor: Factor) -> Contrast:
     return factor.contrast if isinstance(factor, Contrasted) else Contrast("poly" if factor.ordered else "treatment")
 
 
-@rowwise("C", rows="object")
+@rowwise("C", rows="object", learns="values")
 def with_contrasts(
     object: Value, contr: Value | None = None, how_many: Value | None = None, *, base: Value | None = None
 ) -> Value:

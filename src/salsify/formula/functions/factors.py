@@ -11,7 +11,7 @@ from salsify.core.errors import did_you_mean, listing
 from salsify.data.factors import MISSING, Factor
 from salsify.data.labels import Level
 from salsify.formula.operators import crossed
-from salsify.formula.registry import Learnt, learner, rowwise
+from salsify.formula.registry import LearntFunction, learner, rowwise
 from salsify.formula.values import (
     Logical,
     Text,
@@ -57,14 +57,14 @@ class Relabelled:
         return Factor(found.spread(codes, places.get(self.missing, MISSING)), tuple(levels), self.ordered)
 
 
-@learner("factor")
+@learner("factor", learns="values")
 def factor(
     x: Value,
     levels: Value | None = None,
     labels: Value | None = None,
     exclude: Value | None = _NA,
     ordered: Value | bool | None = None,
-) -> Learnt:
+) -> LearntFunction:
     found = as_factor(x)
     chosen = list(found.occurring()) if levels is None else level_values(levels)
     excluded = () if exclude is None else as_text(exclude).without_unused().levels
@@ -72,8 +72,8 @@ def factor(
     keeps_missing = (exclude is None or not missing_rows(exclude).any()) and bool(
         missing_rows(x if levels is None else levels).any()
     )
-    missing_place = len(chosen) if levels is None else int(missing_rows(levels).argmax())
-    chosen[missing_place:missing_place] = ["NA"] * keeps_missing
+    if keeps_missing:
+        chosen.insert(len(chosen) if levels is None else int(missing_rows(levels).argmax()), "NA")
     texts = Factor(found.codes, tuple(chosen)).labels
     if len(set(texts)) < len(texts):
         raise Unusable("`levels` has a repeated value" if levels is not None else "it has both NA and the text 'NA'")
@@ -90,33 +90,35 @@ def factor(
     return Relabelled(tuple(kept), tuple(names), is_ordered, closed, missing)
 
 
-@learner("addNA")
-def add_missing(x: Value) -> Learnt:
+@learner("addNA", learns="values")
+def add_missing(x: Value) -> LearntFunction:
     return factor(x, exclude=None)
 
 
-@learner("ordered")
-def ordered(x: Value, levels: Value | None = None, labels: Value | None = None, exclude: Value | None = _NA) -> Learnt:
+@learner("ordered", learns="values")
+def ordered(
+    x: Value, levels: Value | None = None, labels: Value | None = None, exclude: Value | None = _NA
+) -> LearntFunction:
     return factor(x, levels, labels, exclude, ordered=True)
 
 
-@rowwise("as.factor")
+@rowwise("as.factor", learns="values")
 def to_factor(x: Value) -> Value:
     found = as_factor(x)
     return Factor(found.codes, found.levels, found.ordered) if isinstance(x, Factor) else found.without_unused()
 
 
-@learner("as.ordered")
-def to_ordered(x: Value) -> Learnt:
+@learner("as.ordered", learns="values")
+def to_ordered(x: Value) -> LearntFunction:
     return ordered(x)
 
 
-@learner("droplevels")
-def droplevels(x: Value) -> Learnt:
+@learner("droplevels", learns="values")
+def droplevels(x: Value) -> LearntFunction:
     return factor(x)
 
 
-@rowwise("relevel")
+@rowwise("relevel", learns="range")
 def relevel(x: Value, ref: Value) -> Value:
     if not isinstance(x, Factor) or x.ordered:
         raise Unusable("it needs a factor with no order", "Wrap the column in factor(x, ordered = FALSE).")
@@ -129,7 +131,7 @@ def relevel(x: Value, ref: Value) -> Value:
     return Factor(x.codes, x.levels).recoded([x.levels[place], *x.levels[:place], *x.levels[place + 1 :]])
 
 
-@rowwise("interaction", rows="factors")
+@rowwise("interaction", rows="factors", learns="values")
 def interaction(
     *factors: Value, drop: Value | bool = False, sep: Value | None = None, lex_order: Value | bool = False
 ) -> Value:
@@ -162,7 +164,7 @@ def _read_numbers(labels: Sequence[str]) -> Floats:
     return np.asarray(pd.to_numeric(np.array(labels, dtype=object), errors="coerce"), dtype=np.float64)
 
 
-@learner("as.numeric", "as.double")
+@learner("as.numeric", "as.double", learns="range")
 def to_numeric(x: Value) -> Numbered:
     if not isinstance(x, Factor):
         return Numbered(None, whole=False)
@@ -175,8 +177,8 @@ def to_numeric(x: Value) -> Numbered:
     return Numbered(x.levels if unread.any() else None, whole=False)
 
 
-@learner("as.integer")
-def to_integer(x: Value) -> Learnt:
+@learner("as.integer", learns="range")
+def to_integer(x: Value) -> LearntFunction:
     return evolve(to_numeric(x), whole=True)
 
 

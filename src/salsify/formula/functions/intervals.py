@@ -12,7 +12,7 @@ from salsify.core.errors import listing
 from salsify.data.factors import Factor, as_level
 from salsify.data.labels import Level
 from salsify.formula.functions.factors import Cut
-from salsify.formula.registry import Learnt, learner
+from salsify.formula.registry import LearntFunction, learner
 from salsify.formula.values import (
     Dates,
     Logical,
@@ -42,7 +42,7 @@ _PERIODS = {
 }
 
 
-@learner("cut")
+@learner("cut", learns="range")
 def cut(
     x: Value,
     breaks: Value,
@@ -52,7 +52,7 @@ def cut(
     dig_lab: Value | None = None,
     ordered_result: Value | bool = False,
     start_on_monday: Value | bool = True,
-) -> Learnt:
+) -> LearntFunction:
     if by_count := len(breaks) == 1 and not isinstance(breaks, Factor | Dates):
         edges = _equal_widths(as_positions(x), one_count(breaks, "breaks", 2))
     elif isinstance(x, Dates):

@@ -8,7 +8,7 @@ import numpy as np
 from salsify.core.arrays import Floats
 from salsify.data.factors import Factor
 from salsify.formula.operators import MAX_SEQUENCE, sequence
-from salsify.formula.registry import constant, rowwise
+from salsify.formula.registry import Learns, constant, rowwise
 from salsify.formula.values import (
     Dates,
     Logical,
@@ -45,6 +45,7 @@ _OF_MANY: dict[str, Callable[[Floats], Any]] = {
     "prod": np.prod,
     "range": lambda x: [np.min(x), np.max(x)],
 }
+_LEARNS: dict[str, Learns] = {"min": "range", "max": "range", "range": "range", "prod": "anything"}
 _KEEP_DATES = {"mean", "median", "min", "max", "range"}
 
 
@@ -71,14 +72,14 @@ def _register(name: str) -> None:
     def of_many(*values: Value, na_rm: Value | bool = False) -> Value:
         return _summary(name, _OF_MANY[name], values, na_rm)
 
-    constant(name)(of_one if name in _OF_ONE else of_many)
+    constant(name, learns=_LEARNS.get(name, "statistic"))(of_one if name in _OF_ONE else of_many)
 
 
 for _name in _OF_ONE | _OF_MANY:
     _register(_name)
 
 
-@constant("quantile")
+@constant("quantile", learns="statistic")
 def quantile(x: Value, probs: Value | None = None, na_rm: Value | bool = False, names: Value | bool = True) -> Value:
     shares = np.linspace(0, 1, 5) if probs is None else as_vector(probs)
     if not np.all((shares >= 0) & (shares <= 1 + 1e-12)):
@@ -96,12 +97,12 @@ def quantiles(x: Floats, shares: Floats) -> Floats:
         return np.asarray(np.where(low == high, low, (1 - part) * low + part * high), dtype=np.float64)
 
 
-@constant("length")
+@constant("length", learns="statistic")
 def length(x: Value) -> Value:
     return np.array([float(len(x))])
 
 
-@constant("levels")
+@constant("levels", learns="values")
 def levels(x: Value) -> Value:
     return text_of(as_factor(x).labels)
 

@@ -1,17 +1,15 @@
-"""Training data in a Dask DataFrame. A formula learns from its witnesses, and the solver gets a design in parts."""
+"""Training data in a Dask DataFrame. A formula learns from a few rows, and the solver gets a design in parts."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from attrs import asdict, evolve, fields_dict, frozen
 
-from salsify.core.errors import DataError, EngineError, FormulaError
+from salsify.core.errors import EngineError, FormulaError, on_some_rows
 from salsify.data.frames import Frame, as_pandas
-from salsify.design.partwise import ON_A_SAMPLE, Part
+from salsify.design.partwise import ON_A_SAMPLE, Partition
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.model_frame import ModelFrame
@@ -19,11 +17,11 @@ from salsify.formula.nodes import names_in
 from salsify.glm.problem import Glm
 from salsify.models.inputs.training import OutcomeReader, Prepared, TrainingData, warn_of_missing
 from salsify.models.outcomes.classes import MAX_CLASSES
-from salsify.partitions.calls import Plan, learn_calls
-from salsify.partitions.census import Counting
+from salsify.partitions.calls import CallPlan, learn_calls
 from salsify.partitions.design import PartitionedDesign, fields_of, rows_have_changed
 from salsify.partitions.passes import is_dask, no_rows
-from salsify.partitions.survey import Known
+from salsify.partitions.row_counts import RowCounter
+from salsify.partitions.summary import PartitionSummary
 
 if TYPE_CHECKING:
     from salsify.models.spec import ModelSpec
@@ -50,10 +48,8 @@ def with_partitions(training: TrainingData, data: Frame, spec: "ModelSpec") -> T
 
 def _check_names(training: TrainingData) -> None:
     """Refuse a misspelt column while all the columns are at hand to suggest one. Other faults need rows to tell."""
-    evaluator, known = (
-        Evaluator(training.data, Memory(), training.scope),
-        {*training.data.columns, *training.scope.values},
-    )
+    evaluator = Evaluator(training.data, Memory(), training.scope)
+    known = {*training.data.columns, *training.scope.values}
     for node in training.terms.variables:
         if not known.issuperset(names_in(node)):
             with suppress(FormulaError):
@@ -83,55 +79,47 @@ class PartitionedData(TrainingData):
 
     has_classes: bool = False
 
-    def _in_memory(self, known: Known) -> TrainingData:
-        """The same way of reading data, on the witnesses."""
+    def _in_memory(self, summary: PartitionSummary) -> TrainingData:
+        """The same way of reading data, on the representatives."""
         parts = {name: getattr(self, name) for name in fields_dict(TrainingData)}
-        parts.update(data=known.witnesses, scope=known.scope)
+        parts.update(data=summary.representatives, scope=summary.scope)
         return TrainingData(**parts)
 
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
-        with _counts_as_lower_bounds():
-            known = learn_calls(self.data, Plan(self.terms, self.data.columns.tolist(), self.scope))
-            most_classes = (MAX_CLASSES + 1) * self.has_classes
-            census = Counting(known, self.terms, self.case_weights, most_classes).over(self.data)
-            known = known.joined_by(census.witnesses)
-            assert known.witnesses is not None
-            local = self._in_memory(known)
+        with on_some_rows():
+            summary = learn_calls(self.data, CallPlan(self.terms, self.data.columns.tolist(), self.scope))
+            most_classes = MAX_CLASSES + 1 if self.has_classes else 0
+            counted_rows = RowCounter(summary, self.terms, self.case_weights, most_classes).over(self.data)
+            summary = summary.joined_by(counted_rows.representatives)
+            assert summary.representatives is not None
+            local = self._in_memory(summary)
             example = local.prepare(read_outcome, quiet=True)
         if not quiet:
-            if census.n_incomplete:
+            if counted_rows.n_incomplete:
                 names = [*(node.text for node in self.terms.variables), str(self.case_weights)]
-                counts = {name: census.missing[name] for name in names if census.missing[name]}
-                warn_of_missing(census.n_incomplete, census.n_rows, counts)
-            self.warn_of_doubts(ModelFrame.evaluate(self.terms, known.witnesses, known.scope), census.n_rows)
-        read = partial(_read, local, known, read_outcome, example.design.names, example.design.n_rows)
+                counts = {name: counted_rows.missing[name] for name in names if counted_rows.missing[name]}
+                warn_of_missing(counted_rows.n_incomplete, counted_rows.n_rows, counts)
+            self.warn_of_doubts(
+                ModelFrame.evaluate(self.terms, summary.representatives, summary.scope), counted_rows.n_rows
+            )
+        read = partial(_read, local, summary, read_outcome, example.design.names, example.design.n_rows)
         design = PartitionedDesign.of(self.data, read, example.design)
         trials = design.spread.vector("trials")
-        return evolve(example, design=design, trials=trials, rows=None, n_incomplete=census.n_incomplete)  # type: ignore[arg-type]
+        return evolve(example, design=design, trials=trials, rows=None, n_incomplete=counted_rows.n_incomplete)  # type: ignore[arg-type]
 
 
 def _read(
     local: TrainingData,
-    known: Known,
+    summary: PartitionSummary,
     read_outcome: OutcomeReader,
     names: tuple[str, ...],
     start: int,
     rows: pd.DataFrame,
     number: int,
-) -> Part:
-    """A partition is prepared like any frame, behind the witnesses, whose `start` rows of the design are then cut."""
-    prepared = evolve(local, data=known.before(rows)).prepare(read_outcome, quiet=True)
+) -> Partition:
+    """Prepare the representatives and a partition as one frame, then drop the former: the first `start` rows."""
+    prepared = evolve(local, data=summary.before(rows)).prepare(read_outcome, quiet=True)
     if prepared.design.names != names:
         raise rows_have_changed()
     trials = None if prepared.trials is None else prepared.trials[start:]
-    return Part(**fields_of(prepared.design.rows(slice(start, None))), number=number, trials=trials)
-
-
-@contextmanager
-def _counts_as_lower_bounds() -> Iterator[None]:
-    """A check that fails has seen only some of the rows."""
-    try:
-        yield
-    except DataError as error:
-        found = re.sub(r"\b([\d,]+ (?:rows?|classes))\b", r"at least \1", error.found, count=1)
-        raise DataError(found, error.fix) from None
+    return Partition(**fields_of(prepared.design.rows(slice(start, None))), number=number, trials=trials)

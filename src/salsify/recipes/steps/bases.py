@@ -12,20 +12,20 @@ from salsify.data.labels import numbered
 from salsify.data.selectors import Selection
 from salsify.data.table import Table
 from salsify.formula.functions import bases
-from salsify.formula.registry import Learnt
+from salsify.formula.registry import LearntFunction
 from salsify.formula.values import Unusable, as_numbers, from_python
 from salsify.recipes.step import StepOptions, read_options, step
 from salsify.recipes.trained import Derived, NewColumns, report
 from salsify.recipes.training import Training
 
-_LEARNERS: dict[str, Callable[..., Learnt]] = {
+_LEARNERS: dict[str, Callable[..., LearntFunction]] = {
     "poly": bases.poly,
     "ns": partial(bases.learn_spline, natural=True, move_inside=False),
     "bs": partial(bases.learn_spline, natural=False, move_inside=False),
 }
 
 
-def expanded(table: Table, name: str, basis: Learnt, kind: str) -> NewColumns:
+def expanded(table: Table, name: str, basis: LearntFunction, kind: str) -> NewColumns:
     if isinstance(basis, bases.Spline):
         basis.check_range(table.numbers(name), name)
     with np.errstate(all="ignore"):

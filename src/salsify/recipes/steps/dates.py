@@ -12,7 +12,7 @@ from salsify.data.factors import MISSING, Factor
 from salsify.data.selectors import Selection
 from salsify.data.table import Stored, Table
 from salsify.recipes.holidays import HOLIDAYS, is_holiday
-from salsify.recipes.step import StepOptions, step
+from salsify.recipes.step import StepOptions, step, step_with
 from salsify.recipes.trained import Derived, NewColumns, report
 from salsify.recipes.training import Training
 
@@ -148,7 +148,7 @@ def _first_value(table: Table, name: str, default: Any) -> Any:
     )
 
 
-@step
+@step_with(across_rows=True)
 def step_lag(
     training: Training,
     *terms: Selection,

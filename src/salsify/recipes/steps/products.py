@@ -81,7 +81,7 @@ def products(table: Table, terms: Sequence[Sequence[str]], factors: Mapping[str,
 
 def _coded(table: Table, name: str, trained: Factor | None) -> dict[str, Floats]:
     if trained is None:
-        return {name + "TRUE" * (table.kind(name) == "logical"): table.numbers(name)}
+        return {f"{name}TRUE" if table.kind(name) == "logical" else name: table.numbers(name)}
     factor, columns = (
         on_known_levels(table.factor(name), trained.levels, name),
         contrast_of(trained).columns(trained.labels),

@@ -58,7 +58,7 @@ def downsampled(table: Table, name: str, ratio: float, seed: int) -> Table:
     return table.rows(np.flatnonzero(keep))
 
 
-@step_with(skip=True)
+@step_with(skip=True, across_rows=True)
 def step_downsample(
     training: Training, *terms: Selection, under_ratio: float = 1, seed: Seed = None, **_: Unpack[StepOptions]
 ) -> Resampled:
@@ -84,7 +84,7 @@ def upsampled(table: Table, name: str, ratio: float, seed: int) -> Table:
     return table.rows(np.concatenate([np.arange(len(table)), *extra]))
 
 
-@step_with(skip=True)
+@step_with(skip=True, across_rows=True)
 def step_upsample(
     training: Training, *terms: Selection, over_ratio: float = 1, seed: Seed = None, **_: Unpack[StepOptions]
 ) -> Resampled:
@@ -121,7 +121,7 @@ def smoted(table: Table, name: str, predictors: Sequence[str], ratio: float, nei
     return table.rows(np.concatenate(parents)).replaced(dict(zip(predictors, columns, strict=True)))
 
 
-@step_with(skip=True)
+@step_with(skip=True, across_rows=True)
 def step_smote(
     training: Training,
     *terms: Selection,

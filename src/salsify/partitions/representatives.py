@@ -1,7 +1,7 @@
-"""Witnesses: a few rows that teach a formula what all the rows would, such as one row of each level.
+"""Representatives: a few rows that teach a formula what all the rows would, such as one row of each level.
 
 The ordinary code for a frame in memory then does the learning and the checking. Each function here picks rows by
-position, and picks from its own picks what it would pick from all, so partitions can be merged in any grouping.
+position. Applied to the rows that it picked, it picks them all again, so partitions can be merged in any grouping.
 """
 
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A Dask DataFrame, with what is known of it so far: its witnesses, and what calls have learnt from all its rows."""
+"""What the passes so far have learnt of a Dask DataFrame: its representative rows, and the values of statistics."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeVar
@@ -20,59 +20,61 @@ T = TypeVar("T")
 
 
 @frozen(eq=False)
-class Known:
-    """With the witnesses in front of it, any partition gives an expression the values that the whole frame would."""
+class PartitionSummary:
+    """With the representatives put first, an expression has on a partition the values that it has on the whole."""
 
     scope: Scope
-    witnesses: pd.DataFrame | None = None
+    representatives: pd.DataFrame | None = None
 
     @property
     def n_rows(self) -> int:
-        return 0 if self.witnesses is None else len(self.witnesses)
+        return 0 if self.representatives is None else len(self.representatives)
 
     def before(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows if self.witnesses is None else stacked([self.witnesses[list(rows.columns)], rows])
+        return rows if self.representatives is None else stacked([self.representatives[list(rows.columns)], rows])
 
     def evaluator(self, rows: pd.DataFrame) -> Evaluator:
         return Evaluator(rows, Memory(), self.scope)
 
     def new_among(self, rows: pd.DataFrame, picks: Iterable[Ints]) -> pd.DataFrame:
-        """The picked rows of a frame that `before` made, less those that are witnesses already."""
+        """The picked rows of a frame that `before` made, less those that are representatives already."""
         places = np.unique(np.concatenate([np.arange(0), *picks]))
         return rows.take(places[places >= self.n_rows])
 
     def joined_by(self, rows: pd.DataFrame) -> Self:
-        return evolve(self, witnesses=self.before(rows))
+        return evolve(self, representatives=self.before(rows))
 
     def settling(self, text: str, learnt: Any) -> Self:
         return evolve(self, scope=evolve(self.scope, settled={**self.scope.settled, text: learnt}))
 
 
-def with_witnesses(data: Frame, known: Known, pick: Callable[[pd.DataFrame], Iterable[Ints]]) -> Known:
+def with_representatives(
+    data: Frame, summary: PartitionSummary, pick: Callable[[pd.DataFrame], Iterable[Ints]]
+) -> PartitionSummary:
     """Add the rows that `pick` finds in all the partitions, in one pass."""
 
     def share(rows: pd.DataFrame, _: int = 0) -> pd.DataFrame:
-        rows = known.before(rows)
-        return known.new_among(rows, pick(rows) if len(rows) else ())
+        rows = summary.before(rows)
+        return summary.new_among(rows, pick(rows) if len(rows) else ())
 
-    return known.joined_by(one_pass(data, share, lambda shares: share(stacked(shares))))
+    return summary.joined_by(one_pass(data, share, lambda shares: share(stacked(shares))))
 
 
 @frozen(eq=False)
-class Numbers:
+class PartitionedNumbers:
     """The columns of numbers that some expressions have, over all the partitions. A pass reads only what they name."""
 
     data: Frame
-    known: Known
+    summary: PartitionSummary
     nodes: tuple[Node, ...]
 
     def reduce(self, share: Callable[[list[Floats]], T], merge: Callable[[Sequence[T]], T]) -> T:
-        known, nodes = self.known, self.nodes
+        summary, nodes = self.summary, self.nodes
         named = {name for node in nodes for name in names_in(node)}
 
         def of_partition(rows: pd.DataFrame, _: int) -> T:
-            evaluator = known.evaluator(known.before(rows))
+            evaluator = summary.evaluator(summary.before(rows))
             tables = [np.atleast_2d(as_numbers(evaluator.expression(node))) for node in nodes]
-            return share([column[known.n_rows :] for table in tables for column in table])
+            return share([column[summary.n_rows :] for table in tables for column in table])
 
         return one_pass(self.data[[name for name in self.data.columns if name in named]], of_partition, merge)

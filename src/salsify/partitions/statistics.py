@@ -1,4 +1,4 @@
-"""The formula functions that witnesses cannot stand in for, since they learn moments or quantiles of all the rows."""
+"""The formula functions that learn moments or quantiles, which take a pass over all the rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,20 +12,20 @@ from salsify.formula.registry import Function
 from salsify.formula.values import Dates, Logical, Unusable, Value, as_vector, one_flag
 from salsify.partitions.moments import Moments, moments_of
 from salsify.partitions.quantiles import quantiles_of
-from salsify.partitions.survey import Numbers
+from salsify.partitions.summary import PartitionedNumbers
 
 
 @frozen(eq=False)
-class Summary:
-    """A call. `dots` and `named` are its arguments on the witnesses, and `numbers` those that have all the rows."""
+class StatisticCall:
+    """`dots` and `named` are the call's arguments on the representatives, and `numbers` are those on all the rows."""
 
     function: Function
     dots: list[Value]
     named: dict[str, Value]
-    numbers: Numbers
+    numbers: PartitionedNumbers
     constants: list[Value]
 
-    def on_witnesses(self, **changed: Value) -> Any:
+    def on_representatives(self, **changed: Value) -> Any:
         """The function's own checks, and a result of the right form."""
         return self.function.call(*self.dots, **(self.named | changed))
 
@@ -42,42 +42,42 @@ class Summary:
         return found
 
 
-def _of_moments(read: Callable[[Moments], float]) -> Callable[[Summary], Value]:
-    def settle(call: Summary) -> Value:
+def _of_moments(read: Callable[[Moments], float]) -> Callable[[StatisticCall], Value]:
+    def settle(call: StatisticCall) -> Value:
         moments = call.moments()
-        return _shaped(call.on_witnesses(), np.array([read(moments)]))
+        return _shaped(call.on_representatives(), np.array([read(moments)]))
 
     return settle
 
 
-def _of_quantiles(compute: Callable[[Summary], Floats]) -> Callable[[Summary], Value]:
-    return lambda call: _shaped(call.on_witnesses(), compute(call))
+def _of_quantiles(compute: Callable[[StatisticCall], Floats]) -> Callable[[StatisticCall], Value]:
+    return lambda call: _shaped(call.on_representatives(), compute(call))
 
 
 def _shaped(form: Value, values: Floats) -> Value:
     return evolve(form, values=values) if isinstance(form, Dates) else values
 
 
-def _length(call: Summary) -> Value:
+def _length(call: StatisticCall) -> Value:
     return np.array([float(len(call.numbers.data))])
 
 
-def _median(call: Summary) -> Floats:
+def _median(call: StatisticCall) -> Floats:
     return quantiles_of(call.numbers.reduce, np.array([0.5]))
 
 
-def _mad(call: Summary) -> Floats:
+def _mad(call: StatisticCall) -> Floats:
     middle = _median(call)
     return 1.4826 * quantiles_of(call.numbers.reduce, np.array([0.5]), lambda x: np.abs(x - middle))
 
 
-def _quantile(call: Summary) -> Floats:
+def _quantile(call: StatisticCall) -> Floats:
     shares = as_vector(call.named.get("probs", np.linspace(0, 1, 5)))
     return quantiles_of(call.numbers.reduce, np.minimum(shares, 1))
 
 
-def _scale(call: Summary) -> Scaled:
-    rough: Scaled = call.on_witnesses()
+def _scale(call: StatisticCall) -> Scaled:
+    rough: Scaled = call.on_representatives()
     if not (call.is_on("center") or call.is_on("scale")):
         return rough
     columns = moments_of(call.numbers, 2)
@@ -88,26 +88,26 @@ def _scale(call: Summary) -> Scaled:
     return Scaled(center, np.sqrt(squares) if call.is_on("scale") else rough.scale)
 
 
-def _poly(call: Summary) -> Polynomial:
-    rough: Polynomial = call.on_witnesses()
+def _poly(call: StatisticCall) -> Polynomial:
+    rough: Polynomial = call.on_representatives()
     if rough.recurrences is None:
         return rough
     return evolve(rough, recurrences=tuple(each.recurrence() for each in moments_of(call.numbers, rough.degree + 1)))
 
 
-def _spline(call: Summary) -> Spline:
-    rough: Spline = call.on_witnesses(x=np.unique(as_vector(call.named["x"])))
+def _spline(call: StatisticCall) -> Spline:
+    rough: Spline = call.on_representatives(x=np.unique(as_vector(call.named["x"])))
     if "knots" in call.named or not rough.knots:
         return rough
     low, high = rough.boundary
     shares = np.linspace(0, 1, len(rough.knots) + 2)[1:-1]
     inner = quantiles_of(call.numbers.reduce, shares, lambda x: x[(low <= x) & (x <= high)])
     # Three of each make a column with these same quantiles, whatever the rounding of their places.
-    exact: Spline = call.on_witnesses(x=np.repeat([low, *inner, high], 3), Boundary_knots=np.array([low, high]))
+    exact: Spline = call.on_representatives(x=np.repeat([low, *inner, high], 3), Boundary_knots=np.array([low, high]))
     return exact
 
 
-SUMMARIES: dict[str, Callable[[Summary], Any]] = {
+STATISTICS: dict[str, Callable[[StatisticCall], Any]] = {
     "length": _length,
     "sum": _of_moments(lambda moments: moments.total),
     "mean": _of_moments(lambda moments: moments.mean),
