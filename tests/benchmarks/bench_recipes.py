@@ -74,6 +74,13 @@ def each_step():
 
 
 @benchmark
+def correlations_with_gaps():
+    data = with_gaps(numeric_data(5_000, 500).drop(columns="y"))
+    rec = recipe("~ .", data).step_corr(all_predictors())
+    race("step_corr, 5,000 rows by 500 with gaps", {"": rec.prep}, {"DataFrame.corr": data.corr})
+
+
+@benchmark
 def many_levels():
     data = factor_data(1_000_000, (2_000,))
     flow = workflow(recipe("y ~ .", data).step_dummy(all_nominal_predictors()), logistic_reg())

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -119,3 +121,13 @@ def test_strata_with_fewer_groups_than_folds_leave_no_fold_empty():
     data = pd.DataFrame({"group": np.arange(24) // 4, "stratum": np.arange(24) // 8})
     folds = group_vfold_cv(data, "group", v=3, strata="stratum", balance="observations", seed=1)
     assert [split.assessment()["group"].value_counts().tolist() for split in folds] == [[4, 4]] * 3
+
+
+@pytest.mark.parametrize("strata", [None, "g"])
+def test_a_bootstrap_draw_takes_four_bytes(strata):
+    data = pd.DataFrame({"g": np.arange(10_000) % 2})
+    tracemalloc.start()
+    boots = bootstraps(data, times=500, strata=strata, seed=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * len(boots) * len(data)

@@ -49,9 +49,9 @@ _BY_VALUES: dict[str, Kind] = {
 
 
 def kind_of(column: Column) -> Kind:
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    if isinstance(dtype := column.dtype, pd.CategoricalDtype):
         return "nominal"
-    kind = _BY_DTYPE.get(column.dtype.kind) or _BY_VALUES.get(infer_dtype(column, skipna=True))
+    kind = _BY_DTYPE.get(dtype.kind) or _BY_VALUES.get(infer_dtype(column, skipna=True))
     # NaN and NaT among other objects hide their type from pandas.
     return kind or _BY_VALUES.get(infer_dtype(column.dropna().astype(object)), "other")
 

@@ -99,9 +99,11 @@ class Table:
         column = self.get(name)
         if isinstance(column, np.ndarray | Coded):
             return column.values if isinstance(column, Coded) else column
-        if self.kind(name) not in ("numeric", "logical") and not is_empty(self[name]):
+        if isinstance(column, pd.Series) and kind_of(column) in ("numeric", "logical"):
+            return numbers(column)
+        if not is_empty(self[name]):
             raise wrong_kind(self[name], "numbers")
-        return numbers(self[name]) if self.kind(name) in ("numeric", "logical") else np.full(len(self), np.nan)
+        return np.full(len(self), np.nan)
 
     def factor(self, name: str) -> Factor:
         column = self.get(name)

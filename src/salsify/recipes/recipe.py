@@ -28,6 +28,7 @@ from salsify.recipes.steps import (
     binning,
     columns,
     components,
+    correlation,
     dates,
     encoding,
     expressions,
@@ -93,7 +94,7 @@ class Recipe(Staged, Tunable):
     step_rename = columns.step_rename
     step_zv = columns.step_zv
     step_nzv = columns.step_nzv
-    step_corr = columns.step_corr
+    step_corr = correlation.step_corr
     step_lincomb = columns.step_lincomb
     step_pca = components.step_pca
     step_pls = components.step_pls

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from salsify.core.arrays import has_nan
+from salsify.core.arrays import Floats, has_nan
 from salsify.core.errors import ArgumentError, counted, warn
 from salsify.data.frames import as_pandas
 from salsify.data.table import Stored, Table
 
 Parameters: TypeAlias = Mapping[str, Mapping[str, Any]]
-Report: TypeAlias = Mapping[str, Sequence[Any]]
+Report: TypeAlias = Mapping[str, Sequence[Any] | Floats]
 NewColumns: TypeAlias = Iterable[tuple[str, Stored]]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,28 +18,32 @@ from salsify.data.labels import numbered
 from salsify.resampling.splits import Resamples, Split, ValidationSplit, check_size, complement, held
 from salsify.resampling.strata import column_of, members, stratum_codes
 
+# Draws are made this many at a time, so that the stream's working arrays stay small beside the result.
+DRAWS_AT_ONCE = 2**16
+
 
 def _samples(
     n_rows: int, share: float, times: int, strata: Column | None, breaks: int, pool: float, stream: RStream
-) -> list[Ints]:
-    """`times` samples of the rows. A share of 1 is with replacement."""
+) -> Ints:
+    """`times` samples of the rows, one in each row of the result. A share of 1 is with replacement."""
     check_count("times", times)
     check_size(times, n_rows)
-
-    def draws(n: int) -> list[Ints]:
-        if share == 1:
-            return list(stream.integers(n, n * times).reshape(times, n))
-        return [stream.sample(n, math.floor(n * share)) for _ in range(times)]
-
-    if strata is None:
-        samples = draws(n_rows)
-    else:
-        groups = members(stratum_codes(strata, breaks, pool, stream))
-        by_stratum = [[rows[np.sort(drawn)] for drawn in draws(len(rows))] for rows in groups]
-        samples = [np.concatenate(parts) for parts in zip(*by_stratum, strict=True)]
-    if not len(samples[0]):
+    groups = [np.arange(n_rows)] if strata is None else members(stratum_codes(strata, breaks, pool, stream))
+    sizes = [math.floor(len(rows) * share) for rows in groups]
+    if not sum(sizes):
         raise DataError(f"prop={share:g} of {n_rows:,} rows leaves none to fit to.", "Raise it.")
-    return samples
+    # check_size keeps row numbers below 2**31.
+    samples: Any = np.empty((times, sum(sizes)), dtype=np.int32)
+    for rows, of_stratum in zip(groups, np.split(samples, np.cumsum(sizes)[:-1], axis=1), strict=True):
+        batch = max(DRAWS_AT_ONCE // len(rows), 1)
+        for start in range(0, times, batch):
+            out = of_stratum[start : start + batch]
+            if share == 1:
+                drawn = stream.integers(len(rows), out.size).reshape(out.shape)
+            else:
+                drawn = np.array([stream.sample(len(rows), out.shape[1]) for _ in out])
+            out[:] = drawn if strata is None else rows[np.sort(drawn)]
+    return np.asarray(samples)
 
 
 @verb

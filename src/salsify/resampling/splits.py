@@ -53,7 +53,7 @@ class Split(Printable):
 
     def _rows(self, own: Ints | range | None, other: Ints | range | None) -> Ints:
         rows = other if own is None else own
-        array = np.arange(rows.start, rows.stop) if isinstance(rows, range) else np.asarray(rows)
+        array = np.arange(rows.start, rows.stop) if isinstance(rows, range) else np.asarray(rows, dtype=np.intp)
         return complement(len(self.data), array) if own is None else array
 
     @property

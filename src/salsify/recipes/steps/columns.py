@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arguments import check_choice, check_number
-from salsify.core.arrays import Floats, Ints, has_nan
+from salsify.core.arguments import check_number
+from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError, DataError, listing
 from salsify.data.frames import frame_of
 from salsify.data.selectors import Selection
@@ -112,40 +112,6 @@ def step_nzv(
         return bool(first / second > freq_cut and 100 * len(counts) / len(training.table) <= unique_cut)
 
     return Removed([name for name in training.names(terms) if is_sparse(_counts(training, name))])
-
-
-@step
-def step_corr(
-    training: Training,
-    *terms: Selection,
-    threshold: float = 0.9,
-    use: str = "pairwise.complete.obs",
-    method: str = "pearson",
-    **_: Unpack[StepOptions],
-) -> Removed:
-    """Of each pair of columns correlated beyond `threshold`, remove the one more correlated with all the others.
-
-    Args:
-        terms: The numeric columns.
-        threshold: The largest absolute correlation to allow.
-        use: "pairwise.complete.obs", or "complete.obs" for only the rows with no missing value.
-        method: "pearson", "spearman" or "kendall".
-    """
-    check_number("threshold", threshold, 0, 1)
-    check_choice("use", use, ("pairwise.complete.obs", "complete.obs"))
-    check_choice("method", method, ("pearson", "spearman", "kendall"))
-    data = training.numeric(terms)
-    data = data.dropna() if use == "complete.obs" else data
-    if min(data.shape) < 2:
-        return Removed([])
-    with np.errstate(all="ignore"):
-        is_plain = method == "pearson" and not has_nan(x := data.to_numpy().T)
-        sizes = np.nan_to_num(np.abs(np.corrcoef(x - x[:, :1]) if is_plain else data.corr(method).to_numpy()))  # type: ignore[arg-type]
-    np.fill_diagonal(sizes, 1)
-    mean_sizes = sizes.mean(axis=0).round(13)
-    later, earlier = np.nonzero(np.tril(sizes, -1) > threshold)
-    is_later_worse = mean_sizes[later] > mean_sizes[earlier]
-    return Removed(list(dict.fromkeys(data.columns[np.append(later[is_later_worse], earlier[~is_later_worse])])))
 
 
 @step

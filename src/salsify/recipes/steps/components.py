@@ -1,7 +1,8 @@
 """Steps that replace numeric columns with a few linear combinations of them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, repeat
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from salsify.core.errors import DataError
 from salsify.data.labels import numbered
 from salsify.data.selectors import Selection
 from salsify.data.table import Table
-from salsify.design.design import Design
 from salsify.recipes.selectors import all_outcomes
 from salsify.recipes.step import StepOptions, read_options, step
 from salsify.recipes.trained import Combined, NewColumns, Removed, Report, report
@@ -21,39 +21,72 @@ from salsify.recipes.training import Training
 
 # Up to this many numbers the SVD is taken as R takes it, which also gives R's signs. Beyond, X'X is much faster.
 LARGEST_SVD = 1_000_000
+ROUNDING = 1e-10
+# A block of this many numbers stays in the cache between being centred and being multiplied.
+BLOCK_SIZE = 2**16
+SHORTEST_BLOCK = 4096
+
+
+def _centered_blocks(columns: Sequence[Floats], center: Floats) -> Iterator[tuple[slice, Floats]]:
+    """The columns less their centres, some rows at a time. Each block overwrites the one before."""
+    n_rows = len(columns[0])
+    length = max(BLOCK_SIZE // len(columns), SHORTEST_BLOCK)
+    buffer = np.empty((len(columns), min(length, n_rows)))
+    for start in range(0, n_rows, length):
+        rows, block = slice(start, start + length), buffer[:, : n_rows - start]
+        for column, middle, out in zip(columns, center, block, strict=True):
+            np.subtract(column[rows], middle, out=out)
+        yield rows, block
 
 
 def projected(table: Table, names: Sequence[str], center: Floats, loadings: Floats, prefix: str) -> NewColumns:
-    design = Design(len(table), tuple(names), tuple(map(table.numbers, names)))
-    scores = design.dot(loadings)
-    scores -= (loadings @ center)[:, None]
+    scores = np.empty((len(loadings), len(table)))
+    for rows, block in _centered_blocks([table.numbers(name) for name in names], center):
+        np.matmul(loadings, block, out=scores[:, rows])
     return zip(numbered(prefix, len(loadings)), scores, strict=True)
 
 
-def _columns(training: Training, names: Sequence[str], *, center: bool, scale: bool) -> tuple[Floats, Floats, Floats]:
-    """The columns, centred and scaled if wanted, with their centres and scales."""
-    columns = np.empty((len(names), len(training.table)))
-    centers, scales = np.zeros(len(names)), np.ones(len(names))
-    for place, name in enumerate(names):
-        x = training.table.numbers(name)
+@frozen(eq=False)
+class _Columns:
+    """Complete numeric columns, which are to be taken about `center`, and divided by their spreads if `is_scaled`."""
+
+    values: Sequence[Floats]
+    means: Floats
+    center: Floats
+    is_scaled: bool
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Floats], *, center: bool, scale: bool) -> Self:
         with np.errstate(all="ignore"):
-            mean = np.einsum("i->", x) / len(x)
-        if not np.isfinite(mean):
+            means = np.array([np.einsum("i->", x) / len(x) for x in columns.values()])
+        if not (is_finite := np.isfinite(means)).all():
+            name = list(columns)[is_finite.argmin()]
             raise DataError(f"{name!r} has missing or infinite values.", "Impute them first.")
-        centers[place] = mean * center
-        x = np.subtract(x, centers[place], out=columns[place])
+        return cls(list(columns.values()), means, means if center else np.zeros(len(means)), scale)
+
+    def matrix(self) -> tuple[Floats, Floats]:
+        """A row for each standardised column, and the scales."""
+        x = np.array(self.values)
+        x -= self.center[:, None]
+        scale = self._scales(np.einsum("ij,ij->i", x, x))
+        x /= scale[:, None]
+        return x, scale
+
+    def gram(self) -> tuple[Floats, Floats]:
+        """X'X of the standardised columns, and the scales."""
+        gram = np.asarray(sum(block @ block.T for _, block in _centered_blocks(self.values, self.center)))
+        scale = self._scales(gram.diagonal())
+        return gram / np.outer(scale, scale), scale
+
+    def _scales(self, squares: Floats) -> Floats:
+        spreads = np.sqrt(squares / max(len(self.values[0]) - 1, 1))
         # The spread of a constant column is rounding error, which is not to be blown up.
-        if scale and (spread := np.sqrt(np.einsum("i,i", x, x) / max(len(x) - 1, 1))) > 1e-10 * abs(mean):
-            scales[place] = spread
-            x /= spread
-    return columns, centers, scales
+        return np.where(bool(self.is_scaled) & (spreads > ROUNDING * np.abs(self.means)), spreads, 1.0)
 
 
 def _loadings_table(names: Sequence[str], loadings: Floats, prefix: str) -> Report:
-    rows = (
-        (n, value, f"{prefix}{k}") for k, row in enumerate(loadings, 1) for n, value in zip(names, row, strict=True)
-    )
-    return report(rows, "value", "component")
+    components = chain.from_iterable(repeat(f"{prefix}{k}", len(names)) for k in range(1, len(loadings) + 1))
+    return {"terms": list(names) * len(loadings), "value": loadings.flatten(), "component": list(components)}
 
 
 @frozen(eq=False)
@@ -99,19 +132,23 @@ def step_pca(
     check_count("num_comp", num_comp, 0)
     if not (names := training.names(terms, "numeric")) or not num_comp:
         return Removed([])
-    columns, center, scale = _columns(training, names, **read_options(options, center=False, scale=False))
+    settings = read_options(options, center=False, scale=False)
+    columns = _Columns.of({name: training.table.numbers(name) for name in names}, **settings)
     n_rows = len(training.table)
     if n_rows * len(names) <= LARGEST_SVD or n_rows < 2 * len(names):
-        _u, lengths, axes = np.linalg.svd(columns.T, full_matrices=False)
+        x, scale = columns.matrix()
+        # On tall data LAPACK starts from this triangle too, and then spends most of its time on the left vectors.
+        _u, lengths, axes = np.linalg.svd(np.linalg.qr(x.T, "r") if n_rows >= 2 * len(x) else x.T, full_matrices=False)
         squares = lengths**2
     else:
-        values, vectors = np.linalg.eigh(columns @ columns.T)
+        gram, scale = columns.gram()
+        values, vectors = np.linalg.eigh(gram)
         squares, axes = np.maximum(values[::-1], 0), vectors.T[::-1]
         axes = axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
     if threshold is not None:
         check_number("threshold", threshold, 0, 1)
         num_comp = int(np.searchsorted(squares.cumsum(), threshold * squares.sum() * (1 - 1e-14))) + 1
-    parameters = {"names": names, "center": center, "loadings": axes[:num_comp] / scale, "prefix": prefix}
+    parameters = {"names": names, "center": columns.center, "loadings": axes[:num_comp] / scale, "prefix": prefix}
     table, used = _loadings_table(names, axes, "PC"), [] if keep_original_cols else names
     return PrincipalComponents(projected, parameters, used, table, squares / max(n_rows - 1, 1))
 
@@ -141,23 +178,24 @@ def step_pls(
     if not (names := training.names(terms, "numeric")) or not num_comp:
         return Removed([])
     scaled = read_options(options, scale=True)["scale"]
-    columns, center, scale = _columns(training, names, center=True, scale=scaled)
-    y = _outcomes(training, all_outcomes() if outcome is None else outcome, scaled)
-    rotations = _partial_least_squares(columns @ columns.T, y @ columns.T, min(num_comp, len(names)))
-    parameters = {"names": names, "center": center, "loadings": rotations / scale, "prefix": prefix}
+    columns = _Columns.of({name: training.table.numbers(name) for name in names}, center=True, scale=scaled)
+    x, scale = columns.matrix()
+    outcomes = _outcomes(training, all_outcomes() if outcome is None else outcome)
+    y = _Columns.of(outcomes, center=True, scale=scaled).matrix()[0]
+    rotations = _partial_least_squares(x @ x.T, y @ x.T, min(num_comp, len(names)))
+    parameters = {"names": names, "center": columns.center, "loadings": rotations / scale, "prefix": prefix}
     return Combined(
         projected, parameters, [] if keep_original_cols else names, _loadings_table(names, rotations, prefix)
     )
 
 
-def _outcomes(training: Training, outcome: Selection, scale: bool) -> Floats:
+def _outcomes(training: Training, outcome: Selection) -> dict[str, Floats]:
     names = training.names(outcome)
     if not names or training.table.kind(names[0]) == "nominal":
         name = training.one(names, "`outcome`")
         factor = training.table.factor(name).without_unused()
-        indicators = {f"{name} {k}": factor.spread(row, np.nan) for k, row in enumerate(np.eye(len(factor.levels)))}
-        training, names = Training(training.table.replaced(indicators), {}, training.caller), list(indicators)
-    return _columns(training, names, center=True, scale=scale)[0]
+        return {f"{name} {k}": factor.spread(row, np.nan) for k, row in enumerate(np.eye(len(factor.levels)))}
+    return {name: training.table.numbers(name) for name in names}
 
 
 def _partial_least_squares(gram: Floats, cross: Floats, count: int) -> Floats:
