@@ -225,3 +225,9 @@ def test_a_solver_that_reads_rows_itself_is_refused_and_gets_no_wrong_answer(mon
     monkeypatch.setattr("salsify.partitions.design.PartitionedDesign.gram", lambda design, *_: design.dense())
     with pytest.raises(sf.DataError, match=r"fit\(\) needs a value for each training row"):
         sf.linear_reg().fit("y ~ x + group", split(DATA, []))
+
+
+def test_a_special_term_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(type(sf.linear_reg().model), "specials", lambda _, node: [node])
+    with pytest.raises(sf.EngineError, match=r"The term s\(x\) needs all the rows in memory"):
+        sf.linear_reg().fit("y ~ z + s(x)", unreadable())

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import salsify as sf
-from salsify.partitions.luggage import without_rows
+from salsify.core.no_rows import without_rows
 from tests.partitions.frames import DATA, split, unreadable
 
 STEPS = sf.recipe("answer ~ x + z + group + rank", DATA).step_normalize("x").step_dummy("group")

@@ -1,7 +1,11 @@
-"""What a loaded fit has in place of its training rows."""
+"""Fits and recipes without their training rows, as they are saved or sent to a worker.
 
-from typing import NoReturn
+A class that holds such rows has a method `without_rows()`, which returns a copy with `NoRows` in their place.
+"""
 
+from typing import Any, NoReturn
+
+import attrs
 from attrs import frozen
 
 from salsify.core.errors import DataError
@@ -28,3 +32,21 @@ class NoRows:
         if name.startswith("_"):
             raise AttributeError(name)
         self._refuse()
+
+
+def without_rows(value: Any) -> Any:
+    """The value with no training rows in it or in anything that it holds. What has none is not copied."""
+    if hasattr(type(value), "without_rows"):
+        value = value.without_rows()
+    if attrs.has(type(value)):
+        fields = {field.alias: getattr(value, field.name) for field in attrs.fields(type(value)) if field.init}
+        return attrs.evolve(value, **changed) if (changed := _changed(fields)) else value
+    if type(value) is dict:
+        return value | changed if (changed := _changed(value)) else value
+    if type(value) in (list, tuple) and (changed := _changed(dict(enumerate(value)))):
+        return type(value)(changed.get(place, item) for place, item in enumerate(value))
+    return value
+
+
+def _changed(parts: dict[Any, Any]) -> dict[Any, Any]:
+    return {key: new for key, part in parts.items() if (new := without_rows(part)) is not part}

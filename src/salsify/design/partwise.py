@@ -6,7 +6,7 @@ Code that reads a value for each row is marked with `over_rows`, and says how th
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 from attrs import evolve, frozen
@@ -15,9 +15,6 @@ from salsify.core.arguments import CALLED_VERB
 from salsify.core.arrays import Array, Floats
 from salsify.core.errors import DataError
 from salsify.design.design import Design
-
-if TYPE_CHECKING:
-    from salsify.design.scaling import Scaling
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -100,7 +97,8 @@ class InParts(ABC):
         """The design whose every partition is changed so."""
 
     @abstractmethod
-    def standardized(self) -> "tuple[Design, Scaling]": ...
+    def standardized(self) -> tuple[Design, Any]:
+        """What `standardize` gives for a design in memory."""
 
 
 def over_rows(merge: Callable[[Sequence[Any]], Any] = sum, *, of_outcome: bool = False) -> Callable[[F], F]:

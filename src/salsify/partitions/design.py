@@ -1,7 +1,8 @@
 """A Design whose rows stay in a Dask DataFrame. Each operation is a pass that sums the partitions' own."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -105,6 +106,9 @@ class PartitionedDesign(Design, InParts):
 
     def gram(self, weights: Array | None = None) -> Array:
         return over_rows()(Design.gram)(self, weights)
+
+    def bordered_gram(self, weights: Array | None = None) -> Any:
+        return over_rows(partial(reduce, add))(Design.bordered_gram)(self, weights)
 
     def squared_lengths(self, coef: Floats, weights: Floats | None = None) -> Floats:
         return over_rows()(Design.squared_lengths)(self, coef, weights)

@@ -1,6 +1,6 @@
 """`predict`, `augment` and `bake` on a Dask DataFrame: the same verb on each partition, when it is computed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -8,37 +8,37 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.errors import ArgumentError, DataError, listing
+from salsify.core.no_rows import without_rows
 from salsify.data.frames import Frame
-from salsify.partitions.luggage import without_rows
+from salsify.data.row_use import RowUse
 from salsify.partitions.passes import Opaque, is_dask, no_rows
 from salsify.partitions.workers import warning_the_client
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# What these steps make of a row depends on other rows of the new data.
-_ACROSS_ROWS = {"step_lag", "step_downsample", "step_upsample", "step_smote"}
 _IN_MEMORY = "or call .compute() on the data."
 
 
 def lazy_on_dask(method: F) -> F:
-    """Let a verb whose first argument is `new_data` take a Dask DataFrame, and return one."""
+    """Let a verb whose first argument is `new_data` take a Dask DataFrame, and return one. Its owner has `row_use`."""
 
     @wraps(method)
     def either(self: Any, new_data: Frame, *args: Any, **kwargs: Any) -> Frame:
         if not is_dask(new_data):
             return method(self, new_data, *args, **kwargs)
-        if across := [each.step.name for each in _steps(self) if each.step.name in _ACROSS_ROWS]:
+        use: RowUse = self.row_use()
+        if use.across_rows:
             raise ArgumentError(
-                f"{across[0]}() looks across rows, so {method.__name__}() cannot run it one partition at a time.",
+                f"{use.across_rows[0]}() looks across rows, so {method.__name__}() cannot run it one partition at a "
+                "time.",
                 f"Do that step in Dask beforehand and take it out of the recipe, {_IN_MEMORY}",
             )
         # With no rows, the verb checks its arguments and the columns now, and says what it will return.
         meta = method(self, no_rows(new_data), *args, **kwargs)
-        if method.__name__ == "predict" and getattr(self, "recipe", None) is None:
+        if method.__name__ == "predict" and use.columns:
             # Dask then reads no other column from the files.
-            needed = self.extract_fit_parsnip().encoder.predictor_columns
-            new_data = new_data[[name for name in new_data.columns if str(name) in needed]] if needed else new_data
-        call = _Verb(without_rows(self), method.__name__, args, kwargs, tuple(_users_code(self)))
+            new_data = new_data[[name for name in new_data.columns if str(name) in use.columns]]
+        call = _Verb(without_rows(self), method.__name__, args, kwargs, tuple(f"{name}()" for name in use.users_code))
         return new_data.map_partitions(Opaque(_apply), _shared(call), meta=meta, enforce_metadata=False)
 
     return cast("F", either)
@@ -85,22 +85,3 @@ def _check_rowwise(call: _Verb, rows: pd.DataFrame, whole: pd.DataFrame) -> None
             f"{call.name}() would depend on the partitions.",
             f"Write it as R code, whose summaries are fixed in training, {_IN_MEMORY}",
         ) from None
-
-
-def _steps(owner: Any) -> list[Any]:
-    """The trained steps that run on new data, of a recipe or of a fitted workflow."""
-    return [each for each in getattr(getattr(owner, "recipe", owner), "steps", ()) if not each.step.skip]
-
-
-def _users_code(owner: Any) -> Iterator[str]:
-    for step in (each.step for each in _steps(owner)):
-        is_ours = step.method.__module__.startswith("salsify.")
-        takes_code = step.name in ("step_mutate", "step_filter")
-        if (
-            not is_ours
-            or step.scope.functions
-            or (takes_code and any(map(callable, [*step.terms, *step.args.values()])))
-        ):
-            yield f"{step.name}()"
-    if hasattr(owner, "extract_fit_parsnip"):
-        yield from (f"{name}()" for name in owner.extract_fit_parsnip().encoder.memory.functions)

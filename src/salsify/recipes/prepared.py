@@ -1,6 +1,6 @@
 """Training a recipe's steps, and replaying them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
@@ -33,6 +33,7 @@ from salsify.partitions.lazy import lazy_on_dask
 from salsify.recipes import tables
 from salsify.recipes.outcomes import check_outcome, renamed
 from salsify.recipes.step import Step, unused_role
+from salsify.recipes.steps.encoding import polynomial_columns
 from salsify.recipes.trained import OnFrames, TableStep
 from salsify.recipes.training import WEIGHTS, Roles, Training, schema_of
 
@@ -112,6 +113,11 @@ class PreparedRecipe(Staged):
 
     def with_role(self, role: str) -> list[str]:
         return [name for name in self.training.stored if role in self.roles.get(name, ())]
+
+    def polynomial_factors(self, among: Collection[str]) -> list[str]:
+        """The factors that have polynomial contrasts among these baked columns."""
+        made = (item for each in self.steps for item in polynomial_columns(each.trained).items())
+        return [factor for factor, columns in made if any(name in among for name in columns)]
 
     def row_use(self) -> RowUse:
         applied = [each for each in self.steps if not each.step.skip]

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypedDict, Unpack
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeAlias, TypedDict, TypeVar, Unpack
 
 from attrs import field, frozen
 
@@ -17,12 +17,8 @@ from salsify.hyperparameters.marks import Mark, Tune, check_no_marks, marks
 from salsify.recipes.trained import OnFrames, TableStep, Trained
 from salsify.recipes.training import Training
 
-if TYPE_CHECKING:
-    from salsify.recipes.recipe import Recipe
-
 P = ParamSpec("P")
 Trainer: TypeAlias = Callable[Concatenate[Training, P], Trained]
-Method: TypeAlias = Callable[Concatenate["Recipe", P], "Recipe"]
 Expressions: TypeAlias = Callable[[tuple[Any, ...], Mapping[str, Any]], Iterable[Node]]
 
 
@@ -92,7 +88,18 @@ class Step:
         return call_text(self.name, {**self.args, **({"skip": True} if self.skip else {})}, *map(repr, self.terms))
 
 
-def step(train: Trainer[P]) -> Method[P]:
+class HasSteps(Protocol):
+    def add_step(self, step: Step) -> Self: ...
+
+
+R = TypeVar("R", bound=HasSteps)
+
+
+class StepDecorator(Protocol):
+    def __call__(self, train: Trainer[P], /) -> Callable[Concatenate[R, P], R]: ...
+
+
+def step(train: Trainer[P]) -> Callable[Concatenate[R, P], R]:
     """Make a step of `train(training, *terms, **args)`, which returns an object with `bake(data)` and perhaps `tidy()`.
 
     The result takes a recipe first: call it as `my_step(rec, "x")` or `rec.pipe(my_step, "x")`.
@@ -102,7 +109,7 @@ def step(train: Trainer[P]) -> Method[P]:
 
 def step_with(
     *, skip: bool = False, expressions: Expressions | None = None, across_rows: bool = False
-) -> Callable[[Trainer[P]], Method[P]]:
+) -> StepDecorator:
     """`step`, for a step that has more to declare.
 
     Args:
@@ -111,13 +118,13 @@ def step_with(
         across_rows: Whether its result for a row depends on the other rows of the same frame.
     """
 
-    def decorate(train: Trainer[P]) -> Method[P]:
+    def decorate(train: Trainer[P]) -> Callable[Concatenate[R, P], R]:
         signature = _method_signature(train, skip)
         flags = [name for name, parameter in signature.parameters.items() if isinstance(parameter.default, bool)]
         makes_columns = getattr(inspect.signature(train).return_annotation, "makes_columns", True)
 
         @wraps(train)
-        def method(recipe: "Recipe", /, *terms: P.args, **args: P.kwargs) -> "Recipe":
+        def method(recipe: R, /, *terms: P.args, **args: P.kwargs) -> R:
             check_call(train.__name__, signature, (recipe, *terms), args)
             if (
                 not terms

@@ -2,20 +2,22 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import pandas as pd
 from attrs import asdict, evolve, fields_dict, frozen
 
-from salsify.core.errors import EngineError, FormulaError, on_some_rows
+from salsify.core.errors import EngineError, FormulaError, WorkflowError, on_some_rows
 from salsify.data.frames import Frame, as_pandas
 from salsify.design.partwise import ON_A_SAMPLE, Partition
+from salsify.engines.registry import Engine, engines_for
 from salsify.formula.evaluator import Evaluator
 from salsify.formula.memory import Memory
 from salsify.formula.model_frame import ModelFrame
 from salsify.formula.nodes import names_in
-from salsify.glm.problem import Glm
+from salsify.formula.terms import Terms
 from salsify.models.inputs.training import OutcomeReader, Prepared, TrainingData, warn_of_missing
+from salsify.models.model import Model
 from salsify.models.outcomes.classes import MAX_CLASSES
 from salsify.partitions.calls import CallPlan, learn_calls
 from salsify.partitions.design import PartitionedDesign, fields_of, rows_have_changed
@@ -23,8 +25,17 @@ from salsify.partitions.passes import is_dask, no_rows
 from salsify.partitions.row_counts import RowCounter
 from salsify.partitions.summary import PartitionSummary
 
-if TYPE_CHECKING:
-    from salsify.models.spec import ModelSpec
+
+class Fittable(Protocol):
+    """What is asked of a model's specification."""
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def mode(self) -> str: ...
+
+    def job(self) -> tuple[Any, Engine, dict[str, Any]]: ...
 
 
 def columns_of(data: Frame) -> pd.DataFrame:
@@ -32,11 +43,21 @@ def columns_of(data: Frame) -> pd.DataFrame:
     return as_pandas(no_rows(data) if is_dask(data) else data)
 
 
-def with_partitions(training: TrainingData, data: Frame, spec: "ModelSpec") -> TrainingData:
+def refuse_partitions(data: Frame) -> None:
+    """For a workflow that has a recipe to train."""
+    if is_dask(data):
+        raise WorkflowError(
+            "A recipe needs all its training rows in memory, and the data is a Dask DataFrame.",
+            "prep() it on a sample, such as data.sample(frac=0.01).compute(), then bake() the Dask DataFrame and "
+            "fit the model to that. Or use a formula, or call .compute() if the rows fit.",
+        )
+
+
+def with_partitions(training: TrainingData, data: Frame, spec: Fittable) -> TrainingData:
     """Give back to training data that was made of `columns_of(data)` the rows that Dask holds, if it holds them."""
     if not is_dask(data):
         return training
-    _check_exact(spec)
+    _check_declared(spec, training.terms)
     _check_names(training)
     needed = {training.case_weights, *(name for node in training.terms.variables for name in names_in(node))}
     data = data[[name for name in data.columns if str(name) in needed]]
@@ -56,19 +77,26 @@ def _check_names(training: TrainingData) -> None:
                 evaluator.expression(node)
 
 
-def _check_exact(spec: "ModelSpec") -> None:
+def _check_declared(spec: Fittable, terms: Terms) -> None:
+    """Only an engine that declares "partitions" gets them, and only with a formula of ordinary terms."""
+    if special := next((node for node in terms.expressions if spec.model.specials(node)), None):
+        raise _in_memory_only(f"The term {special.text[:80]}", "Leave it out")
     problem, engine, arguments = spec.job()
-    if not isinstance(problem, Glm):
-        what, instead = f"{spec.model.name}()", "Use a regression such as linear_reg() or logistic_reg()"
-    elif engine.name != "torch":
-        what, instead = f"The {engine.name} engine", 'Use engine="torch"'
-    elif arguments.get("optimizer") is not None:
-        what, instead = f"optimizer={arguments['optimizer']!r}", "Leave out `optimizer`"
-    elif arguments.get("device") not in (None, "cpu"):
-        what, instead = f"device={arguments['device']!r}", "Leave out `device`"
-    else:
-        return
-    raise EngineError(
+    if "partitions" not in engine.features(problem):
+        if able := [each.name for each in engines_for(engine.problem) if "partitions" in each.features(problem)]:
+            raise _in_memory_only(f"The {engine.name} engine", f'Use engine="{able[0]}"')
+        raise _in_memory_only(
+            f"{spec.model.name}() ({spec.model.title})",
+            "Use a plain regression, such as linear_reg() or logistic_reg()",
+        )
+    if arguments.get("optimizer") is not None:
+        raise _in_memory_only(f"optimizer={arguments['optimizer']!r}", "Leave out `optimizer`")
+    if arguments.get("device") not in (None, "cpu"):
+        raise _in_memory_only(f"device={arguments['device']!r}", "Leave out `device`")
+
+
+def _in_memory_only(what: str, instead: str) -> EngineError:
+    return EngineError(
         f"{what} needs all the rows in memory, and the data is a Dask DataFrame.", f"{instead}, or fit to {ON_A_SAMPLE}"
     )
 

@@ -22,7 +22,7 @@ from salsify.recipes.names import syntactic
 from salsify.recipes.selectors import all_outcomes
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.steps.imputation import trimmed_mean
-from salsify.recipes.trained import Derived, NewColumns, Replaced, report
+from salsify.recipes.trained import Derived, NewColumns, Replaced, TableStep, report
 from salsify.recipes.training import Training
 
 MAX_DUMMIES = 20_000
@@ -35,6 +35,13 @@ def dummies(table: Table, name: str, levels: Sequence[Level], names: Sequence[st
     # Each indicator is a window on one vector, so a factor's take memory in proportion to its levels.
     windows = np.lib.stride_tricks.sliding_window_view(np.eye(1, 2 * count - 1, count - 1)[0], count)[::-1]
     return zip(names, (Coded(factor, window) for window in windows[count - len(names) :]), strict=True)
+
+
+def polynomial_columns(trained: TableStep) -> dict[str, Sequence[str]]:
+    """If the step is `step_dummy`, each factor that it gave polynomial contrasts, with the names of their columns."""
+    if not (isinstance(trained, Derived) and trained.function is dummies):
+        return {}
+    return {name: own["names"] for name, own in trained.parameters.items() if own["polynomial"]}
 
 
 @step
