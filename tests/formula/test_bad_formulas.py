@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from salsify import FormulaError, SalsifyError, model_matrix
+from salsify import FormulaError, SalsifyError, SalsifyWarning, linear_reg, model_matrix
 from salsify.formula.registry import FUNCTIONS
 
 DATA = pd.DataFrame(
@@ -104,3 +104,10 @@ def test_a_sum_of_thousands_of_terms_is_not_deep():
     wide = pd.DataFrame(np.ones((2, 3000))).add_prefix("x")
     total = " + ".join(wide.columns)
     assert model_matrix(f"~ 0 + {total} + I({total})", wide).iloc[0].tolist() == [1] * 3000 + [3000]
+
+
+def test_the_warning_of_an_unnamed_column_comes_on_every_fit(mtcars):
+    data = mtcars[["mpg", "wt"]].assign(**{"Unnamed: 0": range(32)})
+    for _ in range(2):
+        with pytest.warns(SalsifyWarning, match="Unnamed: 0"):
+            linear_reg().fit("mpg ~ .", data)

@@ -83,3 +83,11 @@ def test_a_new_level_inside_a_call_gives_a_missing_prediction(mtcars, term):
     with pytest.warns(NewLevelWarning, match=r"cyl.* 3,? in 1 row"):
         predicted = fitted.predict(mtcars.head(2).assign(cyl=[3, 6]))
     assert predicted[".pred"].isna().tolist() == [True, False]
+
+
+def test_a_workflow_made_in_a_function_sees_its_locals(mtcars):
+    def make(power):
+        return workflow("mpg ~ I(wt^power)", linear_reg())
+
+    expected = linear_reg().fit("mpg ~ I(wt^2)", mtcars).coef()
+    assert make(2).fit(mtcars).coef().tolist() == pytest.approx(expected.tolist())

@@ -59,3 +59,10 @@ def test_a_race_ends_near_the_best_with_under_half_the_fits(seed):
     assert winner["mean"][0] <= full["mean"][0] + full["std_err"][0]
     assert race.collect_metrics(all_configs=True)["n"].sum() < 24 * 20 / 2
     assert (race.collect_metrics()["n"] == 20).all()
+
+
+def test_a_search_takes_no_score_from_a_candidate_that_was_filtered_out(lasso, folds):
+    initial = tune_grid(lasso, folds, grid=4).filter_parameters("penalty < max(penalty)")
+    table = tune_bayes(lasso, folds, iter=2, initial=initial, seed=1).collect_metrics()
+    assert table[".config"].nunique() == 5
+    assert set(table["n"]) == {len(folds)}

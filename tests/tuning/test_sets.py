@@ -3,11 +3,13 @@ import pytest
 from salsify import (
     SalsifyError,
     SalsifyWarning,
+    UndefinedMetricWarning,
     as_workflow_set,
     bootstraps,
     fit_resamples,
     int_pctl,
     linear_reg,
+    null_model,
     rmse,
     tune,
     workflow,
@@ -48,3 +50,10 @@ def test_few_bootstrap_samples_are_warned_of(mtcars):
     with pytest.warns(SalsifyWarning, match="rests on 50"):
         found = int_pctl(bootstraps(mtcars, times=50, seed=1), lambda split: split.analysis()["mpg"].mean())
     assert found[".lower"][0] < mtcars["mpg"].mean() < found[".upper"][0]
+
+
+def test_a_workflow_with_no_value_of_the_metric_is_ranked_last(folds):
+    flows = workflow_set({"f": "mpg ~ wt"}, {"mean": null_model("regression"), "line": linear_reg()})
+    with pytest.warns(UndefinedMetricWarning):
+        ranks = flows.workflow_map(resamples=folds).rank_results("rsq")
+    assert ranks.drop_duplicates("wflow_id").set_index("wflow_id")["rank"].to_dict() == {"f_line": 1, "f_mean": 2}
