@@ -69,6 +69,15 @@ def test_predictions_and_intervals_summarise_the_draws(regression, faithful):
     assert 0.92 < faithful["waiting"].between(low, high).mean() < 0.99
 
 
+@pytest.mark.parametrize("out_layer", [None, torch.nn.Linear])
+@pytest.mark.parametrize("bias", [True, False])
+def test_nearly_certain_weights_predict_as_their_means_do(iris, out_layer, bias):
+    arch = nn_arch(BayesLinear, out_layer, {"initial_sigma": 1e-9, "bias": bias})
+    fitted = train_nn("classification", arch, hidden_neurons=[6, 5], dropout=0.1, epochs=1).fit("Species ~ .", iris)
+    means = fitted.extract_fit_engine()(torch.tensor(iris.drop(columns="Species").to_numpy())).detach()
+    assert_allclose(fitted.predict(iris, "raw"), means, atol=1e-5)
+
+
 def test_class_intervals_surround_the_probabilities(iris):
     fitted = train_nn("classification", BAYES, hidden_neurons=8, epochs=10, seed=1).fit("Species ~ .", iris)
     bounds, probability = fitted.predict(iris, "conf_int"), fitted.predict(iris, "prob")[".pred_setosa"]

@@ -89,7 +89,7 @@ class BayesLinear(nn.Module):
         return affine(x, self.weight_mu, self.bias_mu)
 
     def draw(self, count: int) -> list[Tensor]:
-        """So many draws of the weights, and of the bias as a row, along a new first axis."""
+        """`count` draws of the weights, and of the bias as a row, along a new first axis."""
         return [
             torch.addcmul(mu, log_sigma.exp(), mu.new_empty(count, *torch.atleast_2d(mu).shape).normal_())
             for mu, log_sigma in self._posteriors()

@@ -20,7 +20,7 @@ PROGRESS_AFTER_SECONDS = 3
 
 
 class Learner(Protocol):
-    """What the loop trains. How a gradient is found, and for how many models at once, is the learner's business."""
+    """What the loop trains. It finds its own gradients, and may find those of several models at once."""
 
     parameters: list[Tensor]
 
@@ -34,7 +34,7 @@ class Learner(Protocol):
         """A row of the history, which has at least `loss`."""
 
     def state(self) -> list[Tensor]:
-        """All that an epoch changes."""
+        """Every tensor that training changes, so that the best epoch can be restored."""
 
 
 @frozen(eq=False)

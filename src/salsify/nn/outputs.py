@@ -11,7 +11,7 @@ from attrs import frozen
 from torch import Tensor
 
 from salsify.core.arrays import Floats
-from salsify.nn.bayes import BayesLinear, affine
+from salsify.nn.bayes import BayesLinear
 from salsify.nn.learner import ROWS_AT_ONCE
 from salsify.nn.network import Net, build, check_shape
 from salsify.nn.problem import Network, Recoding
@@ -79,23 +79,34 @@ class TorchOutputs:
                     draw.copy_(output)
 
     def _many_draws_at_once(self, rows: Tensor, outputs: Tensor) -> None:
+        """Each layer's result is draws by units by rows, in which order the narrow last product is fastest."""
         drawn, width = _drawn_weights(self, len(outputs)), max((*self.problem.hidden, outputs.shape[2]))
         n_rows = max(CACHED_NUMBERS // width, 1)
-        for some, theirs in zip(rows.split(n_rows), outputs.split(n_rows, 1), strict=True):
-            n_draws = max(n_rows // len(some), 1)
+        for some, theirs in zip(rows.split(n_rows), outputs.mT.split(n_rows, 2), strict=True):
+            n_draws, columns = max(n_rows // len(some), 1), some.T.contiguous()
             for start in range(0, len(outputs), n_draws):
                 draws = slice(start, start + n_draws)
-                result = some.expand(len(theirs[draws]), -1, -1)
+                result = columns.expand(len(theirs[draws]), -1, -1)
                 for layer, weights in zip(self.net, drawn, strict=True):
-                    result = affine(result, *(each[draws] for each in weights)) if weights else layer(result)
+                    result = _product(result, *(each[draws] for each in weights)) if weights else layer(result)
                 theirs[draws] = result
+
+
+def _product(columns: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.bmm(weight, columns) if bias is None else torch.baddbmm(bias.mT, weight, columns)
 
 
 @lru_cache(maxsize=2)
 def _drawn_weights(outputs: TorchOutputs, draws: int) -> list[list[Tensor]]:
-    """For each layer. Drawing them takes far longer than predicting a few rows."""
+    """For each layer. They are kept, since drawing them takes far longer than predicting a few rows."""
+
+    def draw(layer: torch.nn.Module) -> list[Tensor]:
+        if isinstance(layer, BayesLinear):
+            return layer.draw(draws)
+        return [torch.atleast_2d(parameter).expand(draws, -1, -1) for parameter in layer.parameters()]
+
     with seeded(outputs.seed):
-        return [layer.draw(draws) if isinstance(layer, BayesLinear) else [] for layer in outputs.net]
+        return [draw(layer) for layer in outputs.net]
 
 
 def _for_prediction(net: Net) -> Net:

@@ -38,7 +38,7 @@ class _SharedDropout(nn.Dropout):
 
 
 class Stack:
-    """`flat` has a row for each network. Its own parameters, and those of the stacked network, are views of that."""
+    """`flat` has a row of parameters for each network. Both the networks and their stacked copy hold views of it."""
 
     def __init__(self, objectives: Sequence[Objective], training: Rows) -> None:
         self.training, self.stacked = training, _stackable(objectives)

@@ -1,7 +1,7 @@
 """What a network's output stands for, under a loss of the user's own.
 
 Such a loss gets the outcome as it is, since standardising would change what most losses estimate. Only the loss knows
-what the output then means, so it is asked which output it likes best for a known outcome.
+what the output then means, so we find the output that minimises it for a known outcome.
 """
 
 import math
