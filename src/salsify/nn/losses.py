@@ -51,6 +51,7 @@ class _Reduction(NamedTuple):
 
     @classmethod
     def of(cls, loss: Any) -> Self:
+        settings: dict[str, Any]
         if isinstance(loss, nn.Module):
             settings = {name: getattr(loss, name, None) for name in ("reduction", "weight", "ignore_index")}
             on_classes = isinstance(loss, nn.CrossEntropyLoss | nn.NLLLoss)

@@ -4,7 +4,7 @@ import copy
 import inspect
 from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -52,11 +52,12 @@ class Net(nn.Sequential):
     recoding: Recoding | None = None
 
     def forward(self, input: Tensor) -> Tensor:
+        layers: Callable[[Tensor], Tensor] = super().forward
         if (recoding := self.recoding) is None:
-            return cast(Tensor, super().forward(input))
+            return layers(input)
         # In float64, since a column such as a time can be large beside its spread.
         center, scale = (torch.tensor(each, device=input.device) for each in (recoding.center, recoding.scale))
-        output = super().forward(((input - center) / scale).to(next(self.parameters()).dtype))
+        output = layers(((input - center) / scale).to(next(self.parameters()).dtype))
         return in_units(output.to(torch.promote_types(input.dtype, output.dtype)), recoding.units)
 
     def bayesian_layers(self) -> list[BayesLinear]:

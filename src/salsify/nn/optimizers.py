@@ -43,9 +43,8 @@ def make_optimizer(parameters: list[Tensor], options: TrainingOptions) -> Optimi
         if make in _ADAM_DECAYS and len(parameters) == 1 and _is_plain_adam(arguments):
             (vector,), kernel = parameters, getattr(torch, _ADAM_KERNELS[make], None)
             if _is_adam(kernel, make == "adamw", vector.device, vector.dtype):
-                return _FusedAdam(
-                    kernel, vector, options.learn_rate, **{"weight_decay": _ADAM_DECAYS[make]} | arguments
-                )
+                arguments.setdefault("weight_decay", _ADAM_DECAYS[make])
+                return _FusedAdam(kernel, vector, options.learn_rate, **arguments)
         arguments = _OWN_DEFAULTS.get(make, {}) | arguments
         make = _Muon if make == "muon" else getattr(torch.optim, OPTIMIZERS[make])
     with explained("Making the optimizer", "Check optimizer_args against torch.optim's documentation."):

@@ -17,6 +17,8 @@ from salsify.models.networks.estimate import NetworkEstimate
 from salsify.nn.problem import Network, NetworkFit, Units
 
 ROWS_FOR_NOISE = 20_000
+# The standardised matrix, the engine's copy of it, and that copy shuffled.
+COPIES_OF_ROWS = 3
 
 
 def fit_networks(
@@ -40,7 +42,7 @@ def _fit_alike(
     problems: Sequence[Network], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
 ) -> Iterator[tuple[NetworkEstimate, object]]:
     design, outcome, center = predictors_of(prepared.design), prepared.outcome, not problems[0].through_origin
-    x, y = design.dense(), np.asarray(design.outcome)
+    x, y = design.dense(copies=COPIES_OF_ROWS), np.asarray(design.outcome)
     inputs = Standardizer.learn(x, design.weights, center=center)
     standard = Standardizer.learn(y, design.weights, center=center) if problems[0].standardises_outcome else None
     x = inputs.apply(x)
