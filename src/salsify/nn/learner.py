@@ -36,7 +36,7 @@ class NetworkLearner:
 
     def __init__(self, objective: Objective, training: Rows, validation: Rows | None, *, flatten: bool) -> None:
         self.objective, self.training, self.validation = objective, training, validation
-        self.n_outputs = objective.problem.n_classes or 1
+        self.n_outputs = objective.problem.n_outputs
         self.trained: list[Tensor] = _trainable(objective)
         if not self.trained:
             raise TrainingError("The network has no parameters to train.", "Check the layers in nn_arch().")
@@ -93,7 +93,7 @@ class NetworkLearner:
     def _scores(self, rows: Rows) -> dict[str, Tensor]:
         output = torch.cat([self._output(x) for x in rows.x.split(ROWS_AT_ONCE)])
         scores = {"loss": self.objective.fit_term(output, rows.target, rows.weights)}
-        if self.objective.problem.n_classes:
+        if self.objective.problem.classifies:
             correct = (output.argmax(dim=1) == rows.target).to(output.dtype)
             scores["accuracy"] = (correct if rows.weights is None else correct * rows.weights).mean()
         return scores

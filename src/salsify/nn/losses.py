@@ -79,14 +79,14 @@ class Objective(nn.Module):
     def __init__(self, net: Net, problem: Network, n_rows: int, *, weighted: bool) -> None:
         super().__init__()
         self.net, self.problem, self.n_rows = net, problem, n_rows
-        plain = "cross_entropy" if problem.n_classes else "mse"
+        plain = "cross_entropy" if problem.classifies else "mse"
         loss = problem.loss or ("elbo" if net.bayesian_layers() else plain)
         self.name = loss if isinstance(loss, str) else problem.loss_name
         self.bayesian_layers = net.bayesian_layers() if loss == "elbo" else []
         if loss == "elbo" and not self.bayesian_layers:
             raise ArgumentError('loss="elbo" needs a Bayesian layer.', "Give it arch=nn_arch(layer=BayesLinear).")
         if loss == "elbo":
-            loss = plain if problem.n_classes else GaussianNoise()
+            loss = plain if problem.classifies else GaussianNoise()
         function = _NAMED[loss] if isinstance(loss, str) else loss() if isinstance(loss, type) else loss
         self.loss, self.reduction = prepared(function, by_row=weighted), _Reduction.of(function)
         self.takes_model = not isinstance(loss, str) and _takes_model(self.loss)

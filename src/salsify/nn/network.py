@@ -167,7 +167,7 @@ def _as_module(given: Activation) -> nn.Module:
 def build(problem: Network, rows: Tensor) -> Net:
     """The untrained network, checked on a few rows."""
     rows = rows[torch.arange(PROBE_ROWS) % len(rows)]
-    arch, sizes = problem.arch, [rows.shape[1], *problem.hidden, problem.n_classes or 1]
+    arch, sizes = problem.arch, [rows.shape[1], *problem.hidden, problem.n_outputs]
     if (count := sum(a * b for a, b in pairwise(sizes))) > MAX_WEIGHTS:
         raise ArgumentError(
             f"The network has {count:,} weights, past the limit of {MAX_WEIGHTS:,}.", "Use fewer units."

@@ -55,7 +55,7 @@ class TorchOutputs:
 
     def __call__(self, x: Floats, draws: int) -> Floats:
         # Rows lie last in memory, as the summaries over classes and over draws want them.
-        net, outputs = self.net, torch.empty(draws, self.problem.n_classes or 1, len(x), dtype=torch.float64).mT
+        net, outputs = self.net, torch.empty(draws, self.problem.n_outputs, len(x), dtype=torch.float64).mT
         n_weights = sum(parameter.numel() for parameter in net.parameters())
         with (
             threads_for(min(len(x), ROWS_AT_ONCE) * n_weights),

@@ -100,6 +100,7 @@ class Network:
     Attributes:
         loss: None is "elbo" for a network with a Bayesian layer, and otherwise "mse" or "cross_entropy".
         validation: The share of rows that is held out.
+        mode: "regression" or "classification", or "unknown" in a spec that has none yet.
         n_classes: 0 for regression. It is set once the data is known, like `through_origin`.
         through_origin: Whether a network with no hidden layer also has no intercept.
     """
@@ -113,8 +114,17 @@ class Network:
     mixture: float = 1.0
     dropout: float = 0.0
     validation: float = 0.0
+    mode: str = "regression"
     n_classes: int = 0
     through_origin: bool = False
+
+    @property
+    def classifies(self) -> bool:
+        return self.mode == "classification"
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes if self.classifies else 1
 
     @property
     def loss_name(self) -> str:
@@ -127,11 +137,11 @@ class Network:
     @property
     def has_own_loss(self) -> bool:
         """Whether it is a regression whose loss may count on the outcome's units, so that the engine finds `Units`."""
-        return not self.n_classes and callable(self.loss) and not self._is_torchs(*_SCALE_FREE)
+        return not self.classifies and callable(self.loss) and not self._is_torchs(*_SCALE_FREE)
 
     @property
     def standardises_outcome(self) -> bool:
-        return not (self.n_classes or self.is_poisson or self.has_own_loss)
+        return not (self.classifies or self.is_poisson or self.has_own_loss)
 
     def _is_torchs(self, *names: str) -> bool:
         return self.loss_name in names and str(getattr(self.loss, "__module__", "")).startswith("torch.nn.")
@@ -198,6 +208,3 @@ class NetworkFit:
     noise: float | None = None
     native: object = None
     units: Units | None = None
-
-
-Regimen = TrainingOptions

@@ -73,7 +73,7 @@ class Stack:
         stacked, count = self.stacked, len(self.flat)
         output = in_units(stacked.net(batch.x.expand(count, -1, -1)), stacked.units)
         target = batch.target.expand(count, *batch.target.shape)
-        if stacked.problem.n_classes:
+        if stacked.problem.classifies:
             output, target = output.flatten(0, 1), target.flatten()
         losses = stacked.loss(output, target).view(count, -1)
         total = (losses if batch.weights is None else losses * batch.weights).sum() / len(batch.x)

@@ -19,7 +19,7 @@ _ACTIVATIONS = {"sigmoid": "logistic", "linear": "identity"}
 def fit_network(design: Design, problem: Network) -> NetworkFit:
     options = problem.options
     arguments = _arguments(problem, design.n_rows) | {"random_state": settled_seed(options.seed)}
-    model = (MLPClassifier if problem.n_classes else MLPRegressor)(**arguments)
+    model = (MLPClassifier if problem.classifies else MLPRegressor)(**arguments)
     weights = None if design.weights is None else design.weights / design.weights.mean()
     with quietly():
         try:
@@ -35,14 +35,14 @@ def fit_network(design: Design, problem: Network) -> NetworkFit:
         raise KeyboardInterrupt
     history: dict[str, Any] = {"epoch": np.arange(1, len(losses) + 1), "loss": losses}
     n_parameters = sum(part.size for part in (*model.coefs_, *model.intercepts_))
-    loss = "cross_entropy" if problem.n_classes else "mse"
+    loss = "cross_entropy" if problem.classifies else "mse"
     outputs = SklearnOutputs(tuple(model.coefs_), tuple(model.intercepts_), model.activation, problem.n_classes == 2)
     return NetworkFit(outputs, history, len(losses), n_parameters, loss, native=model)
 
 
 def _loss_factor(problem: Network) -> int:
     """Its regression loss is half the squared error."""
-    return 1 if problem.n_classes else 2
+    return 1 if problem.classifies else 2
 
 
 def _arguments(problem: Network, n_rows: int) -> dict[str, Any]:
@@ -65,6 +65,6 @@ def _arguments(problem: Network, n_rows: int) -> dict[str, Any]:
 
 
 def describe_network(problem: Network) -> str:
-    name = "MLPClassifier" if problem.n_classes else "MLPRegressor"
+    name = "MLPClassifier" if problem.classifies else "MLPRegressor"
     arguments = _arguments(problem, problem.options.batch_size or 1) | {"random_state": problem.options.seed}
     return call_text(f"sklearn.neural_network.{name}", arguments) + ".fit(X, y, sample_weight=weights)"

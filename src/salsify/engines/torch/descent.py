@@ -107,6 +107,3 @@ def descend(design: Design, problem: Glm, options: TrainingOptions) -> tuple[Ten
     with seeded(settled_seed(options.seed)):
         run = train(learner, options)
     return learner.coef.detach(), Descent(run.history, np.asarray(torch.stack(learner.path).cpu().numpy()))
-
-
-regimen_of = descent_options

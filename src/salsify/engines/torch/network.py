@@ -56,7 +56,7 @@ def _shared(problem: Network) -> tuple[object, ...]:
 def _fit_some(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
     """The fits of the first problem, and of as many after it as can join its stack."""
     first, options, n_rows, n_inputs = problems[0], problems[0].options, design.n_rows, design.n_columns
-    n_weights = sum(a * b for a, b in itertools.pairwise([n_inputs, *first.hidden, first.n_classes or 1]))
+    n_weights = sum(a * b for a, b in itertools.pairwise([n_inputs, *first.hidden, first.n_outputs]))
     batch_size = min(options.batch_size or n_rows, n_rows)
     work = batch_size * n_weights
     seed, device = settled_seed(options.seed), choose_device(options.device)
@@ -108,10 +108,10 @@ def _fit_of(objective: Objective, run: Run, n_inputs: int, seed: int) -> Network
 
 def _rows(design: Design, problem: Network) -> Rows:
     dtype = torch.get_default_dtype()
-    target = torch.tensor(design.outcome, dtype=torch.long if problem.n_classes else dtype)
+    target = torch.tensor(design.outcome, dtype=torch.long if problem.classifies else dtype)
     weights = None if design.weights is None else torch.tensor(design.weights / design.weights.mean(), dtype=dtype)
     x = torch.from_numpy(design.dense()).to(dtype, memory_format=torch.contiguous_format, copy=True)
-    return Rows(x, target if problem.n_classes else target[:, None], weights)
+    return Rows(x, target if problem.classifies else target[:, None], weights)
 
 
 def _split(rows: Rows, share: float, device: torch.device) -> tuple[Rows, Rows | None]:

@@ -61,7 +61,7 @@ def _target_of(problem: Network, units: Units | None) -> Standardizer | None:
     """From the output to an outcome that was not standardised. None stands for classes, or for a logarithm."""
     units = units or Units(is_log=problem.is_poisson)
     return (
-        None if problem.n_classes or units.is_log else Standardizer(np.array([units.center]), np.array([units.scale]))
+        None if problem.classifies or units.is_log else Standardizer(np.array([units.center]), np.array([units.scale]))
     )
 
 

@@ -7,17 +7,13 @@ import numpy as np
 from attrs import fields_dict, frozen
 
 from salsify.core.arguments import check_choice, check_count, check_number, is_number, refuse, verb
-from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError, counted, listing
 from salsify.core.random import Seed
 from salsify.engines.registry import Engine
-from salsify.formula.values import Value
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import MODELS, Model, Trained
 from salsify.models.networks.fitting import fit_networks
-from salsify.models.outcomes.base import Response
-from salsify.models.outcomes.classes import ClassOutcome
-from salsify.models.outcomes.numbers import NumericOutcome, check_not_negative
+from salsify.models.outcomes.numbers import check_not_negative
 from salsify.models.spec import ModelSpec
 from salsify.nn.architecture import Activation, Activations, Architecture, act_funs
 from salsify.nn.problem import LOSSES, Network, TrainingOptions
@@ -73,7 +69,7 @@ class NetworkModel(Model):
             _activations(settings["activations"], len(hidden)),
             TrainingOptions(**{name: settings[name] for name in fields_dict(TrainingOptions) if name in settings}),
             **{name: settings[name] for name in ("arch", "loss", "penalty", "mixture", "dropout", "validation")},
-            n_classes=2 * (mode == "classification"),
+            mode=mode,
         )
 
     def needs(self, problem: Network) -> set[str]:
@@ -93,15 +89,10 @@ class NetworkModel(Model):
         }
         return {feature for feature, is_wanted in wanted.items() if is_wanted}
 
-    def read_outcome(self, problem: Network, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response:
-        if problem.n_classes:
-            return ClassOutcome.read(value, name, rows, self.name)
-        return NumericOutcome.read(value, name, rows, self.name)
-
     def train(
         self, problems: Sequence[Network], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
-        if any(problem.is_poisson and not problem.n_classes for problem in problems):
+        if any(problem.is_poisson and not problem.classifies for problem in problems):
             check_not_negative(np.asarray(prepared.design.outcome), prepared.outcome.name)
         return list(fit_networks(problems, prepared, engine, engine_args))
 
