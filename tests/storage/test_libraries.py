@@ -9,50 +9,99 @@ import numpy as np
 import pytest
 import sklearn
 import skops.io
+from attrs import frozen
+from safetensors.numpy import load, save
 from sklearn.ensemble import RandomForestRegressor
 
 import salsify as sf
-from tests.storage.examples import NEW, TRAINING, example
+from tests.storage.examples import EXAMPLES, NEW, TRAINING, example
 
 FOREST, BOOSTER = "rand_forest-sklearn-regression", "boost_tree-xgboost-regression"
 
 
-def in_first_tree(field, value):
-    """Sets a field of the root, in the first array of nodes."""
+@frozen
+class Guessed:
+    model: RandomForestRegressor
 
+    def bake(self, data):
+        return data.assign(guess=self.model.predict(data[["x"]].to_numpy()))
+
+
+@sf.step
+def step_forest(training, **_):
+    return Guessed(RandomForestRegressor(3, random_state=1).fit(TRAINING[["x"]].to_numpy(), TRAINING["y"]))
+
+
+def with_own_forest():
+    return sf.recipe("y ~ x", data=TRAINING).pipe(step_forest).prep()
+
+
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if "sklearn" in name or name == "step_impute_bag"])
+def test_our_own_models_are_saved_with_no_object_of_sklearns(name, path):
+    sf.save_fit(example(name), path)
+    assert set(zipfile.ZipFile(path).namelist()) == {"manifest.json", "objects.json", "arrays.safetensors"}
+
+
+def test_boosting_that_stops_by_a_scorer_is_saved(reloaded):
+    spec = sf.boost_tree("classification", stop_iter=2, seed=1).set_engine("sklearn", scoring="accuracy")
+    fitted = spec.fit("two ~ x + group", TRAINING)
+    assert reloaded(fitted).augment(NEW).equals(fitted.augment(NEW))
+
+
+def in_array(kind, field, value, place=0):
+    """Sets one number of an array in the first object of a kind."""
+
+    def change(parts):
+        objects, arrays = parts["objects.json"], load(parts["arrays.safetensors"])
+        holder = next(entry for entry in objects if entry["type"] == kind)
+        name = objects[holder["fields"][field]["object"]]["fields"]["values"]["array"]
+        arrays[name] = arrays[name].copy()
+        arrays[name][place] = value
+        parts["arrays.safetensors"] = save(arrays)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "value", "place"),
+    [
+        (FOREST, "children", 10**9, 0),
+        (FOREST, "children", -5, 1),
+        (FOREST, "children", 0, 0),
+        (FOREST, "children", 1, 1),
+        (FOREST, "roots", -1, 0),
+        (FOREST, "column", 3, 0),
+        ("step_impute_bag", "column", -1, 0),
+        ("boosted-factors", "children", 10**9, 0),
+        ("boosted-factors", "children", 0, 1),
+        ("boosted-factors", "column", 2, 0),
+        ("boosted-factors", "subset", 10**6, 0),
+    ],
+)
+def test_a_wrong_node_index_is_refused_before_any_prediction(name, field, value, place, path, rewrite):
+    sf.save_fit(example(name), path)
+    rewrite(in_array("TreeArrays", field, value, place))
+    with pytest.raises(sf.StorageError, match="altered: a tree's node"):
+        sf.load_fit(path)
+
+
+def test_a_wrong_node_index_in_a_steps_own_forest_is_refused(path, rewrite):
     def change(parts):
         with zipfile.ZipFile(io.BytesIO(parts["0.skops"])) as old:
             inner = {name: old.read(name) for name in old.namelist()}
         arrays = ((name, np.load(io.BytesIO(part))) for name, part in inner.items() if name.endswith(".npy"))
-        name, nodes = next((name, array) for name, array in arrays if array.size and field in (array.dtype.names or ()))
-        nodes[field][0] = value
+        name, nodes = next((name, array) for name, array in arrays if array.dtype.names)
+        nodes["left_child"][0] = 10**9
         np.save(changed := io.BytesIO(), nodes)
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as new:
             for each, part in (inner | {name: changed.getvalue()}).items():
                 new.writestr(each, part)
         parts["0.skops"] = packed.getvalue()
 
-    return change
-
-
-@pytest.mark.parametrize(
-    ("name", "field", "value"),
-    [
-        (FOREST, "left_child", 10**9),
-        (FOREST, "right_child", -5),
-        (FOREST, "left_child", 0),
-        (FOREST, "feature", 3),
-        ("step_impute_bag", "feature", -1),
-        ("boosted-factors", "left", 10**9),
-        ("boosted-factors", "right", 0),
-        ("boosted-factors", "feature_idx", 2),
-    ],
-)
-def test_a_wrong_node_index_is_refused_before_any_prediction(name, field, value, path, rewrite):
-    sf.save_fit(example(name), path)
-    rewrite(in_first_tree(field, value))
+    sf.save_fit(with_own_forest(), path)
+    rewrite(change)
     with pytest.raises(sf.StorageError, match="altered: a tree's node"):
-        sf.load_fit(path)
+        sf.load_fit(path, [step_forest])
 
 
 @pytest.mark.parametrize(("field", "value"), [("left_children", 10**6), ("right_children", 0), ("split_indices", 99)])
@@ -67,22 +116,17 @@ def test_a_wrong_node_index_in_a_booster_is_refused(field, value, path, rewrite)
 
 
 def test_an_svm_whose_parts_disagree_is_refused(path, rewrite):
-    def change(parts):
-        svm = skops.io.loads(parts["0.skops"])
-        svm._dual_coef_ = svm._dual_coef_[:, :1].copy()
-        parts["0.skops"] = skops.io.dumps(svm)
-
     sf.save_fit(example("svm_rbf-sklearn-regression"), path)
-    rewrite(change)
+    rewrite(in_array("Machine", "counts", 10**6))
     with pytest.raises(sf.StorageError, match="an SVM's parts disagree"):
         sf.load_fit(path)
 
 
 def test_an_estimator_may_name_no_other_type(path, rewrite):
-    sf.save_fit(example(FOREST), path)
+    sf.save_fit(with_own_forest(), path)
     rewrite(lambda parts: parts.update({"0.skops": skops.io.dumps(RandomForestRegressor(criterion=json.dumps))}))
     with pytest.raises(sf.StorageError, match=r"json\.dumps"):
-        sf.load_fit(path)
+        sf.load_fit(path, [step_forest])
 
 
 @pytest.fixture
@@ -90,18 +134,18 @@ def saved_by_an_older_sklearn(path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sklearn, "__version__", "1.7.9")
         patch.setattr(sklearn.base, "__version__", "1.7.9")
-        sf.save_fit(example(FOREST), path)
+        sf.save_fit(with_own_forest(), path)
 
 
 def test_another_sklearn_that_predicts_the_same_is_accepted(saved_by_an_older_sklearn, path):
-    assert sf.load_fit(path).predict(NEW).equals(example(FOREST).predict(NEW))
+    assert sf.load_fit(path, [step_forest]).bake(NEW).equals(with_own_forest().bake(NEW))
 
 
 @pytest.mark.parametrize("predict", [lambda _, x: np.zeros(len(x)), lambda model, x: model.renamed_since_])
 def test_another_sklearn_that_does_not_is_told_which_to_install(saved_by_an_older_sklearn, path, monkeypatch, predict):
     monkeypatch.setattr(RandomForestRegressor, "predict", predict)
     with pytest.raises(sf.StorageError, match=r"pip install scikit-learn==1\.7\.9"):
-        sf.load_fit(path)
+        sf.load_fit(path, [step_forest])
 
 
 def test_a_booster_without_xgboost_says_what_to_install(path, monkeypatch):

@@ -4,11 +4,14 @@ import copy
 import pickle
 import subprocess
 import sys
+from datetime import UTC, datetime, time, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from dateutil import tz
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -138,3 +141,38 @@ def test_frames_keep_their_types_and_labels(restored):
         mixed=pd.Series([1, "a", None, (1, 2), np.float32(2), pd.NA]),
     ).set_index(["group", "size"])
     pd.testing.assert_frame_equal(restored(frame), frame, check_exact=True)
+
+
+ZONES = [
+    UTC,
+    timezone(timedelta(hours=-3, minutes=-30)),
+    timezone(timedelta(hours=2), "CEST"),
+    ZoneInfo("Europe/Paris"),
+    tz.gettz("America/New_York"),
+    tz.tzoffset(None, 7200),
+    tz.tzlocal(),
+    tz.UTC,
+]
+
+
+@pytest.mark.parametrize("zone", ZONES, ids=repr)
+def test_times_keep_their_zone(restored, zone):
+    times = pd.date_range("2024-03-01", periods=3, freq="30D", tz=zone)
+    frame = pd.DataFrame({"time": times, "bin": pd.cut(times, 2), "month": pd.Period("2024-03", "M")}, times.copy())
+    moments = [times[2], datetime(2024, 7, 1, tzinfo=zone), time(9, tzinfo=zone)]
+    found_frame, found_moments = restored((frame, moments))
+    pd.testing.assert_frame_equal(found_frame, frame, check_freq=False)
+    assert repr(found_moments) == repr(moments)
+
+
+class Unwilling:
+    def __setstate__(self, state):
+        raise RuntimeError("no connection")
+
+
+def test_what_could_not_be_loaded_is_not_saved(restored, path):
+    unwilling = Unwilling()
+    unwilling.address = "somewhere"
+    with pytest.raises(sf.StorageError, match="could not be loaded again: no connection"):
+        restored(unwilling)
+    assert not path.exists()

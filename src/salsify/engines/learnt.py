@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from attrs import evolve
+import numpy as np
+import pandas as pd
+from attrs import evolve, field, frozen
 
-from salsify.core.arrays import Floats, Ints
+from salsify.core.arrays import Array, Floats, Ints
+from salsify.data.labels import Level
 from salsify.design.design import Design
+from salsify.engines.moments import Shift
 from salsify.engines.problems import Learning
 
 P = TypeVar("P", bound=Learning)
@@ -25,6 +29,44 @@ class Answer(NamedTuple):
     chosen: Ints | None = None
 
 
+@frozen(eq=False)
+class Labels:
+    """What the columns and codes that an engine received stand for.
+
+    Attributes:
+        names: Each column's name.
+        levels: For each column that holds a factor's codes, the level of each code.
+        classes: The outcome's value for each class code.
+        event: The code of the class that counts as the event.
+        shifts: What was applied to the columns that were rescaled.
+        target: What was applied to a numeric outcome.
+    """
+
+    names: tuple[str, ...]
+    levels: dict[int, tuple[Level, ...]]
+    classes: tuple[Level, ...] = ()
+    event: int = 0
+    shifts: dict[int, Shift] = field(factory=dict)
+    target: Shift = Shift()
+
+    @property
+    def class_order(self) -> Ints:
+        """The class codes in the order of their values, which is scikit-learn's."""
+        return np.argsort(self.classes)
+
+    @property
+    def sorted_classes(self) -> Array:
+        return pd.Series(self.classes).to_numpy()[self.class_order]
+
+    @property
+    def named_levels(self) -> dict[str, tuple[Level, ...]]:
+        return {self.names[place]: levels for place, levels in self.levels.items()}
+
+    def centers_and_scales(self) -> tuple[Floats, Floats]:
+        shifts = [self.shifts.get(place, Shift()) for place in range(len(self.names))]
+        return np.array([shift.center for shift in shifts]), np.array([shift.scale for shift in shifts])
+
+
 class Learnt(ABC):
     """A fitted tree, forest, SVM or the like."""
 
@@ -36,8 +78,12 @@ class Learnt(ABC):
 
     @property
     def native(self) -> object:
-        """What `extract_fit_engine()` gives."""
+        """What `extract_fit_engine()` gives, unless `engine_object` is overridden."""
         return self
+
+    def engine_object(self, labels: Labels) -> object:
+        """The library's object on the user's columns, units and classes. It is built when the user asks for it."""
+        return self.native
 
     def importance(self) -> Floats | None:
         """The model's own measure of each column, if it has one."""

@@ -1,6 +1,6 @@
 """A design's columns in the layout and precision that a library works in, so that it need not copy them again."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ from attrs import evolve
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
+from salsify.data.labels import Level, level_text
 from salsify.design.design import MAX_DENSE_CELLS, Design
 
 CELLS_IN_CACHE = 2**17
@@ -55,3 +56,16 @@ def spelt_out(design: Design, n_levels: Sequence[int], steps: Collection[int] = 
         missing = np.isnan(column)
         columns.extend(np.where(missing, np.float32("nan"), indicators) if missing.any() else indicators)
     return columns, np.repeat(np.arange(len(widths)), widths)
+
+
+def spelt_out_names(
+    names: Sequence[str], levels: Mapping[int, Sequence[Level]], steps: Collection[int] = ()
+) -> list[str]:
+    """The names of the columns of `spelt_out`: `groupb` as in R, and `size>small` for a step."""
+    spelt = []
+    for place, name in enumerate(names):
+        labels = [level_text(level) for level in levels.get(place, [""])]
+        spelt += (
+            [f"{name}>{label}" for label in labels[:-1] or labels] if place in steps else [name + x for x in labels]
+        )
+    return spelt

@@ -1,10 +1,25 @@
-"""R's mean and standard deviation, with case weights."""
+"""R's mean and standard deviation with case weights, and the change of units that they give."""
 
 import math
 
 import numpy as np
+from attrs import frozen
 
 from salsify.core.arrays import Floats
+
+
+@frozen
+class Shift:
+    center: float = 0.0
+    scale: float = 1.0
+
+    def apply(self, values: Floats) -> Floats:
+        centred = values - self.center
+        centred /= self.scale
+        return centred
+
+    def undo(self, values: Floats) -> Floats:
+        return values * self.scale + self.center
 
 
 def row_count(n_rows: int, weights: Floats | None) -> float:

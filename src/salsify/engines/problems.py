@@ -1,8 +1,52 @@
 """The problems that trees, neighbours, SVMs and the like pose. Each default is that of R's usual engine."""
 
-from attrs import frozen
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from salsify.core.random import Seed
+from attrs import field, frozen
+
+from salsify.core.arguments import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_number,
+    check_positive,
+    is_number,
+    refuse,
+)
+from salsify.core.random import Seed, check_seed
+from salsify.data.labels import Level
+from salsify.engines.kernels import WEIGHT_FUNCTIONS
+
+MAX_TREES = 100_000
+MAX_C_INT = 2**31 - 1
+
+
+def checked(check: Callable[[str, Any], None], only_in: str | None = None) -> dict[str, Any]:
+    """The metadata of a field that the user sets: its check, and the one mode that it is for, if any."""
+    return {"check": check, "only_in": only_in}
+
+
+def _check_size(name: str, value: object, most: int = MAX_C_INT) -> None:
+    check_count(name, value)
+    check_number(name, value, 1, most)
+
+
+def _check_sample(name: str, value: Any) -> None:
+    if not (is_number(value) and 0 < value <= 1):
+        raise refuse(name, value, "a share of the rows, above 0 and up to 1")
+
+
+def _check_held_out(name: str, value: Any) -> None:
+    if not (is_number(value) and 0 <= value < 1):
+        raise refuse(name, value, "a share from 0 to below 1")
+
+
+_check_not_negative = partial(check_number, low=0)
+
+SIZE, N_TREES = checked(_check_size), checked(partial(_check_size, most=MAX_TREES))
+POSITIVE, NOT_NEGATIVE, FLAG = checked(check_positive), checked(_check_not_negative), checked(check_flag)
 
 
 @frozen(kw_only=True)
@@ -10,62 +54,77 @@ class Learning:
     """What every such problem knows of the data.
 
     Attributes:
-        n_classes: The number of classes, or 0 for a numeric outcome.
+        mode: The specification's.
+        n_classes: The number of classes, or 0 in any other mode. It is 2 until there is data.
+        classes: The outcome's own value for each class code.
+        event: The code of the class that counts as the event.
         n_levels: For each column, the number of levels if it holds a factor's codes from 0, and otherwise 0.
         ordered: The columns that hold the codes of an ordered factor.
         seed: An engine receives a whole number, or None if the model has no seed.
     """
 
-    n_classes: int = 0
+    mode: str = "regression"
+    n_classes: int = field()
+    classes: tuple[Level, ...] = ()
+    event: int = 0
     n_levels: tuple[int, ...] = ()
     ordered: tuple[int, ...] = ()
-    seed: Seed = None
+    seed: Seed = field(default=None, metadata=checked(lambda _, seed: check_seed(seed)))
+
+    @n_classes.default
+    def _n_classes_without_data(self) -> int:
+        return 2 if self.mode == "classification" else 0
+
+    @property
+    def unordered(self) -> list[int]:
+        """The columns whose codes have no order that matters: factors of three or more levels, unless ordered."""
+        return [place for place, count in enumerate(self.n_levels) if count > 2 and place not in self.ordered]
 
 
 @frozen(kw_only=True)
 class Cart(Learning):
     """A tree that is grown, and then pruned of splits that save less than `cost_complexity` of the root's error."""
 
-    cost_complexity: float = 0.01
-    tree_depth: int = 30
-    min_n: int = 20
+    cost_complexity: float = field(default=0.01, metadata=NOT_NEGATIVE)
+    tree_depth: int = field(default=30, metadata=SIZE)
+    min_n: int = field(default=20, metadata=SIZE)
 
 
 @frozen(kw_only=True)
 class Bagging(Cart):
-    cost_complexity: float = 0.0
-    min_n: int = 2
-    class_cost: float = 1.0
-    times: int = 11
+    cost_complexity: float = field(default=0.0, metadata=NOT_NEGATIVE)
+    min_n: int = field(default=2, metadata=SIZE)
+    class_cost: float = field(default=1.0, metadata=checked(check_positive, only_in="classification"))
+    times: int = field(default=11, metadata=N_TREES)
 
 
 @frozen(kw_only=True)
 class Forest(Learning):
     """With None, `mtry` is the square root of the number of predictors, and `min_n` is 5, or 10 for classes."""
 
-    mtry: int | None = None
-    trees: int = 500
-    min_n: int | None = None
+    mtry: int | None = field(default=None, metadata=SIZE)
+    trees: int = field(default=500, metadata=N_TREES)
+    min_n: int | None = field(default=None, metadata=SIZE)
 
 
 @frozen(kw_only=True)
 class Boosting(Learning):
-    mtry: int | None = None
-    trees: int = 15
-    min_n: int = 1
-    tree_depth: int = 6
-    learn_rate: float = 0.3
-    loss_reduction: float = 0.0
-    sample_size: float = 1.0
-    stop_iter: int | None = None
-    validation: float = 0.0
+    mtry: int | None = field(default=None, metadata=SIZE)
+    trees: int = field(default=15, metadata=N_TREES)
+    min_n: int = field(default=1, metadata=SIZE)
+    tree_depth: int = field(default=6, metadata=SIZE)
+    learn_rate: float = field(default=0.3, metadata=POSITIVE)
+    loss_reduction: float = field(default=0.0, metadata=NOT_NEGATIVE)
+    sample_size: float = field(default=1.0, metadata=checked(_check_sample))
+    stop_iter: int | None = field(default=None, metadata=SIZE)
+    validation: float = field(default=0.0, metadata=checked(_check_held_out))
 
 
 @frozen(kw_only=True)
 class Neighbors(Learning):
-    neighbors: int = 5
-    weight_func: str = "optimal"
-    dist_power: float = 2.0
+    neighbors: int = field(default=5, metadata=SIZE)
+    weight_func: str = field(default="optimal", metadata=checked(partial(check_choice, choices=WEIGHT_FUNCTIONS)))
+    dist_power: float = field(default=2.0, metadata=POSITIVE)
 
 
 @frozen(kw_only=True)
@@ -73,26 +132,28 @@ class Svm(Learning):
     """Its columns and a numeric outcome come scaled, unless `scaled` is off. `rbf_sigma` is settled from the data."""
 
     kernel: str
-    cost: float = 1.0
-    margin: float = 0.1
-    rbf_sigma: float | None = None
-    degree: int = 1
-    scale_factor: float = 1.0
-    scaled: bool = True
+    cost: float = field(default=1.0, metadata=POSITIVE)
+    margin: float = field(default=0.1, metadata=checked(_check_not_negative, only_in="regression"))
+    rbf_sigma: float | None = field(default=None, metadata=POSITIVE)
+    degree: int = field(default=1, metadata=SIZE)
+    scale_factor: float = field(default=1.0, metadata=POSITIVE)
+    scaled: bool = field(default=True, metadata=FLAG)
 
 
 @frozen(kw_only=True)
 class NaiveBayes(Learning):
-    smoothness: float = 1.0
-    Laplace: float = 0.0
-    usekernel: bool = True
+    smoothness: float = field(default=1.0, metadata=POSITIVE)
+    Laplace: float = field(default=0.0, metadata=NOT_NEGATIVE)
+    usekernel: bool = field(default=True, metadata=FLAG)
 
 
 @frozen(kw_only=True)
 class Discriminant(Learning):
     quadratic: bool
-    penalty: float = 0.0
-    regularization_method: str | None = None
+    penalty: float = field(default=0.0, metadata=checked(partial(check_number, low=0, high=1)))
+    regularization_method: str | None = field(
+        default=None, metadata=checked(partial(check_choice, choices=("shrink_cov",)))
+    )
 
 
 @frozen(kw_only=True)

@@ -18,7 +18,7 @@ from salsify.storage.errors import StorageError, Unlisted, require
 from salsify.storage.migrations import FORMAT, migrate
 from salsify.storage.own import Functions, by_name
 from salsify.storage.reading import Reader
-from salsify.storage.records import parse_records
+from salsify.storage.records import Entry, parse_records
 from salsify.storage.writing import Writer
 from salsify.tuning.results import LastFit
 
@@ -45,6 +45,7 @@ def save_fit(fitted: Fitted | PreparedRecipe, path: str | os.PathLike[str]) -> N
         raise StorageError(f"{path} is a folder or a device, not a file.", "Give the file's own name.")
     writer.write(fitted)
     objects = json.dumps(writer.objects, separators=(",", ":"), allow_nan=False).encode()
+    _check_readable(json.loads(objects), writer)
     header = {"format": FORMAT, "libraries": _versions(writer)}
     try:
         write_archive(path, header, {OBJECTS: objects, ARRAYS: save(writer.arrays), **writer.attachments})
@@ -79,6 +80,19 @@ def load_fit(path: str | os.PathLike[str], functions: Functions | None = None) -
         reason = str(error).partition("\n")[0].rstrip(".")[:200]
         raise StorageError(
             f"{path} is cut, altered or not a file of save_fit(): {reason}.", "Copy it again, or save the fit again."
+        ) from error
+
+
+def _check_readable(entries: list[Entry], writer: Writer) -> None:
+    """Build the fit again from what was written, so that no file is left that `load_fit` would refuse."""
+    try:
+        Reader(writer.own).read(parse_records(entries, writer.arrays, writer.attachments))
+    except Exception as error:
+        # The user's own classes and their libraries may raise anything.
+        reason = str(error).partition("\n")[0].rstrip(".")[:200]
+        raise StorageError(
+            f"The fit holds something that could not be loaded again: {reason}.",
+            "In a step of your own, keep numbers, text, arrays, frames and containers of them.",
         ) from error
 
 

@@ -1,5 +1,6 @@
 """Stored forms of pandas' values, which arguments and users' own steps hold. They outlive pandas' versions."""
 
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -33,11 +34,20 @@ def _join_frame(values: list[Any], index: "pd.Index[Any]", columns: "pd.Index[An
 
 
 def _split_moment(moment: pd.Timestamp) -> dict[str, Any]:
-    return {"utc": moment.to_datetime64(), "zone": moment.tz and str(moment.tz)}
+    return {"utc": moment.to_datetime64(), "zone": moment.tz}
 
 
-def _join_moment(utc: np.datetime64, zone: str | None) -> pd.Timestamp:
+def _join_moment(utc: np.datetime64, zone: tzinfo | str | None) -> pd.Timestamp:
     return pd.Timestamp(utc) if zone is None else pd.Timestamp(utc, tz="UTC").tz_convert(zone)
+
+
+def _split_times(times: Any) -> dict[str, Any]:
+    return {"utc": np.asarray(times if times.tz is None else times.tz_convert(None)), "zone": times.tz}
+
+
+def _join_times(utc: Any, zone: tzinfo | None) -> Any:
+    times = pd.DatetimeIndex(utc)
+    return (times if zone is None else times.tz_localize("UTC").tz_convert(zone)).array
 
 
 CODECS = (
@@ -48,6 +58,14 @@ CODECS = (
     Codec("pandas.Interval", pd.Interval, attributes("left", "right", "closed"), pd.Interval),
     Codec("pandas.CategoricalDtype", pd.CategoricalDtype, attributes("categories", "ordered"), pd.CategoricalDtype),
     Codec("pandas.Categorical", pd.Categorical, attributes("codes", "dtype"), pd.Categorical.from_codes),
+    Codec("pandas.DatetimeArray", pd.arrays.DatetimeArray, _split_times, _join_times),
+    Codec(
+        "pandas.IntervalArray",
+        pd.arrays.IntervalArray,
+        attributes("left", "right", "closed"),
+        pd.arrays.IntervalArray.from_arrays,
+    ),
+    Codec("pandas.Period", pd.Period, lambda period: {"ordinal": period.ordinal, "freq": period.freqstr}, pd.Period),
     Codec("pandas.array", ExtensionArray, _split_extension, _join_extension),
     Codec("pandas.RangeIndex", pd.RangeIndex, attributes("start", "stop", "step", "name"), pd.RangeIndex),
     Codec(

@@ -8,6 +8,7 @@ import attrs
 from salsify.storage.catalogue import declaration_named
 from salsify.storage.codec import codec_named
 from salsify.storage.errors import require
+from salsify.storage.indices import check_sound
 from salsify.storage.own import check_handed, join_instance
 from salsify.storage.records import Record
 
@@ -45,4 +46,8 @@ class Reader:
         declaration = declaration_named(name)
         cls = declaration.load()
         require(isinstance(cls, type) and attrs.has(cls), f"it calls {name!r}, which is not a class of plain data")
-        return cls(**declaration.as_in_code(fields))
+        built = cls(**declaration.as_in_code(fields))
+        # A class whose indices compiled code follows can say whether they are sound.
+        if hasattr(cls, "find_fault"):
+            check_sound(not (fault := built.find_fault()), fault)
+        return built

@@ -2,7 +2,7 @@
 
 import re
 from collections import OrderedDict
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import partial
 from operator import itemgetter
@@ -10,6 +10,7 @@ from typing import Any
 
 from salsify.storage.catalogue import renames_of
 from salsify.storage.codec import Attachment, Codec, attributes
+from salsify.storage.zones import ZONE
 
 
 def _exactly(kind: type, split: Any, join: Any) -> Codec:
@@ -23,6 +24,16 @@ def _members(values: Any) -> dict[str, Any]:
 
 def _text(value: object) -> dict[str, Any]:
     return {"text": str(value)}
+
+
+def _split_clock(moment: datetime | time) -> dict[str, Any]:
+    return _text(moment.replace(tzinfo=None)) | {"fold": moment.fold, "zone": moment.tzinfo}
+
+
+def _join_clock(kind: type[datetime | time], text: str, fold: int, zone: tzinfo | None = None) -> datetime | time:
+    """Format 1 has the offset in the text, and no zone."""
+    moment = kind.fromisoformat(text)
+    return moment.replace(fold=fold, tzinfo=zone or moment.tzinfo)
 
 
 def _split_partial(call: "partial[Any]") -> dict[str, Any]:
@@ -42,11 +53,9 @@ CODECS = (
     _exactly(bytes, lambda value: {"content": Attachment(value, "bin")}, lambda content: bytes(memoryview(content))),
     _exactly(Decimal, _text, lambda text: Decimal(text)),
     _exactly(date, _text, lambda text: date.fromisoformat(text)),
-    _exactly(
-        datetime,
-        lambda moment: _text(moment) | {"fold": moment.fold},
-        lambda text, fold: datetime.fromisoformat(text).replace(fold=fold),
-    ),
+    _exactly(datetime, _split_clock, partial(_join_clock, datetime)),
+    _exactly(time, _split_clock, partial(_join_clock, time)),
+    ZONE,
     _exactly(timedelta, attributes("days", "seconds", "microseconds"), timedelta),
     _exactly(re.Pattern, attributes("pattern", "flags"), re.compile),
     _exactly(itemgetter, lambda value: {"items": value.__reduce__()[1]}, lambda items: itemgetter(*items)),

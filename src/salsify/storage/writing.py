@@ -9,6 +9,7 @@ import attrs
 
 from salsify.core.arrays import Array
 from salsify.formula.memory import Memory
+from salsify.models.learners.estimate import LearnerEstimate
 from salsify.models.networks.estimate import NetworkEstimate
 from salsify.models.spec import ModelFit, ModelSpec
 from salsify.recipes.prepared import TrainedStep
@@ -31,7 +32,7 @@ class Writer:
         self.attachments: dict[str, bytes] = {}
         # Each value is kept beside its place, so that its id is not used again.
         self._places: dict[int, tuple[int, object]] = {}
-        self._own: dict[str, object] = {}
+        self.own: dict[str, object] = {}
         # The objects and keys that lead to the value in hand. A failure leaves them for its message.
         self._trail: list[object] = []
 
@@ -90,7 +91,8 @@ class Writer:
             fields = network.split(fit.estimate.fit.outputs)
             self.objects.append({"type": network.name, "fields": self._encode_each(fields)})
             return {"object": len(self.objects) - 1}
-        return self._encode(fit.native) if id(fit.native) in self._places else None
+        is_kept = isinstance(fit.estimate, LearnerEstimate) or id(fit.native) in self._places
+        return self._encode(fit.native) if is_kept else None
 
     def _split(self, value: Any) -> tuple[str, dict[str, Any]]:
         if (codec := codec_for(value)) is not None:
@@ -109,7 +111,7 @@ class Writer:
 
     def _claim(self, thing: object) -> str:
         name = own_name(thing)
-        if self._own.setdefault(name, thing) is not thing:
+        if self.own.setdefault(name, thing) is not thing:
             raise Unsavable(f"a second function or class named {name!r}", "They are stored by name, so rename one.")
         return name
 

@@ -1,6 +1,6 @@
 """The model with no predictors, with scikit-learn's dummy estimators."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from attrs import frozen
@@ -8,15 +8,30 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from salsify.core.arrays import Floats
 from salsify.design.design import Design
-from salsify.engines.learnt import Learnt
+from salsify.engines.learnt import Answer, Labels, Learnt
 from salsify.engines.problems import Baseline
-from salsify.engines.sklearn.estimator import Call, Estimator
+from salsify.engines.sklearn.estimator import Call, blank, restore
 
 
 @frozen(eq=False)
-class Constant(Estimator):
-    def matrix(self, design: Design) -> Floats:
-        return np.empty((design.n_rows, 0))
+class FittedBaseline(Learnt):
+    """`values` is one number, or the share of each class."""
+
+    values: Floats
+    parameters: dict[str, Any]
+
+    @classmethod
+    def of(cls, model: Any, parameters: dict[str, Any]) -> Self:
+        return cls(model.class_prior_ if hasattr(model, "classes_") else model.constant_[0].astype(float), parameters)
+
+    def predict(self, design: Design) -> Answer:
+        repeated = np.tile(self.values, (design.n_rows, 1))
+        return Answer(repeated if len(self.values) > 1 else repeated[:, 0])
+
+    def engine_object(self, labels: Labels) -> object:
+        if labels.classes:
+            return restore(blank(DummyClassifier(), labels), {}, class_prior_=self.values[labels.class_order])
+        return restore(blank(DummyRegressor(), labels), self.parameters, constant_=np.array([self.values]))
 
 
 def baseline_call(problem: Baseline, **given: Any) -> Call:
@@ -26,4 +41,5 @@ def baseline_call(problem: Baseline, **given: Any) -> Call:
 
 
 def fit_baseline(design: Design, problem: Baseline, **given: Any) -> Learnt:
-    return Constant(baseline_call(problem, **given).fit(np.empty((design.n_rows, 0)), design))
+    call = baseline_call(problem, **given)
+    return FittedBaseline.of(call.fit(call.make(problem), np.empty((design.n_rows, 0)), design), call.parameters)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from attrs import frozen
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 from salsify.core.arrays import Floats, Ints
@@ -12,18 +11,13 @@ from salsify.design.design import Design
 from salsify.engines.learnt import Learnt
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.problems import Discriminant
-from salsify.engines.sklearn.estimator import Call, Estimator
+from salsify.engines.sklearn.estimator import Call
+from salsify.engines.sklearn.fitted_discriminant import FittedLda, FittedQda
 
 # The columns come in moderate units, so a variance below this is rounding.
 SINGULAR = 1e-12
 
 _FIX = 'Drop some predictors, or use regularization_method="shrink_cov".'
-
-
-@frozen(eq=False)
-class Gaussians(Estimator):
-    def matrix(self, design: Design) -> Floats:
-        return stacked(columns_of(design), "F")
 
 
 def discriminant_call(problem: Discriminant, **given: Any) -> Call:
@@ -39,18 +33,18 @@ def discriminant_call(problem: Discriminant, **given: Any) -> Call:
 def fit_discriminant(design: Design, problem: Discriminant, **given: Any) -> Learnt:
     call, x = discriminant_call(problem, **given), stacked(columns_of(design), "C")
     classes = np.asarray(design.outcome, dtype=np.intp)
-    counts = np.bincount(classes)
+    counts, fitted = np.bincount(classes), FittedQda.of if problem.quadratic else FittedLda.of
     if problem.penalty or problem.regularization_method or given.get("reg_param"):
-        return Gaussians(call.fit(x, design))
+        return fitted(call.fit(call.make(problem), x, design), call.parameters)
     _check_spread(x, classes, counts, design.names, problem.quadratic)
     try:
-        model = call.fit(x, design)
+        model = call.fit(call.make(problem), x, design)
     except SalsifyError as error:
         if "not full rank" not in error.found:
             raise
         raise DataError("Within one of the classes, some predictors are constant or collinear.", _FIX) from None
     (_unbias_each if problem.quadratic else _unbias_pooled)(model, x, classes, counts)
-    return Gaussians(model)
+    return fitted(model, call.parameters)
 
 
 def _unbias_pooled(model: Any, x: Floats, classes: Ints, counts: Ints) -> None:

@@ -22,7 +22,7 @@ FAINTEST = 1e-16
 
 
 @frozen(eq=False)
-class Tabled:
+class TabledDensity:
     """The log density at evenly spaced points. A value takes that of the nearest."""
 
     start: float
@@ -36,7 +36,7 @@ class Tabled:
 
 
 @frozen(eq=False)
-class Normal:
+class NormalDensity:
     mean: float
     sd: float
 
@@ -45,11 +45,11 @@ class Normal:
 
 
 @frozen(eq=False)
-class Likelihoods(Learnt):
+class FittedNaiveBayes(Learnt):
     """For each column, its distribution in each class: none if some class has no value of it."""
 
     priors: Floats
-    columns: tuple[tuple[Tabled | Normal, ...], ...]
+    columns: tuple[tuple[TabledDensity | NormalDensity, ...], ...]
 
     def predict(self, design: Design) -> Answer:
         logs = np.repeat(np.log(self.priors)[:, None], design.n_rows, axis=1)
@@ -69,7 +69,7 @@ def naivebayes_call(problem: NaiveBayes) -> str:
 def fit_naivebayes(design: Design, problem: NaiveBayes) -> Learnt:
     classes = np.asarray(design.outcome, dtype=np.intp)
     members = [np.flatnonzero(classes == code) for code in range(problem.n_classes)]
-    columns: list[tuple[Tabled | Normal, ...]] = []
+    columns: list[tuple[TabledDensity | NormalDensity, ...]] = []
     for name, n_levels, column in zip(design.names, problem.n_levels, columns_of(design), strict=True):
         missing = np.isnan(column)
         groups = [rows[~missing[rows]] for rows in members] if missing.any() else members
@@ -83,21 +83,21 @@ def fit_naivebayes(design: Design, problem: NaiveBayes) -> Learnt:
         else:
             columns.append(tuple(_normal(*sample, name) for sample in samples))
     totals = np.bincount(classes, design.weights)
-    return Likelihoods(totals / totals.sum(), tuple(columns))
+    return FittedNaiveBayes(totals / totals.sum(), tuple(columns))
 
 
-def _shares(codes: Floats, weights: Floats | None, n_levels: int, laplace: float) -> Tabled:
+def _shares(codes: Floats, weights: Floats | None, n_levels: int, laplace: float) -> TabledDensity:
     counts = np.bincount(codes.astype(np.intp), weights, n_levels) + laplace
-    return Tabled(0, 1, np.log(np.where(counts > 0, counts / counts.sum(), UNSEEN)))
+    return TabledDensity(0, 1, np.log(np.where(counts > 0, counts / counts.sum(), UNSEEN)))
 
 
-def _normal(values: Floats, weights: Floats | None, name: str) -> Normal:
+def _normal(values: Floats, weights: Floats | None, name: str) -> NormalDensity:
     if values.min() == values.max():
         raise DataError(f"{name} does not vary in one of the classes.", "Make it a factor, or leave usekernel on.")
-    return Normal(*moments(values, weights))
+    return NormalDensity(*moments(values, weights))
 
 
-def _density(values: Floats, weights: Floats | None, smoothness: float) -> Tabled:
+def _density(values: Floats, weights: Floats | None, smoothness: float) -> TabledDensity:
     """R's `density`: the values are shared between the points of a grid, and the grid is smoothed."""
     low, high = values.min(), values.max()
     spread = moments(values, weights)[1] if low < high else 0.0
@@ -114,7 +114,7 @@ def _density(values: Floats, weights: Floats | None, smoothness: float) -> Table
     kernel = np.exp(-((np.arange(1 - GRID, GRID) * step / width) ** 2) / 2) / (width * math.sqrt(2 * math.pi))
     points, spacing = np.linspace(low - 3 * width, high + 3 * width, GRID, retstep=True)
     density = np.interp(points, grid, np.convolve(mass / mass.sum(), kernel, "valid"))
-    return Tabled(float(points[0]), float(spacing), np.log(np.maximum(density, FAINTEST * density.max())))
+    return TabledDensity(float(points[0]), float(spacing), np.log(np.maximum(density, FAINTEST * density.max())))
 
 
 def _quartiles(values: Floats, weights: Floats | None) -> Floats:

@@ -1,21 +1,24 @@
 """Nearest neighbours as kknn scales and weighs them, found by scikit-learn."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from attrs import evolve, frozen
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import counted
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
 from salsify.engines.kernels import neighbor_weights
-from salsify.engines.learnt import Answer, Learnt, fit_largest, once
-from salsify.engines.matrices import spelt_out, stacked
+from salsify.engines.learnt import Answer, Labels, Learnt, fit_largest, once
+from salsify.engines.matrices import spelt_out, spelt_out_names, stacked
+from salsify.engines.passing import calling
 from salsify.engines.problems import Neighbors
-from salsify.engines.sklearn.estimator import Call
+from salsify.engines.sklearn.estimator import Call, restore
 
 MOST_AT_ONCE = 2**22
 
@@ -23,12 +26,17 @@ _OWNERS = {"n_neighbors": "neighbors", "p": "dist_power", "metric": "dist_power"
 
 
 @frozen(eq=False)
-class Search:
-    """The training rows, each column centred and multiplied by its `factor`."""
+class NeighborSearch:
+    """The training `rows`, each column centred and multiplied by its `factor`, and the arguments of their index."""
 
-    index: Any
+    rows: Floats
     center: Floats
     factor: Floats
+    parameters: dict[str, Any]
+
+    @cached_property
+    def index(self) -> Any:
+        return restore(NearestNeighbors(), self.parameters).fit(self.rows)
 
     def nearest(self, design: Design, problem: Neighbors) -> tuple[Floats, Ints]:
         x = stacked(spelt_out(design, problem.n_levels, problem.ordered)[0], "C")
@@ -57,16 +65,12 @@ class Search:
 
 
 @frozen(eq=False)
-class Voters(Learnt):
+class FittedKnn(Learnt):
     """The search may find more neighbours than this problem has, and so serve many."""
 
-    search: Search
+    search: NeighborSearch
     outcome: Floats
     problem: Neighbors
-
-    @property
-    def native(self) -> object:
-        return self.search.index
 
     def predict(self, design: Design) -> Answer:
         problem, k = self.problem, self.problem.neighbors
@@ -88,12 +92,34 @@ class Voters(Learnt):
     def report(self) -> str:
         return f"{counted(self.problem.neighbors, 'neighbor')}, with {self.problem.weight_func} weights"
 
+    def engine_object(self, labels: Labels) -> object:
+        """The columns' scales are the weights of its distance. It finds one more neighbour, which has no vote."""
+        search, problem = self.search, self.problem
+        scaled_back = search.rows / np.where(search.factor > 0, search.factor, np.inf) + search.center
+        rows = pd.DataFrame(scaled_back, columns=spelt_out_names(labels.names, labels.levels, problem.ordered))
+        model = (KNeighborsClassifier if labels.classes else KNeighborsRegressor)(
+            problem.neighbors + 1,
+            weights=partial(_weights_and_zero, problem.weight_func, len(problem.n_levels)),
+            p=problem.dist_power,
+            metric_params={"w": search.factor**problem.dist_power},
+            n_jobs=search.parameters.get("n_jobs"),
+        )
+        if not labels.classes:
+            return model.fit(rows, self.outcome)
+        with quietly():
+            model.fit(rows, np.argsort(labels.class_order)[self.outcome.astype(np.intp)])
+        return restore(model, {}, classes_=labels.sorted_classes)
+
+
+def _weights_and_zero(weight_func: str, n_predictors: int, distances: Floats) -> Floats:
+    return np.pad(neighbor_weights(weight_func, distances, n_predictors), ((0, 0), (0, 1)))
+
 
 def neighbors_call(problem: Neighbors, **given: Any) -> Call:
     return Call(NearestNeighbors, {"n_neighbors": problem.neighbors + 1, "p": problem.dist_power}, given, _OWNERS)
 
 
-def _search(design: Design, problem: Neighbors, given: dict[str, Any]) -> Search:
+def _search(design: Design, problem: Neighbors, given: dict[str, Any]) -> NeighborSearch:
     """A factor's indicators share one spread, and together count as one predictor."""
     columns, sources = spelt_out(design, problem.n_levels, problem.ordered)
     center = np.array([column.mean() for column in columns])
@@ -104,7 +130,11 @@ def _search(design: Design, problem: Neighbors, given: dict[str, Any]) -> Search
     x = stacked(columns, "C")
     x -= center
     x *= factor
-    return Search(neighbors_call(problem, **given).fit(x, design), center, factor)
+    search = NeighborSearch(x, center, factor, neighbors_call(problem, **given).parameters)
+    # The index is built now, since that is when the library checks its arguments.
+    with calling("sklearn", given):
+        _ = search.index
+    return search
 
 
 def fit_neighbors(design: Design, problem: Neighbors, **given: Any) -> Learnt:
@@ -118,6 +148,6 @@ def fit_many_neighbors(design: Design, problems: Sequence[Neighbors], **given: A
         [evolve(problem, weight_func="") for problem in problems],
         "neighbors",
         lambda problem: _search(design, problem, given),
-        lambda search, problem: Voters(search, outcome, problem),
+        lambda search, problem: FittedKnn(search, outcome, problem),
     )
     return [evolve(fit, problem=problem) for fit, problem in zip(fits, problems, strict=True)]

@@ -1,52 +1,60 @@
 """Decision trees, bagged trees and random forests with scikit-learn."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from salsify.core.arrays import Floats
-from salsify.core.errors import counted
+from salsify.core.arguments import is_number
 from salsify.design.design import Design
-from salsify.engines.learnt import Learnt, fit_largest
+from salsify.engines.learnt import fit_largest
 from salsify.engines.matrices import columns_of, stacked
-from salsify.engines.problems import Bagging, Cart, Forest
-from salsify.engines.sklearn.estimator import Call, Estimator
-from salsify.engines.sklearn.pruning import prune
+from salsify.engines.moments import Shift
+from salsify.engines.problems import Bagging, Cart, Forest, Learning
+from salsify.engines.sklearn.estimator import Call
+from salsify.engines.sklearn.fitted_trees import FittedTrees, impurity_unit
+from salsify.engines.trees.precision import Spacing, double_thresholds, outcome_shift, tied_share
 
 _OF_A_TREE = {"max_depth": "tree_depth", "min_samples_split": "min_n", "ccp_alpha": "cost_complexity"}
 _OF_A_FOREST = {"n_estimators": "trees", "max_features": "mtry", "min_samples_split": "min_n"}
 
 
-@frozen(eq=False)
-class Trees(Estimator):
-    @property
-    def trees(self) -> list[Any]:
-        return [each.tree_ for each in getattr(self.model, "estimators_", [self.model])]
+def _grown(call: Call, design: Design, problem: Learning) -> FittedTrees:
+    """The library works in single precision. The trees that come back are on the design's own values."""
+    columns, spacings, parameters = columns_of(design), {}, call.parameters
+    for place, column in enumerate(columns):
+        if not problem.n_levels[place] and tied_share(column):
+            spacings[place], columns[place] = Spacing.learn(column)
+    shift, recoded = Shift(), {"monotonic_cst": call.monotone_signs(design, problem)}
+    if not problem.n_classes:
+        shift = outcome_shift(np.asarray(design.outcome), may_center=parameters.get("criterion") != "poisson")
+        design = evolve(design, outcome=shift.apply(np.asarray(design.outcome)))
+        recoded |= _in_working_units(parameters, shift)
+    model = call.fit(call.make(problem, **recoded), stacked(columns, "F", np.float32), design)
+    fit = FittedTrees.of(model, parameters).before_shift(shift)
 
-    def matrix(self, design: Design) -> Floats:
-        largest = np.finfo(np.float32).max
-        x = stacked(columns_of(design), "C", np.float32)
-        return np.clip(x, -largest, largest, out=x)
-
-    def importance(self) -> Floats:
-        """The fall in the sum of squares, or in Gini impurity times rows, at a column's splits in the average tree."""
-        falls = [t.compute_feature_importances(normalize=False) * t.weighted_n_node_samples[0] for t in self.trees]
-        return np.asarray(np.mean(falls, axis=0))
-
-    def report(self) -> str:
-        trees = self.trees
-        leaves, depth = np.mean([tree.n_leaves for tree in trees]), max(tree.max_depth for tree in trees)
-        size = f"Leaves: {leaves:,.0f}{' on average' * (len(trees) > 1)}. Depth: {depth}"
-        return f"{counted(len(trees), 'tree')}. {size}"
+    # As in rpart, a value that is exactly on the cut goes with those above it.
+    trees, goes_left = fit.trees, not isinstance(problem, Cart)
+    threshold = double_thresholds(trees.threshold, on_cut_goes_left=goes_left)
+    for place, spacing in spacings.items():
+        nodes = np.flatnonzero(trees.column == place)
+        threshold[nodes] = spacing.thresholds(trees.threshold[nodes], on_cut_goes_left=goes_left)
+    return evolve(fit, trees=evolve(trees, threshold=threshold))
 
 
-def _grown(call: Call, design: Design) -> Any:
-    return call.fit(stacked(columns_of(design), "F", np.float32), design)
+def _in_working_units(parameters: dict[str, Any], shift: Shift) -> dict[str, Any]:
+    """The arguments that are in the outcome's units."""
+    recoded = {}
+    if is_number(least := parameters.get("min_impurity_decrease")):
+        recoded["min_impurity_decrease"] = least / impurity_unit(parameters, shift)
+    if is_number(price := parameters.get("ccp_alpha")):
+        recoded["ccp_alpha"] = price / impurity_unit(parameters, shift)
+    if callable(score := parameters.get("oob_score")):
+        recoded["oob_score"] = lambda truth, estimate: score(shift.undo(truth), shift.undo(estimate))
+    return recoded
 
 
 def _growth(problem: Cart) -> dict[str, Any]:
@@ -61,18 +69,19 @@ def cart_call(problem: Cart, **given: Any) -> Call:
     return Call(maker, _growth(problem) | {"random_state": 0}, given, _OF_A_TREE | {"random_state": ""})
 
 
-def fit_cart(design: Design, problem: Cart, **given: Any) -> Learnt:
+def fit_cart(design: Design, problem: Cart, **given: Any) -> FittedTrees:
     return fit_many_cart(design, [problem], **given)[0]
 
 
-def fit_many_cart(design: Design, problems: Sequence[Cart], **given: Any) -> list[Learnt]:
+def fit_many_cart(design: Design, problems: Sequence[Cart], **given: Any) -> list[FittedTrees]:
     """One tree is grown for every `cost_complexity`."""
 
-    def pruned(grown: Any, problem: Cart) -> Learnt:
-        prune(model := copy.copy(grown), problem.cost_complexity)
-        return Trees(model)
-
-    return fit_largest(problems, "cost_complexity", lambda p: _grown(cart_call(p, **given), design), pruned)
+    return fit_largest(
+        problems,
+        "cost_complexity",
+        lambda problem: _grown(cart_call(problem, **given), design, problem),
+        lambda grown, problem: grown.pruned(problem.cost_complexity),
+    )
 
 
 def _forest_call(problem: Bagging | Forest, ours: Mapping[str, Any], given: Mapping[str, Any], owners: Any) -> Call:
@@ -83,16 +92,13 @@ def _forest_call(problem: Bagging | Forest, ours: Mapping[str, Any], given: Mapp
 def bagging_call(problem: Bagging, **given: Any) -> Call:
     ours = _growth(problem) | {"n_estimators": problem.times, "max_features": None}
     if problem.class_cost != 1:
-        ours["class_weight"] = dict.fromkeys(range(problem.n_classes), 1.0) | {0: problem.class_cost}
+        ours["class_weight"] = {problem.classes[0] if problem.classes else "the first class": problem.class_cost}
     owners = _OF_A_TREE | {"n_estimators": "times", "class_weight": "class_cost", "oob_score": ""}
     return _forest_call(problem, ours, given, owners)
 
 
-def fit_bagging(design: Design, problem: Bagging, **given: Any) -> Learnt:
-    model = _grown(bagging_call(problem, **given), design)
-    for each in model.estimators_:
-        prune(each, problem.cost_complexity)
-    return Trees(model)
+def fit_bagging(design: Design, problem: Bagging, **given: Any) -> FittedTrees:
+    return _grown(bagging_call(problem, **given), design, problem).pruned(problem.cost_complexity)
 
 
 def forest_call(problem: Forest, **given: Any) -> Call:
@@ -101,18 +107,12 @@ def forest_call(problem: Forest, **given: Any) -> Call:
     return _forest_call(problem, ours, given, _OF_A_FOREST)
 
 
-def fit_forest(design: Design, problem: Forest, **given: Any) -> Learnt:
-    return Trees(_grown(forest_call(problem, **given), design))
+def fit_forest(design: Design, problem: Forest, **given: Any) -> FittedTrees:
+    return _grown(forest_call(problem, **given), design, problem)
 
 
-def fit_many_forest(design: Design, problems: Sequence[Forest], **given: Any) -> list[Learnt]:
+def fit_many_forest(design: Design, problems: Sequence[Forest], **given: Any) -> list[FittedTrees]:
     """A forest's first trees are the smaller forest of the same seed, though not with its out-of-bag score."""
     if given.get("oob_score"):
         return [fit_forest(design, problem, **given) for problem in problems]
-
-    def first_trees(forest: Any, problem: Forest) -> Learnt:
-        model = copy.copy(forest).set_params(n_estimators=problem.trees)
-        model.estimators_ = forest.estimators_[: problem.trees]
-        return Trees(model)
-
-    return fit_largest(problems, "trees", lambda p: _grown(forest_call(p, **given), design), first_trees)
+    return fit_largest(problems, "trees", lambda p: fit_forest(design, p, **given), lambda fit, p: fit.first(p.trees))

@@ -4,17 +4,28 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import evolve, frozen
 
-from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import EngineError, counted
+from salsify.core.arrays import Floats
+from salsify.core.errors import EngineError
 from salsify.core.printing import call_text
 from salsify.core.random import settled_seed
 from salsify.design.design import Design
-from salsify.engines.learnt import Answer, Learnt, fit_largest
+from salsify.engines.learnt import fit_largest
 from salsify.engines.matrices import spelt_out, stacked
+from salsify.engines.moments import Shift
 from salsify.engines.passing import calling, check_passed
 from salsify.engines.problems import Boosting
+from salsify.engines.trees.precision import LARGEST, Spacing, outcome_shift, tied_share
+from salsify.engines.xgboost.arguments import (
+    IN_OUTCOME_UNITS,
+    OF_OBJECTIVES,
+    check_objective,
+    constraints,
+    in_working_units,
+)
+from salsify.engines.xgboost.fitted import FittedXgboost, column_cuts
+
+USUAL_BINS, ROWS_TO_JUDGE_TIES = 256, 10_000
 
 _OWNERS = {
     **dict.fromkeys(("n_estimators", "nrounds", "num_boost_round"), "trees"),
@@ -41,43 +52,10 @@ def _xgboost() -> Any:
     return xgboost
 
 
-@frozen(eq=False)
-class Booster(Learnt):
-    """`sources` gives, for each of the booster's columns, the predictor that it came from."""
-
-    booster: Any
-    n_classes: int
-    n_levels: tuple[int, ...]
-    sources: Ints
-
-    @property
-    def native(self) -> object:
-        return self.booster
-
-    def predict(self, design: Design) -> Answer:
-        x = stacked(spelt_out(design, self.n_levels)[0], "C", np.float32)
-        values = self.booster.inplace_predict(x).astype(np.float64)
-        if self.n_classes == 2:
-            return Answer(np.stack([values, 1 - values]).T)
-        return Answer(values / values.sum(axis=1, keepdims=True) if self.n_classes else values)
-
-    def importance(self) -> Floats:
-        """Each predictor's share of the gain of all splits."""
-        gains = np.zeros(len(self.n_levels))
-        for column, gain in self.booster.get_score(importance_type="total_gain").items():
-            gains[self.sources[int(column.removeprefix("f"))]] += gain
-        return np.asarray(gains / (gains.sum() or 1))
-
-    def report(self) -> str:
-        return f"{counted(self.booster.num_boosted_rounds(), 'round')} of boosting"
-
-    def first(self, rounds: int) -> "Booster":
-        return evolve(self, booster=self.booster[:rounds])
-
-
 def _parameters(problem: Boosting, given: Mapping[str, Any], share: float | str) -> dict[str, Any]:
-    known = [*_xgboost().XGBRegressor().get_xgb_params(), "nthread"]
+    known = [*_xgboost().XGBRegressor().get_xgb_params(), "nthread", *OF_OBJECTIVES]
     check_passed(given, known, _OWNERS | ({"objective": ""} if problem.n_classes else {}), "xgboost")
+    check_objective(given)
     objective = {0: "reg:squarederror", 2: "binary:logistic"}.get(problem.n_classes, "multi:softprob")
     return {
         "objective": objective,
@@ -98,14 +76,21 @@ def boosting_call(problem: Boosting, **given: Any) -> str:
     return call_text("xgboost.train", rounds, repr(_parameters(problem, given, "mtry / predictors")), "data")
 
 
-def fit_boosting(design: Design, problem: Boosting, **given: Any) -> Booster:
+def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedXgboost:
     xgboost, (columns, sources) = _xgboost(), spelt_out(design, problem.n_levels)
     # It rounds the share down to a count.
     share = min((problem.mtry or 0) / len(problem.n_levels) + 0.01 / len(columns), 1)
-    parameters = _parameters(problem, given, share)
-    # As in parsnip, the first of two classes is the one that is modelled.
-    x, y = stacked(columns, "C", np.float32), np.asarray(design.outcome)
-    y = 1 - y if problem.n_classes == 2 else y
+    parameters = _parameters(problem, given, share) | constraints(given, design.names, problem, sources)
+    spacings = {}
+    for place, column in enumerate(columns):
+        if not problem.n_levels[sources[place]] and _needs_stand_ins(column, given):
+            spacings[place], columns[place] = Spacing.learn(column)
+    x, y, target = stacked(columns, "C", np.float32), np.asarray(design.outcome), Shift()
+    if problem.n_classes == 2:
+        y = (y == problem.event).astype(np.float32)
+    elif parameters["objective"] in IN_OUTCOME_UNITS:
+        target = outcome_shift(y)
+        y, parameters = target.apply(y), parameters | in_working_units(parameters, target)
 
     def part(rows: Any) -> Any:
         weights = None if design.weights is None else design.weights[rows]
@@ -123,11 +108,20 @@ def fit_boosting(design: Design, problem: Boosting, **given: Any) -> Booster:
         booster = xgboost.train(
             parameters, training, problem.trees, verbose_eval=False, **(stopping if problem.stop_iter else {})
         )
-    fit = Booster(booster, problem.n_classes, problem.n_levels, sources)
+    recoded = column_cuts(booster, spacings)
+    fit = FittedXgboost(booster, problem.n_classes, problem.n_levels, sources, problem.event, recoded, target)
     return fit.first(booster.best_iteration + 1) if problem.stop_iter else fit
 
 
-def fit_many_boosting(design: Design, problems: Sequence[Boosting], **given: Any) -> list[Learnt]:
+def _needs_stand_ins(column: Floats, given: Mapping[str, Any]) -> bool:
+    """A histogram joins near values anyway, so ties matter to it only if they are more than a bin's share."""
+    if given.get("tree_method") == "exact":
+        return tied_share(column) > 0
+    size = max(-np.fmin.reduce(column), np.fmax.reduce(column))
+    return bool(size > LARGEST) or tied_share(column[:: len(column) // ROWS_TO_JUDGE_TIES + 1]) > 1 / USUAL_BINS
+
+
+def fit_many_boosting(design: Design, problems: Sequence[Boosting], **given: Any) -> list[FittedXgboost]:
     if any(problem.stop_iter for problem in problems):
         return [fit_boosting(design, problem, **given) for problem in problems]
     return fit_largest(problems, "trees", lambda p: fit_boosting(design, p, **given), lambda fit, p: fit.first(p.trees))

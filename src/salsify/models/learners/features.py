@@ -1,31 +1,21 @@
 """What is done to the columns, and to a numeric outcome, before an engine has them."""
 
-from collections.abc import Sequence
+import math
 from typing import NamedTuple
 
 import numpy as np
 from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Floats, Mask
+from salsify.data.labels import Level
 from salsify.design.design import Design
 from salsify.engines.matrices import columns_of, with_columns
-from salsify.engines.moments import moments
+from salsify.engines.moments import Shift, moments
 from salsify.engines.problems import Learning
 from salsify.formula.encoder import Encoder
 from salsify.models.inputs.reading import CodeEncoder
 
 ROWS_FOR_A_GLANCE = 10_000
-
-
-@frozen
-class Shift:
-    center: float = 0.0
-    scale: float = 1.0
-
-    def apply(self, values: Floats) -> Floats:
-        centred = values - self.center
-        centred /= self.scale
-        return centred
 
 
 @frozen(eq=False)
@@ -51,18 +41,24 @@ class Features:
 
 
 class Kinds(NamedTuple):
-    """What the columns are. `contrasts` numbers those that the formula made from factors."""
+    """What the columns are.
 
-    n_levels: tuple[int, ...]
+    Attributes:
+        levels: For each column, its levels if it holds a factor's codes.
+        ordered: The columns that hold the codes of an ordered factor.
+        contrasts: The columns that the formula made from factors.
+    """
+
+    levels: tuple[tuple[Level, ...], ...]
     ordered: tuple[int, ...]
     contrasts: frozenset[int]
 
     @classmethod
     def of(cls, encoder: Encoder) -> "Kinds":
         coded, ordered = (encoder.coded, encoder.ordered) if isinstance(encoder, CodeEncoder) else ({}, ())
-        terms = [term for term in encoder.parts for _ in range(np.prod([len(part.labels) for part in term]))]
+        terms = [term for term in encoder.parts for _ in range(math.prod(len(part.labels) for part in term))]
         return cls(
-            tuple(len(coded.get(term[0].variable, ())) for term in terms),
+            tuple(coded.get(term[0].variable, ()) for term in terms),
             tuple(place for place, term in enumerate(terms) if term[0].variable in ordered),
             frozenset(place for place, term in enumerate(terms) if len(term) == 1 and term[0].coding is not None),
         )
@@ -84,39 +80,17 @@ def is_moderate(column: Floats) -> bool:
     return 0.1 < shift.scale < 1e3 and abs(shift.center) < 1e3 * shift.scale and bool(np.ptp(_glance(column)))
 
 
-def for_single_precision(columns: Sequence[Floats]) -> dict[int, Shift]:
-    """Trees work in float32, and take a difference under 1e-7 for none. Ordinary columns are left as they are."""
-    shifts = {}
-    for place, column in enumerate(columns):
-        if not _is_ordinary(_glance(column)) and not _is_ordinary(column):
-            distinct = np.unique(column[~np.isnan(column)])
-            if len(distinct) > 1:
-                center = float(distinct[len(distinct) // 2])
-                distances = np.abs(distinct - center)
-                shifts[place] = Shift(center, max(float(np.median(distances)), float(distances.max()) / 1e30))
-    return shifts
-
-
-def _is_ordinary(values: Floats) -> bool:
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    size = max(abs(low), abs(high))
-    return bool(size < 1e30 and high - low > max(1e-2, size / 1e3))
-
-
 def by_outcome(design: Design, problem: Learning) -> dict[int, Floats]:
     """Ranks that put like levels side by side, so that one cut can part them as rpart's best subset would.
 
     With three or more classes, the order is along the first principal component of the levels' shares.
     """
     ranks, y = {}, np.asarray(design.outcome)
-    for place, (column, n_levels) in enumerate(zip(columns_of(design), problem.n_levels, strict=True)):
-        if n_levels < 3 or place in problem.ordered:
-            continue
-        rows = ~np.isnan(column)
-        codes, weights = (
-            column[rows].astype(np.intp),
-            1.0 * rows[rows] if design.weights is None else design.weights[rows],
-        )
+    columns = columns_of(design)
+    for place in problem.unordered:
+        n_levels, rows = problem.n_levels[place], ~np.isnan(columns[place])
+        codes = columns[place][rows].astype(np.intp)
+        weights = np.ones(len(codes)) if design.weights is None else design.weights[rows]
         sizes = np.maximum(np.bincount(codes, weights, n_levels), np.finfo(float).tiny)
         if problem.n_classes > 2:
             cells = codes * problem.n_classes + y[rows].astype(np.intp)

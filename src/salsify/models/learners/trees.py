@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from attrs import frozen
 
 from salsify.core.arguments import verb
 from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed
 from salsify.design.design import Design
-from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Bagging, Boosting, Cart, Forest
-from salsify.models.learners.features import Features, Kinds, by_outcome, for_single_precision
+from salsify.models.learners.features import Features, Kinds, by_outcome
 from salsify.models.learners.model import Learner, at_most, specify
 from salsify.models.model import MODELS
 from salsify.models.spec import ModelSpec
@@ -31,12 +29,7 @@ class TreeModel(Learner):
         return {feature for feature, is_wanted in wanted.items() if is_wanted}
 
     def features(self, design: Design, problems: Sequence[Any], kinds: Kinds) -> Features:
-        problem = problems[0]
-        ranks = by_outcome(design, problem) if isinstance(problem, Cart) else {}
-        shifts = for_single_precision(columns_of(design))
-        # In boosting, the outcome's scale is part of what `loss_reduction` means.
-        outcomes = [] if problem.n_classes or isinstance(problem, Boosting) else [np.asarray(design.outcome)]
-        return Features(ranks, shifts, for_single_precision(outcomes).get(0))
+        return Features(by_outcome(design, problems[0])) if isinstance(problems[0], Cart) else Features()
 
     def settled(self, problems: Sequence[Any], design: Design) -> list[Any]:
         if not isinstance(problems[0], Cart):

@@ -1,30 +1,33 @@
 """Steps that fill in or mark missing values."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
-from attrs import evolve
+import pandas as pd
+from attrs import evolve, frozen
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import DataError, counted, listing, warn
-from salsify.core.quiet import quietly
+from salsify.core.errors import DataError, listing
 from salsify.core.random import Seed, settled_seed
-from salsify.data.columns import time_numbers, wrong_kind
-from salsify.data.factors import MISSING, Factor
-from salsify.data.labels import Level
 from salsify.data.selectors import Selection
-from salsify.data.table import Stored, Table
+from salsify.data.table import Table
+from salsify.design.design import Design
+from salsify.engines.learnt import Labels, Learnt
+from salsify.engines.problems import Forest
 from salsify.formula.encoder import Encoder, check_finite
 from salsify.models.inputs.training import TrainingData
 from salsify.models.outcomes.classes import MAX_CLASSES
 from salsify.models.regression.specs import linear_reg
-from salsify.recipes.selectors import all_predictors
 from salsify.recipes.step import StepOptions, step
+from salsify.recipes.steps.from_others import Helpers, all_missing, as_matrix, helpers_of, imputed, levels_of
 from salsify.recipes.steps.levels import relevelled
-from salsify.recipes.trained import Derived, Mapped, NewColumns, Replaced, report
+from salsify.recipes.trained import Derived, Mapped, NewColumns, Replaced, report, tidy_frame
 from salsify.recipes.training import Training
+
+# As in ipred, a classification tree is grown in full, and a regression tree to these limits of rpart's.
+MIN_SPLIT, MIN_BUCKET, COST_COMPLEXITY = 20, 7, 0.01
 
 
 def filled(x: Floats, value: float) -> Floats:
@@ -34,10 +37,6 @@ def filled(x: Floats, value: float) -> Floats:
 def trimmed_mean(x: Floats, trim: float) -> float:
     cut = min(int(len(x) * trim), (len(x) - 1) // 2)
     return float((np.sort(x)[cut : len(x) - cut] if cut else x).mean())
-
-
-def all_missing(name: str) -> DataError:
-    return DataError(f"Every training value of {name!r} is missing, so there is nothing to impute from.", "Remove it.")
 
 
 def _filling(training: Training, terms: Selection, summary: Callable[[Floats], float]) -> Mapped:
@@ -106,66 +105,6 @@ def step_indicate_na(
     return Derived.alike(indicator, training.names(terms), prefix=prefix).keeping(keep_original_cols)
 
 
-def helpers_of(training: Training, terms: Selection, impute_with: Selection | None) -> dict[str, list[str]]:
-    """For each column to impute, the others that it is imputed from."""
-    pool = training.names(all_predictors() if impute_with is None else impute_with)
-    helpers = {name: [other for other in pool if other != name] for name in training.names(terms)}
-    for name in pool:
-        if training.table.kind(name) == "other":
-            raise wrong_kind(training.table[name], "numbers, text or dates", fix="Leave it out of impute_with.")
-    for name, others in helpers.items():
-        if training.table.kind(name) in ("date", "duration", "other"):
-            raise wrong_kind(training.table[name], "numbers or text", fix="Leave it out of the columns to impute.")
-        if not others:
-            raise DataError(f"There is no other column to impute {name!r} from.", "Add one to impute_with.")
-        if training.table.missing(name).all():
-            raise all_missing(name)
-    return helpers
-
-
-def levels_of(table: Table, names: Sequence[str]) -> dict[str, tuple[Level, ...] | None]:
-    return {name: table.factor(name).levels if table.kind(name) == "nominal" else None for name in names}
-
-
-def _measured(table: Table, name: str) -> Floats:
-    kind = table.kind(name)
-    return time_numbers(table[name], kind, 1) if kind in ("date", "duration") else table.numbers(name)
-
-
-def as_matrix(table: Table, levels: Mapping[str, tuple[Level, ...] | None]) -> Floats:
-    """Rows by columns, with a factor as its training codes. A level that training lacked has a code after those."""
-    columns = [
-        _measured(table, name)
-        if known is None
-        else (f := table.factor(name).led_by(known)).spread(range(len(f.levels)), np.nan)
-        for name, known in levels.items()
-    ]
-    return np.array(columns, dtype=np.float64).T
-
-
-def imputed(
-    table: Table, name: str, guess: Callable[..., Floats], levels: tuple[Level, ...] | None, **learnt: Any
-) -> Stored:
-    """The column, with `guess(rows, **learnt)` where it is missing. For a factor the guesses are codes."""
-    if not len(rows := np.flatnonzero(table.missing(name))):
-        return table.get(name)
-    guesses = guess(table.rows(rows), **learnt)
-    if left := int(np.isnan(guesses).sum()):
-        warn(
-            f"{name!r} stays missing in {counted(left, 'row')}, which lack what it is imputed from. Impute that first."
-        )
-    if levels is None:
-        return _patched(table.numbers(name), rows, guesses)
-    factor = table.factor(name).led_by(levels)
-    return Factor(_patched(factor.codes, rows, np.nan_to_num(guesses, nan=MISSING)), factor.levels, factor.ordered)
-
-
-def _patched(values: "np.ndarray[Any, Any]", rows: Ints, guesses: Floats) -> "np.ndarray[Any, Any]":
-    patched = values.copy()
-    patched[rows] = guesses
-    return patched
-
-
 def linear_guess(rows: Table, encoder: Encoder, coef: Floats) -> Floats:
     design, incomplete = encoder.encode(rows)
     guesses: Floats = design.dot(coef[None])[0]
@@ -195,8 +134,45 @@ def step_impute_linear(
     return Replaced(imputed, learnt, report(rows, "model"))
 
 
-def bagged_guess(rows: Table, helpers: Mapping[str, tuple[Level, ...] | None], model: Any) -> Floats:
-    return np.asarray(model.predict(as_matrix(rows, helpers)), dtype=np.float64)
+@frozen(eq=False)
+class BaggedImputation(Replaced):
+    def tidy(self, type: str | None = None) -> pd.DataFrame:
+        """The `model` of each column is scikit-learn's forest, on the columns that it is imputed from."""
+        rows = [(name, own["model"].engine_object(_labels(own))) for name, own in self.parameters.items()]
+        return tidy_frame(report(rows, "model"), type)
+
+
+def _labels(learnt: Mapping[str, Any]) -> Labels:
+    levels = {place: own for place, own in enumerate(learnt["helpers"].values()) if own}
+    return Labels(tuple(learnt["helpers"]), levels, tuple(learnt["levels"][code] for code in learnt["codes"]))
+
+
+def bagged_guess(rows: Table, helpers: Helpers, model: Learnt, codes: Ints) -> Floats:
+    """For a factor, `codes` has the level of each of the model's classes."""
+    x = as_matrix(rows, helpers)
+    values = model.predict(Design(len(x), tuple(helpers), tuple(x.T))).values
+    return codes[values.reshape(len(x), -1).argmax(axis=1)].astype(np.float64) if len(codes) else values
+
+
+def _bagged(x: Floats, y: Floats, names: list[str], is_class: bool, trees: int, seed: int) -> dict[str, Any]:
+    from salsify.engines.sklearn.trees import fit_forest
+
+    codes, limits = np.empty(0, dtype=np.intp), {}
+    if is_class:
+        codes, y = np.unique(y.astype(np.intp), return_inverse=True)
+    else:
+        limits = {"min_samples_leaf": MIN_BUCKET, "min_impurity_decrease": COST_COMPLEXITY * float(y.var())}
+    mode, min_n = ("classification", 2) if is_class else ("regression", MIN_SPLIT)
+    problem = Forest(
+        mode=mode,
+        n_classes=len(codes),
+        n_levels=(0,) * len(names),
+        mtry=len(names),
+        trees=trees,
+        min_n=min_n,
+        seed=seed,
+    )
+    return {"model": fit_forest(Design(len(x), tuple(names), tuple(x.T), outcome=y), problem, **limits), "codes": codes}
 
 
 @step
@@ -207,7 +183,7 @@ def step_impute_bag(
     trees: int = 25,
     seed_val: Seed = None,
     **_: Unpack[StepOptions],
-) -> Replaced:
+) -> BaggedImputation:
     """Fill missing values from bagged trees on other columns, which may themselves have missing values.
 
     Args:
@@ -216,12 +192,8 @@ def step_impute_bag(
         trees: The number of trees.
         seed_val: Decides the trees. It is random if not given.
     """
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-
     check_count("trees", trees)
-    learnt, table = {}, training.table
-    seed = settled_seed(seed_val)
-    options = {"n_estimators": trees, "max_features": None, "random_state": seed}
+    learnt, table, seed = {}, training.table, settled_seed(seed_val)
     for name, names in helpers_of(training, terms, impute_with).items():
         helpers, own = levels_of(table, names), levels_of(table, [name])
         if (count := len(own[name] or ())) > MAX_CLASSES:
@@ -235,10 +207,6 @@ def step_impute_bag(
             x[np.random.default_rng(seed).choice(gaps, len(x))] = np.nan
         if np.isinf(x).any() or np.isinf(y).any():
             raise DataError(f"{name!r} or one of {listing(names)} has infinite values.")
-        # As in ipred, a classification tree is grown in full, and a regression tree to rpart's limits.
-        limits = {"min_samples_split": 20, "min_samples_leaf": 7, "min_impurity_decrease": 0.01 * y.var()}
-        model = RandomForestRegressor(**options, **limits) if own[name] is None else RandomForestClassifier(**options)
-        with quietly():
-            model.fit(x, y)
-        learnt[name] = {"guess": bagged_guess, "levels": own[name], "helpers": helpers, "model": model}
-    return Replaced(imputed, learnt).showing(model="model")
+        forest = _bagged(x, y, names, own[name] is not None, trees, seed)
+        learnt[name] = {"guess": bagged_guess, "levels": own[name], "helpers": helpers, **forest}
+    return BaggedImputation(imputed, learnt)

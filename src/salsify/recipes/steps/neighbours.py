@@ -11,7 +11,7 @@ from salsify.data.labels import Level
 from salsify.data.selectors import Selection
 from salsify.data.table import Table
 from salsify.recipes.step import StepOptions, step
-from salsify.recipes.steps.imputation import as_matrix, helpers_of, imputed, levels_of
+from salsify.recipes.steps.from_others import as_matrix, helpers_of, imputed, levels_of
 from salsify.recipes.trained import Replaced, report
 from salsify.recipes.training import Training
 
