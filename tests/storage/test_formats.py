@@ -54,8 +54,8 @@ def test_every_listed_name_is_found_where_it_is_said_to_be():
 
 def test_a_renamed_field_keeps_its_name_in_files(path, rewrite, monkeypatch):
     line = evolve(catalogue.declaration_named("TrainingData"), renamed={"older_label": "label"})
-    monkeypatch.setitem(catalogue.declarations(), line.name, line)
     monkeypatch.setitem(catalogue._by_place(), line.place, line)
+    monkeypatch.setitem(catalogue.declarations(), line.name, line)
     sf.save_fit(example("lasso"), path)
     text = []
     rewrite(lambda parts: text.append(str(parts["objects.json"])))

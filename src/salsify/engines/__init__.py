@@ -4,19 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from salsify.engines import problems
-from salsify.engines.registry import FEATURES, Supports, register_engine
+from salsify.engines.registry import FEATURES, register_engine
 from salsify.glm.problem import Glm
 from salsify.nn.problem import Network
 
 _EVERYTHING = {"case_weights", "offset", "penalty", "lasso", "family", "link"}
-
-
-def _register(name: str, problem: type, supports: Supports, **options: Any) -> None:
-    kind = problem.__name__.lower()
-    module = f"salsify.engines.{name}.{kind}"
-    register_engine(
-        name, problem, fit=f"{module}:fit_{kind}", describe=f"{module}:describe_{kind}", supports=supports, **options
-    )
+_ANY_ROWS = {"case_weights", "missing"}
 
 
 def _is_newton(engine_args: Mapping[str, Any]) -> bool:
@@ -37,36 +30,116 @@ def _sklearn_supports(problem: Glm) -> set[str]:
     return _EVERYTHING - {"gaussian": set(), "poisson": {"lasso"}}.get(problem.family, {"offset"})
 
 
-_register("torch", Glm, {*_EVERYTHING, "partitions"}, scaled=_is_newton, fit_many="salsify.engines.torch.glm:fit_path")
-_register("statsmodels", Glm, _statsmodels_supports)
-_register("sklearn", Glm, _sklearn_supports)
-_register(
+register_engine(
+    "torch",
+    Glm,
+    fit="salsify.engines.torch.glm:fit_glm",
+    fit_many="salsify.engines.torch.glm:fit_path",
+    describe="salsify.engines.torch.glm:describe_glm",
+    supports={*_EVERYTHING, "partitions"},
+    scaled=_is_newton,
+)
+register_engine(
+    "statsmodels",
+    Glm,
+    fit="salsify.engines.statsmodels.glm:fit_glm",
+    describe="salsify.engines.statsmodels.glm:describe_glm",
+    supports=_statsmodels_supports,
+)
+register_engine(
+    "sklearn",
+    Glm,
+    fit="salsify.engines.sklearn.glm:fit_glm",
+    describe="salsify.engines.sklearn.glm:describe_glm",
+    supports=_sklearn_supports,
+)
+
+register_engine(
     "torch",
     Network,
-    FEATURES.keys() - {"offset", "missing", "partitions"},
+    fit="salsify.engines.torch.network:fit_network",
     fit_many="salsify.engines.torch.network:fit_networks",
+    describe="salsify.engines.torch.network:describe_network",
+    supports=FEATURES.keys() - {"offset", "missing", "partitions"},
 )
-_register("sklearn", Network, {"case_weights", "penalty"})
-
-
-def _register_learner(name: str, problem: type, module: str, supports: Supports, *, shares_work: bool = False) -> None:
-    kind, module = problem.__name__.lower(), f"salsify.engines.{name}.{module}"
-    fit, many, describe = f"{module}:fit_{kind}", f"{module}:fit_many_{kind}", f"{module}:{kind}_call"
-    register_engine(
-        name, problem, fit=fit, fit_many=many if shares_work else None, describe=describe, supports=supports
-    )
-
-
-_ANY_ROWS = {"case_weights", "missing"}
-_register_learner("sklearn", problems.Cart, "trees", _ANY_ROWS, shares_work=True)
-_register_learner("sklearn", problems.Bagging, "trees", _ANY_ROWS)
-_register_learner("sklearn", problems.Forest, "trees", _ANY_ROWS, shares_work=True)
-_register_learner("sklearn", problems.Boosting, "boosting", _ANY_ROWS, shares_work=True)
-_register_learner(
-    "xgboost", problems.Boosting, "boosting", {*_ANY_ROWS, "sample_size", "loss_reduction"}, shares_work=True
+register_engine(
+    "sklearn",
+    Network,
+    fit="salsify.engines.sklearn.network:fit_network",
+    describe="salsify.engines.sklearn.network:describe_network",
+    supports={"case_weights", "penalty"},
 )
-_register_learner("sklearn", problems.Neighbors, "neighbors", (), shares_work=True)
-_register_learner("sklearn", problems.Svm, "svm", {"case_weights"})
-_register_learner("sklearn", problems.NaiveBayes, "naivebayes", _ANY_ROWS)
-_register_learner("sklearn", problems.Discriminant, "discriminant", ())
-_register_learner("sklearn", problems.Baseline, "baseline", _ANY_ROWS)
+
+register_engine(
+    "sklearn",
+    problems.Cart,
+    fit="salsify.engines.sklearn.trees:fit_cart",
+    fit_many="salsify.engines.sklearn.trees:fit_many_cart",
+    describe="salsify.engines.sklearn.trees:cart_call",
+    supports=_ANY_ROWS,
+)
+register_engine(
+    "sklearn",
+    problems.Bagging,
+    fit="salsify.engines.sklearn.trees:fit_bagging",
+    describe="salsify.engines.sklearn.trees:bagging_call",
+    supports=_ANY_ROWS,
+)
+register_engine(
+    "sklearn",
+    problems.Forest,
+    fit="salsify.engines.sklearn.trees:fit_forest",
+    fit_many="salsify.engines.sklearn.trees:fit_many_forest",
+    describe="salsify.engines.sklearn.trees:forest_call",
+    supports=_ANY_ROWS,
+)
+register_engine(
+    "sklearn",
+    problems.Boosting,
+    fit="salsify.engines.sklearn.boosting:fit_boosting",
+    fit_many="salsify.engines.sklearn.boosting:fit_many_boosting",
+    describe="salsify.engines.sklearn.boosting:boosting_call",
+    supports=_ANY_ROWS,
+)
+register_engine(
+    "xgboost",
+    problems.Boosting,
+    fit="salsify.engines.xgboost.boosting:fit_boosting",
+    fit_many="salsify.engines.xgboost.boosting:fit_many_boosting",
+    describe="salsify.engines.xgboost.boosting:boosting_call",
+    supports={*_ANY_ROWS, "sample_size", "loss_reduction"},
+)
+register_engine(
+    "sklearn",
+    problems.Neighbors,
+    fit="salsify.engines.sklearn.neighbors:fit_neighbors",
+    fit_many="salsify.engines.sklearn.neighbors:fit_many_neighbors",
+    describe="salsify.engines.sklearn.neighbors:neighbors_call",
+)
+register_engine(
+    "sklearn",
+    problems.Svm,
+    fit="salsify.engines.sklearn.svm:fit_svm",
+    describe="salsify.engines.sklearn.svm:svm_call",
+    supports={"case_weights"},
+)
+register_engine(
+    "sklearn",
+    problems.NaiveBayes,
+    fit="salsify.engines.sklearn.naivebayes:fit_naivebayes",
+    describe="salsify.engines.sklearn.naivebayes:naivebayes_call",
+    supports=_ANY_ROWS,
+)
+register_engine(
+    "sklearn",
+    problems.Discriminant,
+    fit="salsify.engines.sklearn.discriminant:fit_discriminant",
+    describe="salsify.engines.sklearn.discriminant:discriminant_call",
+)
+register_engine(
+    "sklearn",
+    problems.Baseline,
+    fit="salsify.engines.sklearn.baseline:fit_baseline",
+    describe="salsify.engines.sklearn.baseline:baseline_call",
+    supports=_ANY_ROWS,
+)

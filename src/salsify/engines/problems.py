@@ -55,7 +55,7 @@ class Learning:
 
     Attributes:
         mode: The specification's.
-        n_classes: The number of classes, or 0 in any other mode. It is 2 until there is data.
+        n_classes: The number of classes in the data, or 0 in any other mode.
         classes: The outcome's own value for each class code.
         event: The code of the class that counts as the event.
         n_levels: For each column, the number of levels if it holds a factor's codes from 0, and otherwise 0.
@@ -64,16 +64,16 @@ class Learning:
     """
 
     mode: str = "regression"
-    n_classes: int = field()
+    n_classes: int = 0
     classes: tuple[Level, ...] = ()
     event: int = 0
     n_levels: tuple[int, ...] = ()
     ordered: tuple[int, ...] = ()
     seed: Seed = field(default=None, metadata=checked(lambda _, seed: check_seed(seed)))
 
-    @n_classes.default
-    def _n_classes_without_data(self) -> int:
-        return 2 if self.mode == "classification" else 0
+    @property
+    def is_classification(self) -> bool:
+        return self.mode == "classification"
 
     @property
     def unordered(self) -> list[int]:

@@ -78,7 +78,8 @@ class Writer:
     def _entry(self, value: Any) -> Entry:
         self._trail.append(value)
         name, fields = self._split(value)
-        encoded = self._encode_each(fields)
+        # What cannot be saved is best described by the model's argument that holds it, so the spec goes first.
+        encoded = self._encode_each({"spec": value.spec} | fields if isinstance(value, ModelFit) else fields)
         if isinstance(value, ModelFit):
             encoded["native"] = self._native(value)
         self._trail.pop()

@@ -35,7 +35,7 @@ class FittedBaseline(Learnt):
 
 
 def baseline_call(problem: Baseline, **given: Any) -> Call:
-    if problem.n_classes:
+    if problem.is_classification:
         return Call(DummyClassifier, {}, given, {"strategy": "", "constant": "", "random_state": ""})
     return Call(DummyRegressor, {}, given)
 

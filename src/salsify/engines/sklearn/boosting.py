@@ -54,7 +54,7 @@ def boosting_call(problem: Boosting, **given: Any) -> Call:
         ours["max_features"] = problem.mtry / len(problem.n_levels) if problem.n_levels else "mtry / predictors"
     if not isinstance(given.get("loss", ""), str):
         raise refuse("loss", given["loss"], "the name of one of scikit-learn's losses")
-    maker = HistGradientBoostingClassifier if problem.n_classes else HistGradientBoostingRegressor
+    maker = HistGradientBoostingClassifier if problem.is_classification else HistGradientBoostingRegressor
     return Call(maker, ours, given, _OWNERS)
 
 
@@ -62,7 +62,7 @@ def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedBoost
     call, n_bins = boosting_call(problem, **given), given.get("max_bins")
     columns = growing_columns(design, problem, n_bins if isinstance(n_bins, int) else MOST_BINS)
     recoded, unit = _for_columns(call, design, problem, columns), 1.0
-    if not problem.n_classes:
+    if not problem.is_classification:
         unit = _outcome_unit(np.asarray(design.outcome), given.get("loss"))
         design = evolve(design, outcome=np.asarray(design.outcome) / unit)
     if given.get("loss") == "poisson":

@@ -31,7 +31,7 @@ def svm_call(problem: Svm, **given: Any) -> Call:
     }
     ours = {"kernel": problem.kernel, "C": problem.cost, **kernel[problem.kernel]}
     owners = _OWNERS | _BY_KERNEL[problem.kernel]
-    if problem.n_classes:
+    if problem.is_classification:
         return Call(SVC, ours, given, owners)
     return Call(SVR, ours | {"epsilon": problem.margin}, given, owners)
 
@@ -39,10 +39,10 @@ def svm_call(problem: Svm, **given: Any) -> Call:
 def fit_svm(design: Design, problem: Svm, **given: Any) -> Learnt:
     call = svm_call(problem, **given)
     model = call.make(problem)
-    if problem.n_classes:
+    if problem.is_classification:
         model = CalibratedClassifierCV(model, cv=_folds(design, problem), ensemble=False)
     call.fit(model, stacked(columns_of(design), "C"), design)
-    if (model.calibrated_classifiers_[0].estimator if problem.n_classes else model).fit_status_:
+    if (model.calibrated_classifiers_[0].estimator if problem.is_classification else model).fit_status_:
         warn("The sklearn engine stopped before the SVM had converged. Raise max_iter.", ConvergenceWarning)
     return FittedSvm.of(model, call.parameters)
 

@@ -29,7 +29,7 @@ def _grown(call: Call, design: Design, problem: Learning) -> FittedTrees:
         if not problem.n_levels[place] and tied_share(column):
             spacings[place], columns[place] = Spacing.learn(column)
     shift, recoded = Shift(), {"monotonic_cst": call.monotone_signs(design, problem)}
-    if not problem.n_classes:
+    if not problem.is_classification:
         shift = outcome_shift(np.asarray(design.outcome), may_center=parameters.get("criterion") != "poisson")
         design = evolve(design, outcome=shift.apply(np.asarray(design.outcome)))
         recoded |= _in_working_units(parameters, shift)
@@ -64,7 +64,7 @@ def _growth(problem: Cart) -> dict[str, Any]:
 
 
 def cart_call(problem: Cart, **given: Any) -> Call:
-    maker = DecisionTreeClassifier if problem.n_classes else DecisionTreeRegressor
+    maker = DecisionTreeClassifier if problem.is_classification else DecisionTreeRegressor
     # The seed only breaks ties between splits, and a single tree should not be random.
     return Call(maker, _growth(problem) | {"random_state": 0}, given, _OF_A_TREE | {"random_state": ""})
 
@@ -85,7 +85,7 @@ def fit_many_cart(design: Design, problems: Sequence[Cart], **given: Any) -> lis
 
 
 def _forest_call(problem: Bagging | Forest, ours: Mapping[str, Any], given: Mapping[str, Any], owners: Any) -> Call:
-    maker = RandomForestClassifier if problem.n_classes else RandomForestRegressor
+    maker = RandomForestClassifier if problem.is_classification else RandomForestRegressor
     return Call(maker, {**ours, "random_state": problem.seed}, given, owners)
 
 
@@ -102,7 +102,7 @@ def fit_bagging(design: Design, problem: Bagging, **given: Any) -> FittedTrees:
 
 
 def forest_call(problem: Forest, **given: Any) -> Call:
-    min_n = max(problem.min_n or (10 if problem.n_classes else 5), 2)
+    min_n = max(problem.min_n or (10 if problem.is_classification else 5), 2)
     ours = {"n_estimators": problem.trees, "max_features": problem.mtry or "sqrt", "min_samples_split": min_n}
     return _forest_call(problem, ours, given, _OF_A_FOREST)
 

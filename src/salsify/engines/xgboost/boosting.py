@@ -54,11 +54,11 @@ def _xgboost() -> Any:
 
 def _parameters(problem: Boosting, given: Mapping[str, Any], share: float | str) -> dict[str, Any]:
     known = [*_xgboost().XGBRegressor().get_xgb_params(), "nthread", *OF_OBJECTIVES]
-    check_passed(given, known, _OWNERS | ({"objective": ""} if problem.n_classes else {}), "xgboost")
+    check_passed(given, known, _OWNERS | ({"objective": ""} if problem.is_classification else {}), "xgboost")
     check_objective(given)
-    objective = {0: "reg:squarederror", 2: "binary:logistic"}.get(problem.n_classes, "multi:softprob")
+    for_classes = "multi:softprob" if problem.n_classes > 2 else "binary:logistic"
     return {
-        "objective": objective,
+        "objective": for_classes if problem.is_classification else "reg:squarederror",
         **({"num_class": problem.n_classes} if problem.n_classes > 2 else {}),
         "eta": problem.learn_rate,
         "max_depth": problem.tree_depth,
