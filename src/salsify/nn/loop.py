@@ -19,7 +19,7 @@ from salsify.nn.runtime import same_draws_after
 PROGRESS_AFTER_SECONDS = 3
 
 
-class Learner(Protocol):
+class Trainable(Protocol):
     """What the loop trains. It finds its own gradients, and may find those of several models at once."""
 
     parameters: list[Tensor]
@@ -55,11 +55,11 @@ def shuffled_batches(n_rows: int, size: int | None, device: torch.device) -> tup
     return torch.randperm(n_rows).to(device), [*batches, slice(starts[-1], None)]
 
 
-def train(learner: Learner, options: TrainingOptions) -> Run:
+def train(learner: Trainable, options: TrainingOptions) -> Run:
     return train_in_step([learner], [options])[0]
 
 
-def train_in_step(learners: Sequence[Learner], all_options: Sequence[TrainingOptions]) -> list[Run]:
+def train_in_step(learners: Sequence[Trainable], all_options: Sequence[TrainingOptions]) -> list[Run]:
     """Train learners that share their batches, and where one's `backward` finds the gradients of all."""
     trainers = [_Trainer(learner, options) for learner, options in zip(learners, all_options, strict=True)]
     verbose, epochs = all_options[0].verbose, max(options.epochs for options in all_options)
@@ -86,7 +86,7 @@ def _already_found() -> None:
 class _Trainer:
     """A learner's own part of the loop: its optimiser, its history, and when it stops."""
 
-    def __init__(self, learner: Learner, options: TrainingOptions) -> None:
+    def __init__(self, learner: Trainable, options: TrainingOptions) -> None:
         self.learner, self.options = learner, options
         self.optimizer = make_optimizer(learner.parameters, options)
         self.rows: list[dict[str, float]] = []
