@@ -12,7 +12,7 @@ from salsify.core.arguments import check_names, refuse, verb
 from salsify.core.errors import EngineError, did_you_mean, listing
 from salsify.core.printing import call_text
 
-Deferred: TypeAlias = Callable[..., Any] | str
+EngineFunction: TypeAlias = Callable[..., Any] | str
 Supports: TypeAlias = Collection[str] | Callable[[Any], Collection[str]]
 
 FEATURES = {
@@ -54,11 +54,11 @@ _R_ENGINES |= {"liquidSVM", "klaR", "naivebayes", "MASS", "mda", "sda", "sparsed
 class Engine:
     name: str
     problem: type
-    deferred_fit: Deferred
+    deferred_fit: EngineFunction
     supports: Supports
-    deferred_describe: Deferred | None
+    deferred_describe: EngineFunction | None
     scaled: Callable[[Mapping[str, Any]], bool] | None
-    deferred_fit_many: Deferred | None
+    deferred_fit_many: EngineFunction | None
 
     @cached_property
     def fit(self) -> Callable[..., Any]:
@@ -101,7 +101,7 @@ class Engine:
         return str(_load(self.deferred_describe)(problem, **settled))
 
 
-def _load(deferred: Deferred) -> Callable[..., Any]:
+def _load(deferred: EngineFunction) -> Callable[..., Any]:
     try:
         return pkgutil.resolve_name(deferred) if isinstance(deferred, str) else deferred
     except (ImportError, AttributeError, ValueError) as error:
@@ -116,10 +116,10 @@ def register_engine(
     name: str,
     problem: type,
     *,
-    fit: Deferred,
-    fit_many: Deferred | None = None,
+    fit: EngineFunction,
+    fit_many: EngineFunction | None = None,
     supports: Supports = (),
-    describe: Deferred | None = None,
+    describe: EngineFunction | None = None,
     scaled: Callable[[Mapping[str, Any]], bool] | None = None,
 ) -> None:
     """Make an engine available to every model that poses `problem`. A name that is taken is replaced.
@@ -156,9 +156,9 @@ def find_engine(name: object, problem: type, model: str) -> Engine:
     if not isinstance(name, str):
         raise refuse("engine", name, f"one of {listing(known, last='or')}")
     if name in _R_ENGINES and name not in known:
-        raise EngineError(f"{name!r} is an engine of R's.", f"For {model}(), use engine={listing(known, last='or')}.")
+        raise EngineError(f"{name!r} is an engine of R's.", f"For {model}, use engine={listing(known, last='or')}.")
     if name not in known:
         raise EngineError(
-            f"{model}() has no engine {name!r}.", did_you_mean(name, known) or f"Its engines are {listing(known)}."
+            f"{model} has no engine {name!r}.", did_you_mean(name, known) or f"Its engines are {listing(known)}."
         )
     return known[name]

@@ -149,7 +149,7 @@ def parameter_set(*given: Any, **named: Any) -> ParameterSet:
                 "a parameter",
                 each,
                 "one such as penalty() or mtry(range=[1, 5])",
-                "Call it, with brackets." * callable(each),
+                "Call it, with brackets." if callable(each) else "",
             )
     if len(dict(pairs)) < len(pairs):
         raise ArgumentError("Two parameters have the same name.", "Give each its id as a keyword.")

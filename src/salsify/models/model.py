@@ -36,6 +36,11 @@ class Model(ABC):
     problem: type
     problem_args: tuple[str, ...]
 
+    @property
+    def described(self) -> str:
+        """What a message calls it. A variant adds what sets it apart, as in "linear_reg() with random effects"."""
+        return f"{self.name}()"
+
     @abstractmethod
     def pose(self, mode: str, args: Mapping[str, Any]) -> Any:
         """The problem that these arguments stand for. It refuses bad ones."""

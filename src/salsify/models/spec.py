@@ -39,7 +39,7 @@ class ModelSpec(Staged, Tunable):
 
     @backend.default
     def _find_engine(self) -> Engine:
-        return find_engine(self.engine, self.model.problem, self.model.name)
+        return find_engine(self.engine, self.model.problem, self.model.described)
 
     @classmethod
     def of(
@@ -85,7 +85,7 @@ class ModelSpec(Staged, Tunable):
         check_no_marks([mark.id for mark in self.marks()], f"{self.model.name}()")
         self.model.check_settled(self.args)
         problem, engine = self.pose(), self.backend
-        engine.require(problem, self.model.needs(problem), f"{self.model.name}()")
+        engine.require(problem, self.model.needs(problem), self.model.described)
         engine.check_arguments(self.engine_args, also=self.model.problem_args)
         return problem, engine, {n: v for n, v in self.engine_args.items() if n not in self.model.problem_args}
 
@@ -205,7 +205,7 @@ def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[M
     present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
     for problem in problems:
         needed = {feature for feature, array in present.items() if array is not None} | model.needs(problem)
-        engine.require(problem, needed, f"{model.name}()")
+        engine.require(problem, needed, model.described)
     trained = model.train(problems, prepared, engine, engine_args)
     return [
         ModelFit(prepared.encoder, prepared.outcome, estimate, training, native, spec)

@@ -49,7 +49,9 @@ class Pair:
 
     @property
     def digits(self) -> int | None:
-        gaps = [self.coefficients, self.predictions, *[self.errors] * (self.second != REFERENCE)]
+        gaps = [self.coefficients, self.predictions]
+        if self.second != REFERENCE:
+            gaps.append(self.errors)
         return min((gap.digits for gap in gaps if gap.digits is not None), default=None)
 
     @property

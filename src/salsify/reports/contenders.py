@@ -7,6 +7,8 @@ from typing import TypeAlias
 from salsify.core.arguments import refuse
 from salsify.core.errors import ArgumentError, listing
 from salsify.engines.registry import Engine, engines_for
+from salsify.formula.scope import Formula
+from salsify.formula.terms import expand
 from salsify.hyperparameters.marks import check_no_marks
 from salsify.models.spec import ModelSpec
 from salsify.workflows.workflow import Workflow
@@ -18,7 +20,7 @@ _WANTED = "a list of engines' names, or a dict of labels to models"
 
 def contenders_of(workflow: Workflow, engines: Engines) -> dict[str, ModelSpec]:
     if engines is None:
-        own = workflow.extract_spec_parsnip()
+        own = _spec_for_formula(workflow)
         others = [each.name for each in engines_for(own.model.problem) if _is_installed(each)]
         engines = list(dict.fromkeys([own.engine, *others]))
     specs = {label: _spec(workflow, label, given) for label, given in _labelled(engines).items()}
@@ -28,6 +30,12 @@ def contenders_of(workflow: Workflow, engines: Engines) -> dict[str, ModelSpec]:
         modes = listing((f"{label!r} is for {spec.mode}" for label, spec in specs.items()), quote=False)
         raise ArgumentError(f"The models do not predict the same kind of thing: {modes}.", "Give them one mode.")
     return specs
+
+
+def _spec_for_formula(workflow: Workflow) -> ModelSpec:
+    """A formula's special terms can call for a variant of the model, which has engines of its own."""
+    spec, formula = workflow.extract_spec_parsnip(), workflow.model_formula or workflow.preprocessor
+    return spec.for_terms(expand(formula.sides, ())) if isinstance(formula, Formula) else spec
 
 
 def _is_installed(engine: Engine) -> bool:
@@ -54,6 +62,6 @@ def _spec(workflow: Workflow, label: str, given: object) -> ModelSpec:
         return given
     if not isinstance(given, str):
         raise refuse(f"engines[{label!r}]", given, "an engine's name, or a model that has not been fitted")
-    own = workflow.extract_spec_parsnip()
+    own = _spec_for_formula(workflow)
     shared = {name: value for name, value in own.engine_args.items() if name in own.model.problem_args}
     return own if given == own.engine else own.set_engine(given, **shared)

@@ -36,9 +36,9 @@ class Drawing(NamedTuple):
 
 def drawings_of(found: Findings) -> dict[str, Drawing]:
     """The plots that this comparison has, by type."""
-    drawings, rows = {}, f"the {found.scored_on} rows{', pooled' * (found.n_resamples > 1)}"
+    drawings, rows = {}, f"the {found.scored_on} rows{', pooled' if found.n_resamples > 1 else ''}"
     if found.coefficients:
-        some = f", for the {MOST_TERMS} terms that differ or matter most" * (len(found.wide()) > MOST_TERMS + 1)
+        some = f", for the {MOST_TERMS} terms that differ or matter most" if len(found.wide()) > MOST_TERMS + 1 else ""
         caption = f"Coefficients, with 95% Wald intervals where there are standard errors{some}."
         drawings["coefficients"] = Drawing("Coefficients", caption, _coefficients)
     if np.isfinite(found.scores[".estimate"]).any():
@@ -47,14 +47,12 @@ def drawings_of(found: Findings) -> dict[str, Drawing]:
         )
         drawings["metrics"] = Drawing("Metrics", caption, _metrics)
     if drawn := [points for points in found.points.values() if len(points)]:
-        what = "ROC curves" if "level" in drawn[0] else "Observed and predicted values"
-        sample = f" ({MOST_POINTS:,} of them)" * (len(drawn[0]) == MOST_POINTS and "level" not in drawn[0])
-        sample += f", for up to {MOST_CLASSES} classes" * (
-            "level" in drawn[0] and drawn[0]["level"].nunique() == MOST_CLASSES
-        )
-        drawings["predictions"] = Drawing(
-            "Metrics", f"{what} on {rows}{sample}.", _roc if "level" in drawn[0] else _scatter
-        )
+        if "level" in drawn[0]:
+            some = f", for up to {MOST_CLASSES} classes" if drawn[0]["level"].nunique() == MOST_CLASSES else ""
+            drawings["predictions"] = Drawing("Metrics", f"ROC curves on {rows}{some}.", _roc)
+        else:
+            some = f" ({MOST_POINTS:,} of them)" if len(drawn[0]) == MOST_POINTS else ""
+            drawings["predictions"] = Drawing("Metrics", f"Observed and predicted values on {rows}{some}.", _scatter)
     drawings["timings"] = Drawing("Times", "The time of one fit, and of one prediction of all the rows.", _timings)
     if any(entry.history is not None and "loss" in entry.history for entry in found.entries):
         drawings["history"] = Drawing(
@@ -65,7 +63,7 @@ def drawings_of(found: Findings) -> dict[str, Drawing]:
 
 def _names(found: Findings) -> dict[str, str]:
     """Each label as it is drawn."""
-    names = [*found.ran, *[REFERENCE] * (found.reference is not None)]
+    names = [*found.ran] if found.reference is None else [*found.ran, REFERENCE]
     return dict(zip(names, labels(names, 26), strict=True))
 
 

@@ -54,7 +54,7 @@ def _agreement(found: Findings) -> Section:
     return Section(
         "Agreement",
         f"The largest gap within each pair. Engines agree if they share at least {DIGITS_TO_AGREE} digits throughout."
-        + " A reference is allowed its rounding." * (found.reference is not None),
+        + ("" if found.reference is None else " A reference is allowed its rounding."),
         ["pair", "result", "digits", "coefficients", "std. errors", "predictions", "same class"],
         rows,
         2,
@@ -95,7 +95,7 @@ def _metrics(found: Findings) -> Section:
     if found.scored_on == "training":
         caption = "These are training-set figures, so they flatter every engine."
     if table["engine"].nunique() > 1:
-        caption += f" Differences are from {found.baseline}{', paired by resample' * (found.n_resamples > 1)}."
+        caption += f" Differences are from {found.baseline}{', paired by resample' if found.n_resamples > 1 else ''}."
     header = [
         "metric",
         "engine",
@@ -127,5 +127,5 @@ def _notes(found: Findings) -> Section:
         for note in sorted(entry.notes, key=lambda note: note.split):
             engines.setdefault(text_of(note), {})[entry.label] = None
     rows = [[", ".join(labels), text] for text, labels in engines.items()]
-    more = f" collect_notes() has {len(rows) - MOST_NOTES:,} more." * (len(rows) > MOST_NOTES)
+    more = f" collect_notes() has {len(rows) - MOST_NOTES:,} more." if len(rows) > MOST_NOTES else ""
     return Section("Notes", f"The errors and warnings of the fits.{more}", ["engine", "note"], rows[:MOST_NOTES], 2)

@@ -147,7 +147,8 @@ def _in_coefficients(found: Findings, pair: Pair, subject: str, other: str) -> I
         yield f"The coefficients agree, but their standard errors are up to {number(pair.errors.largest, 3)} apart."
     for label in (subject, other):
         if alone := [term for term in pair.unshared if term in found.coefficients[label].index]:
-            yield f"Only {'the ' * (label == REFERENCE)}{label} has {listing(alone, quote=False, most=12)}."
+            owner = "the reference" if label == REFERENCE else label
+            yield f"Only {owner} has {listing(alone, quote=False, most=12)}."
 
 
 def _reference_details(found: Findings, pair: Pair) -> Iterator[str]:

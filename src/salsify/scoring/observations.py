@@ -182,7 +182,7 @@ def _check_named_levels(names: Sequence[str], levels: list[Level], truth: str) -
             raise ColumnError(
                 f"{name!r} is named for the class {name.removeprefix(PREFIX)!r}, and {truth!r} has {listing(levels)}.",
                 "Give the column of one of these classes, or rename it."
-                + " Or say which class it scores with event_level." * (len(names) == 1),
+                + (" Or say which class it scores with event_level." if len(names) == 1 else ""),
             )
 
 

@@ -130,7 +130,8 @@ def plot_confusion(table: pd.DataFrame, type: str) -> "ggplot":
         cells["text"] = [f"{count:,.0f}" if count % 1 == 0 else f"{count:,.1f}" for count in cells["n"]]
         across, down = np.arange(float(len(names))), -np.arange(float(len(names)))
         plot = p9.ggplot(cells, p9.aes("x", "y", fill="n")) + p9.geom_tile(color="white")
-        plot += [p9.geom_text(p9.aes(label="text"), size=11 if len(names) < 7 else 8)] * (len(names) <= MOST_COUNTED)
+        if len(names) <= MOST_COUNTED:
+            plot += p9.geom_text(p9.aes(label="text"), size=11 if len(names) < 7 else 8)
         plot += p9.scale_fill_gradient(low="#F4F8FB", high="#56B4E9", guide=None)
     else:
         right, shares = counts.sum(axis=0).cumsum() / counts.sum(), counts / np.maximum(counts.sum(axis=0), 1e-300)

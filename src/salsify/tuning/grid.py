@@ -98,7 +98,7 @@ def last_fit(
         raise refuse("split", split, "an initial_validation_split()" if add_validation_set else "an initial_split()")
     once = Resamples("The testing rows", (Split(split.data, split.fitted_to, split.held_out),))
     known = MODES[check_workflow(workflow).extract_spec_parsnip().settled_mode()].options
-    options = dict(given_options(options, known, "last_fit", ("metrics", "add_validation_set", "seed")))
+    options = given_options(options, known, "last_fit", ("metrics", "add_validation_set", "seed"))
     results = fit_resamples(workflow, once, metrics, save_pred=True, extract=_itself, seed=seed, **options)
     return LastFit(**asdict(results, recurse=False))
 

@@ -54,8 +54,10 @@ def plot_results(table: pd.DataFrame, ranges: ParameterSet, type: str) -> "ggplo
     if type == "marginals" and len(lines.categories) <= min(MOST_LINES, max(table[".config"].nunique() // 2, 1)):
         plot = p9.ggplot(points.assign(x=axes[first][0], line=lines), p9.aes("x", "y", color="line", group="line"))
         plot += [p9.geom_point(), colours(len(lines.categories)), p9.facet_wrap("metric", ncol=1, scales="free_y")]
-        plot += [p9.geom_line()] * (axes[first][0].nunique() > 1)
-        plot += [p9.scale_x_continuous(breaks=whole_breaks)] * (axes[first][0].dtype.kind in "iu")
+        if axes[first][0].nunique() > 1:
+            plot += p9.geom_line()
+        if axes[first][0].dtype.kind in "iu":
+            plot += p9.scale_x_continuous(breaks=whole_breaks)
         plot += p9.labs(x=axes[first][1], y=_MEAN, color=label(", ".join(others)))
         return themed(plot, width=6.5, height=height, legend=lines.categories)
     numeric = [(values, title) for values, title in axes.values() if values.dtype.kind in "iuf"]

@@ -79,7 +79,7 @@ class TuneResults(Printable):
         scores = scores[np.array([split.id != "Apparent" for split in self.resamples])[scores["split"]]]
         keys = [".metric", ".estimator", *metric_keys(scores)[1:]]
         groups = scores.groupby(["candidate", *metric_keys(scores)], dropna=False)
-        table = groups[".estimate"].agg(mean="mean", n="count", std_err="sem")
+        table: pd.DataFrame = groups[".estimate"].agg(mean="mean", n="count", std_err="sem")
         table = table.assign(**{".estimator": groups[".estimator"].first()}).reset_index(metric_keys(scores))
         table = table[[*keys, "mean", "n", "std_err"]]
         own = self.candidates.loc[table.index]

@@ -152,7 +152,9 @@ class Predictor(Printable, ABC):
         return score_groups(chosen, observations, Groups(), estimator=None, na_rm=True)
 
 
-def given_options(options: Mapping[str, Any], known: Collection[str], caller: str, also: Collection[str]) -> Options:
+def given_options(
+    options: Mapping[str, Any], known: Collection[str], caller: str, also: Collection[str]
+) -> dict[str, Any]:
     """Those that have a value. `also` names the caller's other arguments, to suggest one for a misspelt name."""
     given = {name: value for name, value in options.items() if value is not None}
     if given:

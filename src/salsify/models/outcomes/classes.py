@@ -110,8 +110,8 @@ class ClassOutcome(Outcome):
         probabilities = means[[f".pred_{level_text(level)}" for level in classes.categories.tolist()]].to_numpy()
         given = classes.codes.where(classes.codes != MISSING).groupby(groups)
         codes = given.min().mask(given.min() < given.max(), probabilities.argmax(axis=1)).fillna(MISSING).astype(int)
-        means.insert(0, ".pred_class", pd.Categorical.from_codes(codes, classes.categories, ordered=classes.ordered))
-        return means
+        chosen = pd.Categorical.from_codes(codes, classes.categories, ordered=classes.ordered)
+        return pd.concat([pd.DataFrame({".pred_class": chosen}), means], axis=1)
 
 
 def class_columns(outcome: Outcome, rows: Floats, prefix: str = ".pred_") -> dict[str, Floats]:
