@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -41,6 +41,11 @@ def one_blas_thread(n_columns: int) -> Iterator[None]:
             yield
     finally:
         _OWNER.release()
+
+
+def threads_if_large(n_numbers: float) -> AbstractContextManager[None]:
+    """Small work keeps BLAS to one thread. Its threads would spend longer waiting for each other than working."""
+    return one_blas_thread(0) if n_numbers < SMALL_WORK else nullcontext()
 
 
 def in_threads(function: Callable[[T], R], items: Sequence[T], *, n_numbers: int) -> list[R]:

@@ -192,8 +192,8 @@ class Design:
 
     @cached_property
     def cross_products(self) -> Array | Bordered:
-        """`X' W X` under the case weights. Finding the rank needs it, and least squares then has it for nothing."""
-        return self.gram(self.weights)
+        """`bordered_gram` under the case weights. Finding the rank needs it, and least squares then has it free."""
+        return self.gram(self.weights) if self.largest_factor is None else self.bordered_gram(self.weights)
 
     def sums_by(self, groups: Ints, n_groups: int, weights: Floats) -> Floats:
         """The weighted sum of each column in each group of rows, with a row for each column."""

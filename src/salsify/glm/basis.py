@@ -9,9 +9,12 @@ from scipy.linalg import solve_triangular
 from salsify.core.arrays import Floats, Ints
 from salsify.design.design import Design
 from salsify.design.scaling import Scaling, standardize
+from salsify.glm.bordered_rank import find_bordered_rank
 from salsify.glm.newton import sample_of
 from salsify.glm.problem import Glm
 from salsify.glm.rank import Rank, clearly_independent, find_rank
+from salsify.optimization.bordered import Bordered
+from salsify.optimization.factorization import dense_matrix
 
 # The share of its length below which lm and glm take what is left of a column for nothing.
 ALIASED_IN_LM = 1e-7
@@ -96,5 +99,8 @@ def _rank(design: Design, scaling: Scaling, tolerance: float, by_sample: bool) -
         if clearly_independent(sample.gram(), squared_lengths, floors):
             return everything
     gram = design.cross_products
-    uncentred = gram.diagonal() + 2 * shift * gram[0] + shift**2 * gram[0, 0]
-    return find_rank(design, gram, tolerance * np.sqrt(np.abs(uncentred)))
+    squares, sums = gram.diagonal(), gram @ np.eye(1, n_columns)[0]
+    floors = tolerance * np.sqrt(np.abs(squares + 2 * shift * sums + shift**2 * squares[0]))
+    if isinstance(gram, Bordered) and (rank := find_bordered_rank(design, gram, floors)) is not None:
+        return rank
+    return find_rank(design, dense_matrix(gram), floors)

@@ -39,4 +39,4 @@ def pooled(likelihood: Likelihood) -> Likelihood | None:
         rest = rest // term.n_codes
     totals, shell = totals[occupied], design.rows(slice(len(occupied)))
     fewer = evolve(shell, factors=tuple(reversed(factors)), outcome=sums[occupied] / totals, weights=totals)
-    return Likelihood(fewer, likelihood.family)
+    return evolve(likelihood, design=fewer)

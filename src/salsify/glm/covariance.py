@@ -3,10 +3,10 @@
 import math
 from functools import cached_property
 
-import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array
+from salsify.core.threads import one_blas_thread
 from salsify.glm.basis import ChangeOfBasis
 from salsify.optimization.factorization import Root, factorize
 
@@ -31,10 +31,11 @@ class InverseInformation:
     def root(self) -> Root:
         """It is missing throughout where the information has no inverse."""
         size, spread = math.prod(self.shape), math.sqrt(self.dispersion)
-        if not size or self.information is None or (factor := factorize(self.information)) is None:
-            return Root(np.zeros((0, size)), np.full(size, np.nan))
-        working = factor.inverse_root()
-        dense = self.change.to_original(working.dense.reshape(-1, *self.shape)).reshape(-1, size)
+        with one_blas_thread(size):
+            if not size or self.information is None or (factor := factorize(self.information)) is None:
+                return Root.missing(size)
+            working = factor.inverse_root()
+            dense = self.change.to_original(working.dense.reshape(-1, *self.shape)).reshape(-1, size)
         dense *= spread
         # Only indicators have a part of their own, and those are neither centred nor rotated.
         return Root(dense, spread * (working.own.reshape(self.shape) / self.change.scaling.scale).ravel())

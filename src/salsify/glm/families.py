@@ -16,12 +16,13 @@ from salsify.glm.problem import Glm
 class Terms(NamedTuple):
     """Row by row: the negative log-likelihood, minus its slope, and its second derivative in two linear predictors.
 
-    Under a canonical link the `residual` is `y - mean`.
+    Under a canonical link the `residual` is `y - mean`. With several predictors, the second index of the `curvature`
+    may be a slice, which gives a row for each.
     """
 
     loss: Array
     residual: Array
-    curvature: Callable[[int, int], Array | None]
+    curvature: Callable[[int, int | slice], Array | None]
 
 
 class Family(Protocol):
@@ -144,7 +145,8 @@ class Multinomial:
             y == xp.arange(self.first_class, self.first_class + len(eta), device=eta.device)[:, None], eta.dtype
         )
         loss = log_total - xp.sum(observed * eta, axis=0)
-        return Terms(loss, observed - mean, lambda k, j: mean[k] * ((k == j) * 1.0 - mean[j]))
+        is_same = xp.eye(len(eta), dtype=eta.dtype, device=eta.device)
+        return Terms(loss, observed - mean, lambda k, j: mean[k] * (is_same[k, j, None] - mean[j]))
 
     def least_loss(self, y: Array) -> Array:
         return zeros(len(y), y)
@@ -203,7 +205,7 @@ class Linked:
         if self.function == LINKS["sqrt"]:
             is_allowed = is_allowed & (eta > 0)
 
-        def curvature(*_: int) -> Array:
+        def curvature(*_: object) -> Array:
             if not self.observed:
                 return (mean.slope * ratio)[0]
             return (mean.slope * ratio - deviation * (mean.bend / variance - ratio**2 * variance_slope))[0]

@@ -1,12 +1,13 @@
 """The deviance and its derivatives, from one sweep over the rows."""
 
+from collections.abc import Callable
 from functools import cached_property
-from itertools import combinations_with_replacement
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from salsify.core.arrays import Array, zeros
+from salsify.core.arrays import Array, Floats, zeros
+from salsify.design.block import Block
 from salsify.design.design import Design
 from salsify.design.partwise import over_rows
 from salsify.glm.families import Family
@@ -16,8 +17,11 @@ from salsify.optimization.point import Point
 
 @frozen(eq=False)
 class Likelihood:
+    """With `eliminate`, the information is a `Bordered` matrix wherever the design has a `largest_factor`."""
+
     design: Design
     family: Family
+    eliminate: bool = False
 
     @property
     def outcome(self) -> Array:
@@ -63,16 +67,14 @@ class Likelihood:
         With None it is taken at the family's starting values, which no coefficients give. The point's coefficients are
         then zero, and its score is such that a Newton step from there is the first step of reweighted least squares.
         """
-        runs = self.design.shared_out(lambda run: Likelihood(run, self.family)._sweep(coef, information), self.shape[0])
+        runs = self.design.shared_out(lambda run: evolve(self, design=run)._sweep(coef, information), self.shape[0])
         point = runs[0] if len(runs) == 1 else Point.added(runs)
         return Point(point.coef, point.deviance - 2 * self.least_loss, point.score, point.information)
 
     def _sweep(self, coef: Array | None, information: bool) -> Point:
         """The point, with twice the loss in place of the deviance."""
-        (n_predictors, n_columns), like = self.shape, self.outcome
-        loss, score = 0.0, zeros(self.shape, like)
-        curvatures = zeros((n_predictors, n_columns) * 2, like) if information else None
-        for rows, block in self.design.blocks(n_predictors):
+        loss, score, total = 0.0, zeros(self.shape, self.outcome), None
+        for rows, block in self.design.blocks(self.shape[0]):
             y = self.outcome[rows]
             weights = None if self.design.weights is None else self.design.weights[rows]
             offset = None if self.design.offset is None else self.design.offset[rows]
@@ -86,15 +88,43 @@ class Likelihood:
                     residual = residual + _times(eta if offset is None else eta - offset, curvature(0, 0))
                 loss += _total(losses, weights)
                 score += block.t_dot(_times(residual, weights))
-                for k, j in combinations_with_replacement(range(n_predictors if information else 0), 2):
-                    curvatures[k, :, j] += block.gram(_times(curvature(k, j), weights))  # type: ignore[index]
-        if curvatures is not None:
-            for k, j in combinations_with_replacement(range(n_predictors), 2):
-                if k != j:
-                    curvatures[j, :, k] = curvatures[k, :, j]
-            curvatures = curvatures.reshape(n_predictors * n_columns, n_predictors * n_columns)
-        coef = zeros(self.shape, like) if coef is None else coef
-        return Point(coef, 2 * loss, score.reshape(-1), curvatures)
+                if information:
+                    share = self._information(block, curvature, weights)
+                    total = share if total is None else total + share
+        return Point(zeros(self.shape, self.outcome) if coef is None else coef, 2 * loss, score.reshape(-1), total)
+
+    def _information(
+        self, block: Block, curvature: Callable[[int, int | slice], Array], weights: Array | None
+    ) -> Array:
+        n_predictors, n_columns = self.shape
+        if n_predictors == 1:
+            working = _times(curvature(0, 0), weights)
+            eliminated = self.design.largest_factor if self.eliminate else None
+            return block.gram(working) if eliminated is None else block.bordered_gram(working, eliminated)
+        whole = zeros(self.shape * 2, self.outcome)
+        for first in range(n_predictors):
+            grams = block.grams(_times(curvature(first, slice(first, None)), weights))
+            whole[first:, :, first] = grams
+            whole[first, :, first:] = grams.swapaxes(0, 1)
+        return whole.reshape(n_predictors * n_columns, n_predictors * n_columns)
+
+    def at_each(self, coefs: Floats) -> tuple[Floats, Floats]:
+        """The deviance and the score at each row of `coefs`, from one sweep. The family has one linear predictor."""
+        sums = self._sums_at_each(coefs)
+        return 2 * (sums[:, 0] - self.least_loss), sums[:, 1:]
+
+    @over_rows()
+    def _sums_at_each(self, coefs: Floats) -> Floats:
+        design, sums = self.design, np.zeros((len(coefs), 1 + coefs.shape[1]))
+        # A family makes about four temporaries for each linear predictor, and all should stay in the cache.
+        for rows, block in design.blocks(4 * len(coefs)):
+            eta = block.dot(coefs) if design.offset is None else block.dot(coefs) + design.offset[rows]
+            weights = None if design.weights is None else design.weights[rows]
+            with np.errstate(all="ignore"):
+                losses, residual, _ = self.family.terms(self.outcome[rows], eta[None])
+                sums[:, 0] += losses.sum(axis=1) if weights is None else losses @ weights
+                sums[:, 1:] += block.t_dot(_times(residual[0], weights))
+        return sums
 
 
 def pearson_residuals(residual: Array, curvature: Array | None) -> Array:

@@ -15,7 +15,7 @@ from salsify.glm.families import Gaussian, Linked
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.scoring import finish, solve_by_scoring
 from salsify.glm.steps import has_stalled, separated_at
-from salsify.optimization.factorization import factorize
+from salsify.optimization.factorization import dense_matrix, factorize
 from salsify.optimization.newton import NEGLIGIBLE_FALL, TOLERANCE, iterate
 from salsify.optimization.point import Solution
 
@@ -33,6 +33,8 @@ MAX_SCORE_SWEEPS = 20
 SAMPLE_SHARE, SAMPLE_ROWS_PER_PARAMETER = 1 / 24, 150
 # Below this many multiplications for X'WX, a sample saves less than it costs to draw.
 WORTH_SAMPLING = 1e7
+# The sample's information is a dense matrix, which past this many parameters costs more than it saves.
+MOST_FOR_A_SAMPLE = 2_000
 # Rows are sampled in short runs, which share their cache lines.
 SAMPLE_RUN = 16
 # The normal equations lose digits to collinearity and to a close fit. On many rows, three are not worth a second sweep.
@@ -42,7 +44,8 @@ MANY_ROWS, DIGITS_AT_RISK = 50_000, 1e-3
 def solve(likelihood: Likelihood, *, max_iter: int = 100) -> Solution:
     """Maximise the likelihood. Where separation leaves it with no maximum, stop where R's glm would."""
     if isinstance(likelihood.family, Gaussian):
-        return least_squares(likelihood, likelihood.design.cross_products)
+        products = likelihood.design.cross_products
+        return least_squares(likelihood, products if likelihood.eliminate else dense_matrix(products))
     if isinstance(likelihood.family, Linked):
         return _solve_linked(likelihood, max_iter)
     if (cells := pooled(likelihood)) and (solution := _newton(cells, None, max_iter)).status == "converged":
@@ -81,6 +84,8 @@ def least_squares(likelihood: Likelihood, information: Array) -> Solution:
 
 def _newton(likelihood: Likelihood, start: Array | None, max_iter: int) -> Solution:
     """Newton's method, until no linear predictor would move. With no `start`, the steps are those of R's glm."""
+    if start is None and likelihood.shape[0] > 1:
+        start = zeros(likelihood.shape, like_rows(likelihood.design))
     # No coefficients give R's starting values, so any step from them that has a finite deviance is taken.
     before = evolve(likelihood.at(None), deviance=math.inf) if start is None else likelihood.at(start)
     last_decrement, unit = math.inf, likelihood.unit
@@ -122,7 +127,7 @@ def sample_of(design: Design, n_parameters: int) -> Design | None:
     """A fixed sample of the rows, or None where the design is too small, sparse or far away to gain from one."""
     size = max(int(design.n_rows * SAMPLE_SHARE), SAMPLE_ROWS_PER_PARAMETER * n_parameters)
     is_cheap = design.n_rows * len(design.numeric) ** 2 < WORTH_SAMPLING
-    if isinstance(design, InParts) or size > design.n_rows // 4 or is_cheap:
+    if isinstance(design, InParts) or n_parameters > MOST_FOR_A_SAMPLE or size > design.n_rows // 4 or is_cheap:
         return None
     runs = np.sort(np.random.default_rng(0).choice(design.n_rows // SAMPLE_RUN, size // SAMPLE_RUN, replace=False))
     return design.rows((SAMPLE_RUN * runs[:, None] + np.arange(SAMPLE_RUN)).ravel())
@@ -135,7 +140,10 @@ def _start_from_sample(likelihood: Likelihood) -> Array | None:
     and corrects the matrix by the BFGS rule.
     """
     sample = sample_of(likelihood.design, math.prod(likelihood.shape))
-    if sample is None or (rough := _newton(evolve(likelihood, design=sample), None, ROUGH_STEPS)).status != "converged":
+    if (
+        sample is None
+        or (rough := _newton(Likelihood(sample, likelihood.family), None, ROUGH_STEPS)).status != "converged"
+    ):
         return None
     information = rough.information * (likelihood.design.n_rows / sample.n_rows)
     score_at = partial(likelihood.at, information=False)

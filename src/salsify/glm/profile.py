@@ -5,14 +5,16 @@ errors, which mean nothing where the likelihood is flat. There each bound is fou
 """
 
 import math
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import define, evolve, field, frozen
 from scipy.special import ndtri, stdtrit
 
 from salsify.core.arrays import Floats
 from salsify.glm.likelihood import Likelihood
+from salsify.glm.restricted import fit_together
 from salsify.optimization.factorization import Factorization, factorize
 from salsify.optimization.newton import iterate, uphill_step
 from salsify.optimization.point import Point
@@ -46,38 +48,19 @@ class Profile:
         along = self.factor.solve(self.direction)
         return np.asarray(along / (self.direction @ along))
 
-    def interval(self, std_error: float, level: float, df: float) -> tuple[float, float]:
-        """A bound is missing where the profile never reaches it.
+    @property
+    def close_enough(self) -> float:
+        return CLOSE_ENOUGH * max(min(self.likelihood.unit, self.dispersion), self.dispersion / 100)
 
-        `df` sets only how far R traces the profile. It is infinite for the binomial and Poisson families.
-        """
-        cutoff = -float(ndtri((1 - level) / 2))
-        reach = -float(ndtri((1 - level) / 8) if math.isinf(df) else stdtrit(df, (1 - level) / 8))
-        stride, sides = reach / EXPECTED_STEPS * std_error, []
-        for sign in (-1, 1):
-            sides.append(roots := self._trace(sign * stride, reach))
-            if not roots or not roots[0] < max(cutoff, 2 * reach / EXPECTED_STEPS) or roots[-1] < cutoff:
-                return self._bound(-1, std_error, cutoff), self._bound(1, std_error, cutoff)
-        signed = np.concatenate([-np.array(sides[0][::-1]), [0], sides[1]])
-        low, high = self.estimate + stride * (_crossings(signed, np.array([-cutoff, cutoff])) - len(sides[0]))
-        return low, high
-
-    def _root(self, deviance: float) -> float:
+    def root(self, deviance: float) -> float:
+        """The square root of the rise in scaled deviance."""
         return math.sqrt(max(deviance - self.best.deviance, 0) / self.dispersion)
 
-    def _trace(self, stride: float, reach: float) -> list[float]:
-        """The square root of the rise in scaled deviance, at equal steps from the estimate until it passes `reach`."""
-        path, roots = [self.best.coef[0]], list[float]()
-        while len(roots) < MAX_STEPS and max(roots, default=0) < reach:
-            guess = _extrapolated(path) if roots else path[0] + stride * self.tangent
-            coef, deviance = self._fit_from(path[-1], guess)
-            if not math.isfinite(deviance):
-                break
-            path.append(coef)
-            roots.append(self._root(deviance))
-        return roots
+    def rough_step(self, score: Floats) -> Floats:
+        """A step under the constraint, by the information at the estimate."""
+        return self._held(self.factor.solve(score), self.tangent)[0]
 
-    def _bound(self, sign: int, std_error: float, cutoff: float) -> float:
+    def bound(self, sign: int, std_error: float, cutoff: float) -> float:
         """Where the profile crosses the cutoff: bracketed by doubling the distance, then found by Brent's method."""
         from scipy.optimize import brentq
 
@@ -89,8 +72,8 @@ class Profile:
                 # The fits inside the interval are the reliable ones, so the guess is on the line through the last two.
                 *before, last = sorted(known for known in fits if known < distance)
                 slope = (fits[last] - fits[before[-1]]) / (last - before[-1]) if before else sign * self.tangent
-                fits[distance], deviance = self._fit_from(fits[last], fits[last] + (distance - last) * slope)
-                roots[distance] = self._root(deviance) if math.isfinite(deviance) else math.inf
+                fits[distance], deviance = self.fit_from(fits[last], fits[last] + (distance - last) * slope)
+                roots[distance] = self.root(deviance) if math.isfinite(deviance) else math.inf
             return min(roots[distance], 2 * cutoff) - cutoff
 
         near, far = 0.0, min(std_error, unit) / 2
@@ -102,7 +85,7 @@ class Profile:
         # Brent's method also closes in on the jump where the means leave the family's range, which is no bound.
         return self.estimate + sign * distance if abs(excess(distance)) < 1e-3 * cutoff else math.nan
 
-    def _fit_from(self, known: Floats, guess: Floats) -> tuple[Floats, float]:
+    def fit_from(self, known: Floats, guess: Floats) -> tuple[Floats, float]:
         """The constrained fit at a guess. If that leaves the family's range, it is reached from `known` by degrees."""
         coef, deviance = self._fit(guess)
         if math.isfinite(deviance):
@@ -118,25 +101,11 @@ class Profile:
 
     def _fit(self, coef: Floats) -> tuple[Floats, float]:
         """The best coefficients that leave `direction @ coef` as it is, and their deviance."""
-        close_enough = CLOSE_ENOUGH * max(min(self.likelihood.unit, self.dispersion), self.dispersion / 100)
-        score_at = partial(self.likelihood.at, information=False)
-        # Near the estimate the information hardly changes, so its factors serve while the steps shrink quickly.
-        point, last_decrement = score_at(coef[None]), math.inf
-        while math.isfinite(point.deviance):
-            step = self._held(self.factor.solve(point.score), self.tangent)
-            if (decrement := point.decrement(step)) < close_enough / 10:
-                return point.coef[0] + step[0], point.deviance - decrement
-            if (
-                not decrement < last_decrement / 10
-                or not (better := score_at(point.coef + step)).deviance < point.deviance
-            ):
-                break
-            point, last_decrement = better, decrement
-        if not math.isfinite(point.deviance):
+        if not math.isfinite((point := self.likelihood.at(coef[None])).deviance):
             return coef, math.nan
-        steps = iterate(self.likelihood.at, self.likelihood.at(point.coef), direction=self._step, rounding=lambda _: 0)
+        steps = iterate(self.likelihood.at, point, direction=self._step, rounding=lambda _: 0)
         for _, (point, step) in zip(range(MAX_ITERATIONS), steps, strict=False):
-            if step is not None and (decrement := point.decrement(step)) < close_enough:
+            if step is not None and (decrement := point.decrement(step)) < self.close_enough:
                 return point.coef[0] + step[0], point.deviance - decrement
         return point.coef[0], point.deviance
 
@@ -150,8 +119,66 @@ class Profile:
         return np.asarray(step - along * (self.direction @ step) / (self.direction @ along))[None]
 
 
-def _extrapolated(path: list[Floats]) -> Floats:
-    return 2 * path[-1] - path[-2] if len(path) < 3 else 3 * (path[-1] - path[-2]) + path[-3]
+@define(eq=False)
+class _Trace:
+    """One side of a profile, at equal strides from the estimate: the coefficients, and the roots of the rises."""
+
+    profile: Profile
+    stride: float
+    path: list[Floats]
+    roots: list[float] = field(factory=list)
+
+    def guess(self) -> Floats:
+        path = self.path
+        if len(path) == 1:
+            return path[0] + self.stride * self.profile.tangent
+        return 2 * path[-1] - path[-2] if len(path) == 2 else 3 * (path[-1] - path[-2]) + path[-3]
+
+
+def profile_intervals(profiles: Sequence[Profile], std_errors: Floats, level: float, df: float) -> Floats:
+    """The bounds of some profiles of one fit, a row for each. A bound is missing where the profile never reaches it.
+
+    `df` sets only how far R traces a profile. It is infinite for the binomial and Poisson families.
+    """
+    cutoff = -float(ndtri((1 - level) / 2))
+    reach = -float(ndtri((1 - level) / 8) if math.isinf(df) else stdtrit(df, (1 - level) / 8))
+    expected = reach / EXPECTED_STEPS
+    pairs = [
+        [_Trace(profile, sign * expected * error, [profile.best.coef[0]]) for sign in (-1, 1)]
+        for profile, error in zip(profiles, std_errors, strict=True)
+    ]
+    _follow([side for pair in pairs for side in pair], reach)
+    bounds = np.empty((len(pairs), 2))
+    for place, (profile, error, (down, up)) in enumerate(zip(profiles, std_errors, pairs, strict=True)):
+        if all(
+            side.roots and side.roots[0] < max(cutoff, 2 * expected) and side.roots[-1] >= cutoff for side in (down, up)
+        ):
+            signed = np.concatenate([-np.array(down.roots[::-1]), [0], up.roots])
+            steps = _crossings(signed, np.array([-cutoff, cutoff])) - len(down.roots)
+            bounds[place] = profile.estimate + up.stride * steps
+        else:
+            bounds[place] = profile.bound(-1, error, cutoff), profile.bound(1, error, cutoff)
+    return bounds
+
+
+def _follow(traces: Sequence[_Trace], reach: float) -> None:
+    """Extend all the traces together, a stride at a time, until each passes `reach`."""
+    for _ in range(MAX_STEPS):
+        if not traces:
+            break
+        first, guesses = traces[0].profile, np.array([trace.guess() for trace in traces])
+        steps = [trace.profile.rough_step for trace in traces]
+        coefs, deviances = fit_together(first.likelihood, guesses, steps, first.close_enough)
+        unfinished = []
+        for trace, guess, coef, deviance in zip(traces, guesses, coefs, deviances, strict=True):
+            if math.isnan(deviance):
+                coef, deviance = trace.profile.fit_from(trace.path[-1], guess)
+            if math.isfinite(deviance):
+                trace.path.append(coef)
+                trace.roots.append(trace.profile.root(deviance))
+                if trace.roots[-1] < reach:
+                    unfinished.append(trace)
+        traces = unfinished
 
 
 def _crossings(roots: Floats, cutoffs: Floats) -> Floats:

@@ -139,7 +139,7 @@ def flat_start(likelihood: Likelihood) -> Array:
     ones = zeros(likelihood.shape, like)
     if design.intercept:
         ones[0, 0] = 1
-    elif (factor := factorize(design.gram())) is not None:
+    elif (factor := factorize(design.bordered_gram())) is not None:
         ones[0] = factor.solve(_column_sums(design))
     if design.offset is None:
         return ones * level

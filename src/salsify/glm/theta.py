@@ -10,11 +10,12 @@ from scipy.special import digamma, polygamma
 from salsify.core.arrays import Floats
 from salsify.design.design import Design
 from salsify.design.partwise import average, over_rows
-from salsify.glm.families import Family, family_of
+from salsify.glm.families import Family
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.problem import Glm
 from salsify.glm.scoring import finish
+from salsify.glm.structured import likelihood_of
 
 MAX_ROUNDS = 200
 # Past this many times the mean count, theta adds less to the variance than its score can resolve.
@@ -25,13 +26,13 @@ def with_theta(problem: Glm, design: Design) -> Glm:
     """The problem with its best `theta`, from fitting that and the coefficients by turns."""
     if not problem.distribution.has_theta:
         return problem
-    likelihood = Likelihood(design, family_of(problem))
+    likelihood = likelihood_of(design, problem)
     coef = solve(likelihood).coef if design.n_columns else np.zeros(likelihood.shape)
     for _ in range(MAX_ROUNDS):
         before, problem = problem, evolve(problem, theta=ThetaLikelihood.of(likelihood, coef).best(problem.theta))
         if not coef.size or math.isinf(problem.theta) or math.isclose(problem.theta, before.theta, rel_tol=1e-9):
             break
-        likelihood = Likelihood(design, family_of(problem))
+        likelihood = likelihood_of(design, problem)
         coef = finish(likelihood, coef, 100).coef
     return problem
 

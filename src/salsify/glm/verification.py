@@ -59,12 +59,12 @@ def judge_descent(likelihood: Likelihood, coef: Array) -> Solution:
     """Whether a gradient descent has arrived. Its coefficients are reported wherever it stopped."""
     point, best = likelihood.at(coef), solve(likelihood)
     if best.status == "separated":
-        return Solution(coef, point.deviance, point.information * math.nan, "separated", 0)  # type: ignore[operator]
+        return Solution(coef, point.deviance, None, "separated", 0)
     gap, unit = (coef - best.coef).reshape(-1), likelihood.unit
     if isinstance(likelihood.family, Gaussian):
         unit = (best.deviance + VANISHED * float(likelihood.outcome @ likelihood.outcome)) / likelihood.design.n_rows
     if isinstance(likelihood.family, Linked) and not likelihood.family.is_discrete:
         unit = best.deviance / likelihood.design.n_rows
     return point.solution(
-        "converged" if gap @ best.information @ gap <= DESCENT_TOLERANCE * unit else "not converged", 0
+        "converged" if gap @ (best.information @ gap) <= DESCENT_TOLERANCE * unit else "not converged", 0
     )

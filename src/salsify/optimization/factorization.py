@@ -1,7 +1,8 @@
-"""Solving with an information matrix: a dense one, or one with a large diagonal block, which is eliminated."""
+"""Solving with an information matrix: dense, with a diagonal block to eliminate, or known only by its products."""
 
+from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from attrs import frozen
@@ -19,6 +20,12 @@ from salsify.core.arrays import (
 from salsify.core.memory import require_memory
 from salsify.optimization.bordered import Bordered
 
+# Newton's method gains this factor with each step that is solved so roughly, and the next step is cheaper than more.
+ROUGH_SOLUTION = 0.02
+MAX_PRODUCTS = 200
+# Factoring and inverting a matrix holds this many of its size at once.
+COPIES_TO_INVERT = 4
+
 
 @frozen(eq=False)
 class Root:
@@ -26,6 +33,10 @@ class Root:
 
     dense: Floats
     own: Floats
+
+    @classmethod
+    def missing(cls, size: int) -> "Root":
+        return cls(np.zeros((0, size)), np.full(size, np.nan))
 
     def std_errors(self) -> Floats:
         with np.errstate(over="ignore"):
@@ -46,7 +57,7 @@ class Root:
 
     def covariance(self) -> Floats:
         size = len(self.own)
-        require_memory(3 * size**2, f"The covariance matrix of {size:,} coefficients", "tidy() has their errors.")
+        require_square(size)
         if np.isnan(self.own).any():
             return np.full((size, size), np.nan)
         matrix = self.dense.T @ self.dense
@@ -98,17 +109,93 @@ class Elimination:
         return Root(dense, matrix.joined(root.own, matrix.levels**-0.5))
 
 
-Factorization: TypeAlias = Cholesky | Elimination
+class Preconditioner(Protocol):
+    @property
+    def pivots(self) -> Floats: ...
+
+    def solve(self, vector: Array) -> Array: ...
+
+
+class ImplicitMatrix(ABC):
+    """A positive definite matrix that costs far less to multiply by than to form."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def __matmul__(self, vector: Floats) -> Floats: ...
+
+    @abstractmethod
+    def preconditioner(self) -> Preconditioner | None:
+        """The factors of a matrix that is like it, or None if they show that it is singular."""
+
+    @abstractmethod
+    def dense(self) -> Floats: ...
+
+    @abstractmethod
+    def detached(self) -> "ImplicitMatrix":
+        """The same matrix in NumPy, sharing no memory with the user's data."""
+
+
+@frozen(eq=False)
+class ConjugateGradients:
+    """Stands in for the factors of an `ImplicitMatrix`. Its solutions are rough, and its pivots approximate."""
+
+    matrix: ImplicitMatrix
+    preconditioner: Preconditioner
+
+    @property
+    def pivots(self) -> Floats:
+        return self.preconditioner.pivots
+
+    def solve(self, vector: Array) -> Array:
+        """Stops on the residual's length in the preconditioner's metric, which no scaling of a column changes."""
+        residual = to_numpy(vector)
+        solution, direction = np.zeros(len(residual)), self.preconditioner.solve(residual)
+        first = size = float(residual @ direction)
+        for _ in range(MAX_PRODUCTS):
+            if size <= ROUGH_SOLUTION**2 * first or not (bend := direction @ (product := self.matrix @ direction)) > 0:
+                break
+            solution, residual = solution + size / bend * direction, residual - size / bend * product
+            last, size = size, float(residual @ (whitened := self.preconditioner.solve(residual)))
+            direction = whitened + size / last * direction
+        return like_array(solution, vector)
+
+    def inverse_root(self) -> Root:
+        lower = cholesky(matrix := self.matrix.dense())
+        return Root.missing(len(matrix)) if lower is None else Cholesky(lower).inverse_root()
+
+
+Factorization: TypeAlias = Cholesky | Elimination | ConjugateGradients
 
 
 def factorize(matrix: Array) -> Factorization | None:
     """The factors of a symmetric matrix, or None if it is not positive definite."""
-    if not isinstance(matrix, Bordered):
-        lower = cholesky(matrix)
-        return None if lower is None else Cholesky(lower)
-    lower = cholesky(matrix.schur_complement()) if (matrix.levels > 0).all() else None
-    return None if lower is None else Elimination(matrix, Cholesky(lower))
+    if isinstance(matrix, ImplicitMatrix):
+        preconditioner = matrix.preconditioner()
+        return None if preconditioner is None else ConjugateGradients(matrix, preconditioner)
+    if isinstance(matrix, Bordered):
+        lower = cholesky(matrix.schur_complement()) if (matrix.levels > 0).all() else None
+        return None if lower is None else Elimination(matrix, Cholesky(lower))
+    return None if (lower := cholesky(matrix)) is None else Cholesky(lower)
 
 
 def dense_matrix(matrix: Array) -> Floats:
-    return matrix.dense() if isinstance(matrix, Bordered) else to_numpy(matrix)
+    if isinstance(matrix, Bordered):
+        require_square(len(matrix))
+    return matrix.dense() if isinstance(matrix, Bordered | ImplicitMatrix) else to_numpy(matrix)
+
+
+def detached(matrix: Array) -> Array:
+    """An information matrix of any kind, as a fit can keep it."""
+    if isinstance(matrix, ImplicitMatrix):
+        return matrix.detached()
+    return matrix if isinstance(matrix, Bordered) else to_numpy(matrix)
+
+
+def require_square(size: int) -> None:
+    """Refuse to work with a dense matrix that memory cannot hold."""
+    require_memory(
+        COPIES_TO_INVERT * size**2,
+        f"A matrix of all {size:,} coefficients against each other",
+        "Pool rare levels or classes, or drop some terms.",
+    )

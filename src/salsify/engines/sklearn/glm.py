@@ -11,11 +11,15 @@ from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegr
 
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats
+from salsify.core.memory import require_memory
 from salsify.core.printing import Text, call_text
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
 from salsify.engines.sklearn import penalized
 from salsify.glm.problem import Glm, LinearFit, OriginalFit
+
+# Its solvers hold this many matrices of all the coefficients against each other at once.
+COPIES = 4
 
 
 class LogLinked(NamedTuple):
@@ -36,6 +40,8 @@ def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1
     with quietly(), config_context(assume_finite=True):
         if problem.penalty:
             return _fit_penalized(design, y, weights, problem, total_weight, max_iter, tol)
+        size = design.n_columns * (problem.n_classes if problem.n_classes > 2 else 1)
+        require_memory(COPIES * size**2, f"scikit-learn's matrix of {size:,} coefficients", 'Use engine="torch".')
         estimator, options = _estimator(problem, max_iter, tol)
         model = estimator(**options)
         if estimator is GammaRegressor and design.intercept:

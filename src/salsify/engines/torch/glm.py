@@ -22,8 +22,10 @@ from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import least_squares, solve
 from salsify.glm.path import solve_path
 from salsify.glm.problem import Glm, LinearFit, OriginalFit
+from salsify.glm.structured import likelihood_of
 from salsify.nn.problem import OPTIMIZERS, TrainingOptions
 from salsify.nn.runtime import choose_device, threads_for
+from salsify.optimization.factorization import detached
 
 DEFAULT_MAX_ITER = 100
 
@@ -54,18 +56,18 @@ def fit_glm(
     )
     if problem.penalty:
         return fit_path(design, [problem], max_iter=max_iter, optimizer=optimizer, device=device)[0]
-    with threads_for(design.n_rows * design.n_columns):
+    with threads_for(design.n_rows * design.n_columns * (problem.n_classes - 1)):
         tensors = _tensors(design, device)
         if options is not None:
             coef, descent = descend(tensors, problem, options)
             return LinearFit(to_numpy(coef), descent=descent, restate=restate)
         with torch.inference_mode():
-            likelihood = Likelihood(tensors, family_of(problem))
+            likelihood = likelihood_of(tensors, problem)
             if problem.is_least_squares:
                 found = least_squares(likelihood, design.cross_products)
             else:
                 found = solve(likelihood, max_iter=max_iter or DEFAULT_MAX_ITER)
-    solution = evolve(found, coef=to_numpy(found.coef), information=to_numpy(found.information))
+    solution = evolve(found, coef=to_numpy(found.coef), information=detached(found.information))
     return LinearFit(solution.coef, solution.status == "converged", solution=solution, restate=restate)
 
 

@@ -18,7 +18,8 @@ from salsify.core.errors import (
     listing,
     warn,
 )
-from salsify.core.threads import one_blas_thread
+from salsify.core.memory import require_memory
+from salsify.core.threads import one_blas_thread, threads_if_large
 from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.basis import Basis
@@ -28,6 +29,7 @@ from salsify.glm.inference import log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
+from salsify.glm.structured import likelihood_of
 from salsify.glm.theta import ThetaLikelihood, with_theta
 from salsify.glm.verification import judge_descent, verify
 from salsify.models.inputs.training import Prepared
@@ -35,10 +37,12 @@ from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
 from salsify.models.regression.native import native_of, refitted
 from salsify.models.regression.statistics import Statistics
+from salsify.optimization.factorization import detached
 from salsify.optimization.newton import newton_step
 from salsify.optimization.point import Solution
 
-MAX_COEFFICIENTS = 20_000
+# Beside one for each class, a fit holds this many matrices of products of the columns at once.
+COPIES = 3
 
 
 def with_data(problem: Glm, prepared: Prepared) -> Glm:
@@ -54,17 +58,22 @@ def with_data(problem: Glm, prepared: Prepared) -> Glm:
         )
     if problem.distribution.support == "counts" and not design.outcome.any():  # type: ignore[union-attr]
         raise DataError(f"The outcome {outcome.name} is zero in every row.", "A rate needs at least one event.")
-    _check_size(prepared, family_of(problem).n_predictors)
     return problem
 
 
 def fit_regression(problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]) -> Trained:
+    _check_memory(prepared, problem)
+    with threads_if_large(prepared.design.n_rows * prepared.design.n_columns * (problem.n_classes - 1)):
+        return _fit(problem, prepared, engine, engine_args)
+
+
+def _fit(problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]) -> Trained:
     design = prepared.design
     is_scaled = engine.scaled is None or engine.scaled(engine_args)
     with one_blas_thread(design.n_columns):
         basis = Basis.of(design, problem)
         problem = with_theta(problem, basis.design)
-    likelihood = Likelihood(basis.design, family_of(problem))
+    likelihood = likelihood_of(basis.design, problem)
     (fit,) = call_engine(engine, basis.design if is_scaled else design.columns(basis.kept), [problem], engine_args)
     solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef))
     _check_reached(solution, problem, likelihood, engine, is_own=fit.solution is not None, is_steered=bool(engine_args))
@@ -104,23 +113,27 @@ def _estimate(
         statistics = evolve(
             statistics, theta_error=ThetaLikelihood.of(likelihood, solution.coef).std_error(problem.theta)
         )
-    information = None if solution.status == "not converged" else solution.information
+    information = solution.information
+    information = None if information is None or solution.status == "not converged" else detached(information)
     covariance = InverseInformation(information, likelihood.shape, basis.change, statistics.dispersion)
     return GlmEstimate(
         problem, prepared.outcome, design.names, coef, solution.status, covariance, basis.dependencies(), statistics
     )
 
 
-def _check_size(prepared: Prepared, n_predictors: int) -> None:
-    if (count := prepared.design.n_columns * n_predictors) > MAX_COEFFICIENTS:
-        encoder = prepared.encoder
-        sizes = {encoder.terms.variables[variable].text: len(levels) for variable, levels in encoder.levels.items()}
-        widest = max(sizes, key=sizes.__getitem__, default=None)
-        raise DataError(
-            f"The model has {count:,} coefficients, past the limit of {MAX_COEFFICIENTS:,}."
-            + (f" The factor {widest} has {sizes[widest]:,} levels." if widest else ""),
-            "Leave out identifiers, pool rare levels, and check that no column of numbers was read as text.",
-        )
+def _check_memory(prepared: Prepared, problem: Glm) -> None:
+    """Only the columns outside the largest factor are multiplied by all the others."""
+    design, encoder = prepared.design, prepared.encoder
+    n_others = design.n_columns - (0 if design.largest_factor is None else design.factors[design.largest_factor].width)
+    sizes = {encoder.terms.variables[variable].text: len(levels) for variable, levels in encoder.levels.items()}
+    widest = max(sizes, key=sizes.__getitem__, default=None)
+    require_memory(
+        (COPIES + problem.n_classes) * max(n_others, 1) * design.n_columns,
+        f"A model of {design.n_columns:,} columns"
+        + (f", in which the factor {widest} has {sizes[widest]:,} levels," if widest else ""),
+        "Leave out identifiers, pool rare levels, and check that no column of numbers was read as text. "
+        "A fit with a penalty needs far less.",
+    )
 
 
 def call_engine(

@@ -1,26 +1,45 @@
 """A regression with its training rows read again, for the results that its coefficients alone cannot give."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
+from salsify.core.threads import threads_if_large
 from salsify.design.design import Design
 from salsify.formula.assembly import column_names
 from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
 from salsify.glm.influence import Influence
 from salsify.glm.likelihood import Likelihood
+from salsify.glm.newton import solve
 from salsify.glm.problem import Glm
-from salsify.glm.profile import Profile
+from salsify.glm.profile import MAX_STEPS, Profile, profile_intervals
+from salsify.glm.restricted import deviances_with_columns
+from salsify.glm.structured import likelihood_of
 from salsify.models.inputs.training import Prepared
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.statistics import Statistics
 from salsify.optimization.factorization import factorize
+from salsify.optimization.point import Status
 from salsify.partitions.quantiles import quantiles_by_row
+
+# Fits that are solved together share each sweep. More than this gain nothing, nor should they hold more numbers.
+MOST_TOGETHER, MOST_NUMBERS = 128, 2**25
+# A model with fewer columns is fitted until its scaled deviance is this near the least.
+CLOSE_ENOUGH = 1e-10
+
+
+class Reduced(NamedTuple):
+    """A model with some of the columns."""
+
+    rank: int
+    deviance: float
+    status: Status = "converged"
 
 
 @frozen(eq=False)
@@ -31,6 +50,7 @@ class Revisit:
     coefficients: Floats
     statistics: Statistics
     prepared: Prepared
+    status: Status
 
     @classmethod
     def of(cls, estimate: LinearEstimate, statistics: Statistics, prepared: Prepared) -> Self:
@@ -45,7 +65,7 @@ class Revisit:
             if is_outside or abs(deviance - statistics.deviance) <= 1e-6 * size + likelihood.rounding(
                 statistics.deviance
             ):
-                return cls(estimate.problem, estimate.coefficients, statistics, prepared)
+                return cls(estimate.problem, estimate.coefficients, statistics, prepared, estimate.status)
         raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
 
     @cached_property
@@ -54,7 +74,7 @@ class Revisit:
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        return Likelihood(self.basis.design, family_of(self.problem))
+        return likelihood_of(self.basis.design, self.problem)
 
     @cached_property
     def coef(self) -> Floats:
@@ -89,8 +109,50 @@ class Revisit:
         best, bounds = self.likelihood.at(self.coef), np.full((len(std_errors), 2), np.nan)
         if not len(kept) or (factor := factorize(best.information)) is None:
             return bounds.T
-        for column, direction in zip(kept, self.basis.to_original(np.eye(len(kept))).T, strict=True):
-            if column in wanted and std_errors[column] > 0:
-                profile = Profile(self.likelihood, best, factor, direction, statistics.dispersion)
-                bounds[column] = profile.interval(std_errors[column], level, df)
+        chosen = np.flatnonzero(np.isin(kept, wanted) & (std_errors[kept] > 0))
+        with threads_if_large(statistics.n_rows * len(kept)), np.errstate(all="ignore"):
+            for batch in _batches(chosen, 4 * MAX_STEPS * len(kept)):
+                directions = map(self.basis.change.gradient, batch)
+                profiles = [Profile(self.likelihood, best, factor, each, statistics.dispersion) for each in directions]
+                bounds[kept[batch]] = profile_intervals(profiles, std_errors[kept[batch]], level, df)
         return bounds.T
+
+    def refit(self, column_sets: Sequence[Ints]) -> list[Reduced]:
+        """The model with each sorted set of columns, on the same rows. A negative binomial keeps its theta, as in R."""
+        kept, statistics = self.basis.kept, self.statistics
+        within = [np.flatnonzero(np.isin(kept, columns)) for columns in column_sets]
+        deviances = np.array([statistics.deviance if len(own) == len(kept) else np.nan for own in within])
+        near = np.flatnonzero(np.array([*map(self._is_restriction, column_sets)], dtype=bool) & np.isnan(deviances))
+        close_enough = CLOSE_ENOUGH * (statistics.dispersion if self.problem.has_dispersion else self.likelihood.unit)
+        with threads_if_large(statistics.n_rows * len(kept)), np.errstate(all="ignore"):
+            for batch in _batches(near, len(kept) ** 2):
+                deviances[batch] = deviances_with_columns(
+                    self.likelihood, self.coef[0], self.influence.information, [within[i] for i in batch], close_enough
+                )
+            return [
+                self._fit_afresh(columns) if np.isnan(deviance) else Reduced(len(own) * len(self.coef), deviance)
+                for columns, own, deviance in zip(column_sets, within, deviances, strict=True)
+            ]
+
+    def _is_restriction(self, columns: Ints) -> bool:
+        """Whether the model with these columns is the whole one with some working coefficients held at zero."""
+        basis, design = self.basis, self.prepared.design
+        if self.status != "converged" or len(self.coef) > 1 or not np.isin(columns, basis.kept).any():
+            return False
+        # A working column depends only on those before it, and so does whether a column is aliased.
+        is_leading = columns[-1] == len(columns) - 1
+        is_centred_alike = columns[0] == 0 or not design.intercept
+        return is_leading or (is_centred_alike and basis.rank.rotation is None and np.isin(columns, basis.kept).all())
+
+    def _fit_afresh(self, columns: Ints) -> Reduced:
+        design = self.prepared.design.columns(columns)
+        likelihood = likelihood_of(Basis.of(design, self.problem).design if len(columns) else design, self.problem)
+        if not likelihood.design.n_columns:
+            return Reduced(0, likelihood.at(np.zeros(likelihood.shape), information=False).deviance)
+        solution = solve(likelihood)
+        return Reduced(solution.coef.size, solution.deviance, solution.status)
+
+
+def _batches(items: Ints, numbers_each: int) -> Iterator[Ints]:
+    size = min(max(MOST_NUMBERS // max(numbers_each, 1), 1), MOST_TOGETHER)
+    return (items[start : start + size] for start in range(0, len(items), size))
