@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -104,7 +105,7 @@ class OriginalFit:
     """
 
     design: Design
-    problem: Glm
+    problem: Any
     coef: Floats
     outcome: str
     classes: tuple[Level, ...]

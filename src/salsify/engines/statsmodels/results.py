@@ -1,5 +1,6 @@
 """statsmodels' results for a fit, on the user's columns and under their names."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,25 +8,37 @@ import numpy as np
 import pandas as pd
 from statsmodels.base.elastic_net import RegularizedResults, RegularizedResultsWrapper
 
+from salsify.core.arrays import Floats
 from salsify.core.errors import DataError
 from salsify.core.quiet import quietly
+from salsify.design.design import Design
 from salsify.engines.native import Deferred
 from salsify.engines.statsmodels.models import model_of
 from salsify.glm.problem import OriginalFit
 
 
 def restate(fit: OriginalFit) -> Deferred:
-    return Deferred(partial(_results, fit, _checksum(fit)))
+    return checked_later(_results, fit)
 
 
-def _checksum(fit: OriginalFit) -> float:
-    """The design shares the user's memory, and may be changed in place before the results are asked for."""
-    return float(fit.design.t_dot(np.asarray(fit.design.outcome)[None] + np.pi).sum())
+def checked_later(build: Callable[[OriginalFit], object], fit: OriginalFit) -> Deferred:
+    """The design shares the user's memory, so it is checked for changes when the results are asked for."""
+    return Deferred(partial(_if_unchanged, build, fit, _checksum(fit.design)))
 
 
-def _results(fit: OriginalFit, checksum: float) -> Any:
-    if not np.isclose(_checksum(fit), checksum, rtol=1e-9, atol=0):
+def _checksum(design: Design) -> Floats:
+    probe = np.cos(np.arange(design.n_rows))
+    vectors = [each for each in (design.outcome, design.weights, design.offset) if isinstance(each, np.ndarray)]
+    return np.concatenate([design.t_dot(probe[None])[0], [vector @ probe for vector in vectors]])
+
+
+def _if_unchanged(build: Callable[[OriginalFit], object], fit: OriginalFit, checksum: Floats) -> object:
+    if not np.allclose(_checksum(fit.design), checksum, rtol=1e-8, atol=0):
         raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
+    return build(fit)
+
+
+def _results(fit: OriginalFit) -> Any:
     problem, kept = fit.problem, np.flatnonzero(~np.isnan(fit.coef[0]))
     design, coef = fit.design.columns(kept), fit.coef[:, kept]
     x, y = pd.DataFrame(design.dense(), columns=design.names), pd.Series(design.outcome, name=fit.outcome)

@@ -10,12 +10,10 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_count, check_number
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.errors import ArgumentError, DataError, counted, listing, warn
+from salsify.core.errors import ArgumentError, DataError
 from salsify.data.frames import frame_of
 from salsify.design.design import Design
 from salsify.glm.covariance import InverseInformation
-from salsify.glm.families import class_probabilities
-from salsify.glm.inference import mean_interval
 from salsify.glm.influence import row_variances
 from salsify.glm.problem import Descent
 from salsify.inference.coefficients import Covariance, CovarianceMatrix
@@ -93,49 +91,18 @@ class GlmEstimate(LinearEstimate):
         return errors
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
-        self._check_estimable(rows.design, rows.incomplete)
-        return Prediction(self._predicted_columns(rows.design, request.type, request.level))
-
-    def _predicted_columns(self, design: Design, type: str, level: float) -> dict[str, Floats]:
-        eta = self.linear_predictor(design)
-        if not type.endswith("_int"):
-            return self.point_prediction(eta, type)
-        variance = self.link_variance(design) + (self.dispersion if type == "pred_int" else 0)
+        self.check_estimable(rows.design, rows.incomplete, self.dependencies)
+        eta = self.linear_predictor(rows.design)
+        if not request.type.endswith("_int"):
+            return Prediction(self.point_prediction(eta, request.type))
+        variance = self.link_variance(rows.design) + (self.dispersion if request.type == "pred_int" else 0)
         # parsnip takes the t distribution for every family.
-        margin = critical_value(level, self.statistics.df_residual) * np.sqrt(variance)
-        if not self.outcome.levels:
-            return dict(zip((".pred_lower", ".pred_upper"), mean_interval(self.problem, eta, margin), strict=True))
-        low, high, (first, second) = (
-            class_probabilities(eta - margin, self.problem.link),
-            class_probabilities(eta + margin, self.problem.link),
-            self.outcome.labels,
-        )
-        return {
-            f".pred_lower_{first}": high[0],
-            f".pred_upper_{first}": low[0],
-            f".pred_lower_{second}": low[1],
-            f".pred_upper_{second}": high[1],
-        }
+        margin = critical_value(request.level, self.statistics.df_residual) * np.sqrt(variance)
+        return Prediction(self.interval_prediction(eta, margin))
 
     def link_variance(self, design: Design) -> Floats:
         """The variance of each row's linear predictor."""
         return row_variances(design.columns(np.flatnonzero(self._estimable[0])), self._root)
-
-    def _check_estimable(self, design: Design, incomplete: Mask | None) -> None:
-        """Warn of rows whose prediction depends on which of some aliased terms was dropped."""
-        if not len(self.dependencies):
-            return
-        # One arbitrary blend of the dependencies is zero only where all of them are.
-        blend = np.sqrt(np.arange(2, len(self.dependencies) + 2) + math.pi) @ self.dependencies
-        doubtful = np.zeros(design.n_rows, dtype=bool)
-        for rows, block in design.blocks():
-            doubtful[rows] = np.abs(block.dot(blend[None])[0]) > 1e-6 * block.magnitude(blend) + 1e-9
-        if count := int((doubtful if incomplete is None else doubtful & ~incomplete).sum()):
-            aliased = [term for term, known in zip(self.terms, self._estimable[0], strict=True) if not known]
-            warn(
-                f"The training data does not determine the prediction of {counted(count, 'row')}, which depends on "
-                f"the aliased {listing(aliased, quote=False, last='or')}. As in R, aliased terms count as zero."
-            )
 
     def coef(self, epoch: int | None) -> "pd.Series[float]":
         coefficients = self.coefficients.copy()

@@ -10,12 +10,8 @@ from attrs import evolve
 from salsify.core.arrays import Floats
 from salsify.core.errors import (
     ArgumentError,
-    ConvergenceWarning,
     DataError,
-    EdgeWarning,
     EngineError,
-    SeparationWarning,
-    listing,
     warn,
 )
 from salsify.core.memory import require_memory
@@ -27,7 +23,6 @@ from salsify.glm.covariance import InverseInformation
 from salsify.glm.families import family_of
 from salsify.glm.inference import log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
 from salsify.glm.structured import likelihood_of
 from salsify.glm.theta import ThetaLikelihood, with_theta
@@ -37,8 +32,8 @@ from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
 from salsify.models.regression.native import native_of, refitted
 from salsify.models.regression.statistics import Statistics
+from salsify.models.regression.trouble import check_reached, runaway_terms, warn_of_status
 from salsify.optimization.factorization import detached
-from salsify.optimization.newton import newton_step
 from salsify.optimization.point import Solution
 
 # Beside one for each class, a fit holds this many matrices of products of the columns at once.
@@ -76,7 +71,7 @@ def _fit(problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[
     likelihood = likelihood_of(basis.design, problem)
     (fit,) = call_engine(engine, basis.design if is_scaled else design.columns(basis.kept), [problem], engine_args)
     solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef))
-    _check_reached(solution, problem, likelihood, engine, is_own=fit.solution is not None, is_steered=bool(engine_args))
+    check_reached(solution, problem, likelihood, engine, is_own=fit.solution is not None, is_steered=bool(engine_args))
     with one_blas_thread(solution.coef.size):
         estimate = _estimate(problem, prepared, basis, likelihood, solution)
         if fit.descent is not None:
@@ -159,69 +154,11 @@ def _judge(fit: LinearFit, likelihood: Likelihood, coef: Floats) -> Solution:
     return fit.solution or verify(likelihood, coef, bool(fit.converged))
 
 
-def _check_reached(
-    solution: Solution, problem: Glm, likelihood: Likelihood, engine: Engine, *, is_own: bool, is_steered: bool
-) -> None:
-    """Refuse a fit that broke down. One that the user's own engine arguments cut short gets only a warning."""
-    is_finite = math.isfinite(solution.deviance)
-    has_failed = not is_finite or (solution.status == "not converged" and not is_steered)
-    if has_failed and not problem.is_plain:
-        about = f"the {problem.family_name} family with link={problem.link!r}"
-        if not is_own and likelihood.design.n_columns and solve(likelihood).status == "converged":
-            fix = "Leave out `optimizer`." if engine.name == "torch" else 'Use engine="torch".'
-            raise EngineError(f"The {engine.name} engine cannot reach the optimum of {about} on this data.", fix)
-        if not is_finite:
-            raise DataError(
-                f"No coefficients were found that give every row a mean which suits {about}.",
-                "Check the outcome and any offset, add an intercept, or use another link.",
-            )
-    if not is_finite:
-        raise EngineError(
-            f"The {engine.name} engine reached a loss that is not finite.",
-            "Check the outcome and the offset for extreme values, or try another engine.",
-        )
-
-
 def _report(estimate: GlmEstimate, engine: Engine, basis: Basis, likelihood: Likelihood, solution: Solution) -> None:
-    if estimate.status == "not converged":
-        fix = (
-            "Raise epochs, change learn_rate, or scale the predictors" if estimate.descent else "Allow more iterations"
-        )
-        warn(
-            f"The {engine.name} engine did not converge, so the estimates are not at the optimum and have no standard "
-            f"errors. {fix}.",
-            ConvergenceWarning,
-        )
-    if estimate.status == "separated":
-        terms = [] if estimate.descent else _runaway_terms(basis, likelihood, solution)
-        warn(
-            f"There is separation: some rows of {estimate.outcome.name} are predicted perfectly, so the likelihood has "
-            f"no maximum to converge to. The estimates of {listing(terms, quote=False) or 'some terms'} mean "
-            "little. Pool rare levels, or drop the terms that separate.",
-            SeparationWarning,
-        )
-    if estimate.status == "at the edge":
-        warn(
-            f"With link={estimate.problem.link!r}, the best fit puts the mean of some rows at the edge of what the "
-            f"{estimate.problem.family_name} family allows. Standard errors and tests mean little there. Use the "
-            "family's default link.",
-            EdgeWarning,
-        )
-    if estimate.problem.distribution.has_theta and math.isinf(estimate.problem.theta):
-        warn(
-            f"The outcome {estimate.outcome.name} varies no more than Poisson counts do, so theta is infinite and the "
-            "estimates are those of the Poisson family.",
-            EdgeWarning,
-        )
+    if estimate.descent is not None:
+        warn_of_status(estimate, engine.name, fix="Raise epochs, change learn_rate, or scale the predictors")
+    else:
+        runaway = runaway_terms(basis, likelihood, solution) if estimate.status == "separated" else []
+        warn_of_status(estimate, engine.name, runaway)
     if estimate.statistics.log_likelihood == -math.inf and estimate.problem.distribution.support == "counts":
         warn(f"The outcome {estimate.outcome.name} is not all whole numbers, so logLik, AIC and BIC are infinite.")
-
-
-def _runaway_terms(basis: Basis, likelihood: Likelihood, solution: Solution) -> list[str]:
-    """Those that one more Newton step would still move."""
-    point = evolve(likelihood.at(solution.coef, information=False), information=solution.information)
-    if (step := newton_step(point)) is None:
-        return []
-    moves = np.abs(basis.to_original(step) * basis.scaling.scale[basis.kept]).max(axis=0)
-    terms = [name for name, move in zip(basis.design.names, moves, strict=True) if move > 1e-3 * moves.max()]
-    return [name for name in terms if name != "(Intercept)"] or terms

@@ -1,18 +1,25 @@
 """What penalised and unpenalised regressions share: predicting from coefficients."""
 
+import math
 from abc import ABC
 
 import numpy as np
 from attrs import frozen
 
-from salsify.core.arrays import Floats
+from salsify.core.arrays import Floats, Mask
+from salsify.core.errors import counted, listing, warn
 from salsify.design.design import Design
 from salsify.glm.families import class_probabilities, family_of
+from salsify.glm.inference import mean_interval
 from salsify.glm.problem import Glm
+from salsify.inference.coefficients import ESTIMABLE
 from salsify.models.estimate import Estimate
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import class_columns
 from salsify.optimization.point import Status
+
+# What rounding may leave of a dependency in a row whose terms are all zero.
+NEAR_ZERO = 1e-9
 
 
 @frozen(eq=False, repr=False)
@@ -48,3 +55,32 @@ class LinearEstimate(Estimate, ABC):
             against_first = eta[1:] - eta[0] if len(eta) == len(self.outcome.levels) else eta
             return class_columns(self.outcome, class_probabilities(against_first, self.problem.link))
         return {".pred": family_of(self.problem).mean(eta)[0]}
+
+    def interval_prediction(self, eta: Floats, margin: Floats) -> dict[str, Floats]:
+        """The interval `eta ± margin`, as one of the mean or of each class's probability."""
+        if not self.outcome.levels:
+            return dict(zip((".pred_lower", ".pred_upper"), mean_interval(self.problem, eta, margin), strict=True))
+        low, high = (class_probabilities(end, self.problem.link) for end in (eta - margin, eta + margin))
+        first, second = self.outcome.labels
+        return {
+            f".pred_lower_{first}": high[0],
+            f".pred_upper_{first}": low[0],
+            f".pred_lower_{second}": low[1],
+            f".pred_upper_{second}": high[1],
+        }
+
+    def check_estimable(self, design: Design, incomplete: Mask | None, dependencies: Floats) -> None:
+        """Warn of rows whose prediction depends on which of some aliased terms was dropped."""
+        if not len(dependencies):
+            return
+        # One arbitrary blend of the dependencies is zero only where all of them are.
+        blend = np.sqrt(np.arange(2, len(dependencies) + 2) + math.pi) @ dependencies
+        doubtful = np.zeros(design.n_rows, dtype=bool)
+        for rows, block in design.blocks():
+            doubtful[rows] = np.abs(block.dot(blend[None])[0]) > ESTIMABLE * block.magnitude(blend) + NEAR_ZERO
+        if count := int((doubtful if incomplete is None else doubtful & ~incomplete).sum()):
+            aliased = [self.terms[column] for column in np.flatnonzero(np.isnan(self.coefficients[0]))]
+            warn(
+                f"The training data does not determine the prediction of {counted(count, 'row')}, which depends on "
+                f"the aliased {listing(aliased, quote=False, last='or')}. As in R, aliased terms count as zero."
+            )

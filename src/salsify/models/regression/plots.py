@@ -1,6 +1,6 @@
 """Plots of a regression: its coefficients, and R's four diagnostic panels."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ MOST_TERMS = 40
 ARROW_MARGIN = 0.15
 NAMED_ROWS = 3
 COOKS_CONTOURS = (0.5, 1.0)
+
+Panels: TypeAlias = dict[str, tuple[Floats, Floats, Floats]]
+"""By its title, each panel's x and y, and what makes a row extreme in it."""
 
 
 def terms_to_draw(table: pd.DataFrame) -> Ints:
@@ -82,10 +85,13 @@ def _open_ends(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
-    """The panels of R's `plot.lm`, with the three most extreme rows of each named."""
+    return plot_panels(_panels(fit), row_labels, fit.statistics.rank)
+
+
+def plot_panels(panels: Panels, row_labels: "pd.Index[Any]", rank: int) -> "ggplot":
+    """The four panels of R's `plot.lm`, in its order, with the three most extreme rows of each named."""
     import plotnine as p9
 
-    panels = _panels(fit)
     titles = pd.CategoricalDtype(list(panels), ordered=True)
     points, named, trends = [], [], []
     for place, (title, (x, y, extremity)) in enumerate(panels.items()):
@@ -102,7 +108,7 @@ def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
         trends.append(pd.DataFrame(line(x[rows], y[rows])).assign(panel=title))
     all_points, all_named, all_trends, contours = (
         pd.concat(parts, ignore_index=True).astype({"panel": titles})
-        for parts in (points, named, trends, [_cooks_contours(points[-1], fit.statistics.rank)])
+        for parts in (points, named, trends, [_cooks_contours(points[-1], rank)])
     )
     plot, is_few = p9.ggplot(all_points, p9.aes("x", "y")), len(row_labels) < 500
     if len(contours):
@@ -118,16 +124,13 @@ def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
     return themed(plot, width=9, height=7)
 
 
-def _panels(fit: Revisit) -> dict[str, tuple[Floats, Floats, Floats]]:
-    """Each panel's x and y, and what makes a row extreme in it."""
+def _panels(fit: Revisit) -> Panels:
     columns, pearson, is_linear = diagnose(fit), standardised_pearson(fit), fit.problem.is_least_squares
     fitted = columns[".fitted"]
     residuals = columns[".resid"] if is_linear else fit.influence.pearson_residuals
     # A GLM's residuals need not be symmetric, so R sets their sizes against the half-normal.
     spread = pearson if is_linear else np.abs(columns[".std.resid"])
-    count = np.isfinite(spread).sum()
-    shift = 0.5 if count > 10 else 3 / 8
-    shares = (np.argsort(np.argsort(spread)) + 1 - shift) / (count + 1 - 2 * shift)
+    shares = normal_shares(spread)
     quantiles = ndtri(shares if is_linear else (1 + shares) / 2)
     along, kind = ("fitted value", "") if is_linear else ("linear predictor", "Pearson ")
     against = "std. residual by normal" if is_linear else "|std. deviance residual| by half-normal"
@@ -137,6 +140,13 @@ def _panels(fit: Revisit) -> dict[str, tuple[Floats, Floats, Floats]]:
         f"Scale-Location\n√|std. {kind}residual| by {along}": (fitted, np.sqrt(np.abs(pearson)), pearson),
         f"Residuals vs Leverage\nstd. {kind}residual by leverage": (columns[".hat"], pearson, columns[".cooksd"]),
     }
+
+
+def normal_shares(values: Floats) -> Floats:
+    """R's `ppoints` at each value's rank: the share of a distribution that a Q-Q plot sets it against."""
+    count = np.isfinite(values).sum()
+    shift = 0.5 if count > 10 else 3 / 8
+    return np.asarray((np.argsort(np.argsort(values)) + 1 - shift) / (count + 1 - 2 * shift))
 
 
 def _names(x: Floats, y: Floats, names: "pd.Index[Any]") -> pd.DataFrame:

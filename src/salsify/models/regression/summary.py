@@ -44,8 +44,10 @@ def in_brief(
     else:
         fit = f"Residual deviance: {statistics.deviance:.6g}, from {statistics.null_deviance:.6g} with no predictors"
     table = coefficient_table(coefficients, terms, outcome.labels[1:])
-    return _paragraphs(
-        [_family(problem)], [_heading(outcome, problem.link, 0), table], [fit, *_notes(statistics, status)]
+    return paragraphs(
+        [family_line(problem)],
+        [heading(outcome, problem.link, 0), table],
+        [fit, *notes(statistics.n_incomplete, status)],
     )
 
 
@@ -58,16 +60,16 @@ def of_linear(
         f"F-statistic: {row['statistic']:.4g} on {row['df']} and {statistics.df_residual} DF,  "
         f"p-value: {p_value_text(row['p.value'])}",
     ]
-    return _paragraphs(
-        [] if quartiles is None else _residuals(quartiles, is_weighted),
+    return paragraphs(
+        [] if quartiles is None else quartile_lines("Weighted Residuals:" if is_weighted else "Residuals:", quartiles),
         _coefficients(table, NumericOutcome(""), "identity", "t"),
-        [_residual_error(statistics), *(tests if row["df"] > 0 else []), *_notes(statistics, status)],
+        [_residual_error(statistics), *(tests if row["df"] > 0 else []), *notes(statistics.n_incomplete, status)],
     )
 
 
-def _residuals(quartiles: Floats, is_weighted: bool) -> list[str]:
+def quartile_lines(title: str, quartiles: Floats) -> list[str]:
     table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [aligned_numbers(quartiles)], left=0)
-    return ["Weighted Residuals:" if is_weighted else "Residuals:", table]
+    return [title, table]
 
 
 def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Statistics, status: Status) -> str:
@@ -83,26 +85,26 @@ def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Stat
     if problem.distribution.has_theta:
         error = "NA" if math.isnan(statistics.theta_error) else f"{statistics.theta_error:.4g}"
         fit.append(f"Theta: {problem.theta:.4g},  Std. Err.: {error}")
-    return _paragraphs(
-        [_family(problem)],
+    return paragraphs(
+        [family_line(problem)],
         _coefficients(table, outcome, problem.link, "t" if problem.has_dispersion else "z"),
         ["" if is_multinomial else dispersion],
-        [*fit, *_notes(statistics, status)],
+        [*fit, *notes(statistics.n_incomplete, status)],
     )
 
 
-def _family(problem: Glm) -> str:
+def family_line(problem: Glm) -> str:
     theta = f" (theta {problem.theta:.4g})" if problem.distribution.has_theta else ""
     return (
         "" if problem.is_plain and not problem.quasi else f"Family: {problem.family_name}{theta}, link: {problem.link}"
     )
 
 
-def _paragraphs(*paragraphs: Sequence[str]) -> str:
-    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
+def paragraphs(*groups: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in groups)))
 
 
-def _heading(outcome: Outcome, link: str, n_aliased: int) -> str:
+def heading(outcome: Outcome, link: str, n_aliased: int) -> str:
     labels = outcome.labels
     about = ""
     if labels and not isinstance(outcome, CountOutcome):
@@ -113,7 +115,7 @@ def _heading(outcome: Outcome, link: str, n_aliased: int) -> str:
 
 def _coefficients(table: pd.DataFrame, outcome: Outcome, link: str, letter: str) -> list[str]:
     names = (table["y.level"] + ":" + table["term"] if len(outcome.levels) > 2 else table["term"]).tolist()
-    return [_heading(outcome, link, int(table["estimate"].isna().sum())), coefficient_text(table, letter, names)]
+    return [heading(outcome, link, int(table["estimate"].isna().sum())), coefficient_text(table, letter, names)]
 
 
 def _residual_error(statistics: Statistics) -> str:
@@ -121,6 +123,6 @@ def _residual_error(statistics: Statistics) -> str:
     return f"Residual standard error: {sigma:.4g} on {statistics.df_residual} degrees of freedom"
 
 
-def _notes(statistics: Statistics, status: Status) -> list[str]:
-    dropped = f"  ({counted(statistics.n_incomplete, 'observation')} deleted due to missingness)"
-    return [dropped if statistics.n_incomplete else "", NOTES.get(status, "")]
+def notes(n_incomplete: int, status: Status) -> list[str]:
+    dropped = f"  ({counted(n_incomplete, 'observation')} deleted due to missingness)"
+    return [dropped if n_incomplete else "", NOTES.get(status, "")]
