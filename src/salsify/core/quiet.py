@@ -5,11 +5,15 @@ lists, which can leave every warning off for good. Here `warnings.warn` is wrapp
 the wrapper passes on whatever another thread says.
 """
 
+import re
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
+from traceback import walk_stack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +30,7 @@ class _Listener(NamedTuple):
     caught: list[Caught]
     filters: tuple[Any, ...]
 
-    def is_handled_inside(self, warning: Caught) -> bool:
+    def is_handled_inside(self, warning: Caught, module: str) -> bool:
         """Whether the code that we called has a filter of its own for it, to drop it or to raise it."""
         if issubclass(warning.category, SalsifyWarning):
             return False
@@ -34,12 +38,18 @@ class _Listener(NamedTuple):
             action in ("ignore", "error")
             and issubclass(warning.category, category)
             and (pattern is None or pattern.match(warning.text))
-            for action, pattern, category, module, _ in (each for each in warnings.filters if each not in self.filters)
-            if module is None
+            and (where is None or re.match(where, module))
+            for action, pattern, category, where, _ in (each for each in warnings.filters if each not in self.filters)
         )
 
 
 _LISTENER: ContextVar[_Listener | None] = ContextVar("listener", default=None)
+
+
+def _module_at(stacklevel: int) -> str:
+    """The module that a call of the wrapper blames."""
+    frames = [frame for frame, _ in islice(walk_stack(sys._getframe(2)), max(stacklevel, 1))]
+    return str(frames[-1].f_globals.get("__name__"))
 
 
 class _Interception:
@@ -65,7 +75,7 @@ class _Interception:
 
     def warn(self, message: Any, category: Any = None, stacklevel: int = 1, *rest: Any, **options: Any) -> None:
         warning = Caught(str(message), type(message) if isinstance(message, Warning) else category or UserWarning)
-        if (listener := _LISTENER.get()) is None or listener.is_handled_inside(warning):
+        if (listener := _LISTENER.get()) is None or listener.is_handled_inside(warning, _module_at(stacklevel)):
             self.original(message, category, stacklevel + 1, *rest, **options)
         else:
             listener.caught.append(warning)
