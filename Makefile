@@ -17,10 +17,11 @@ demo: install
 test: install
 	$(BIN)/python $(PYTEST)
 
-# These two need micromamba, which supplies another Python and torch's CPU build for it.
+# This needs micromamba, which supplies another Python and torch's CPU build for it.
 test-newest: .venv-newest/installed
 	.venv-newest/bin/python $(PYTEST)
 
+# Every dependency at its lower bound. Run it with Python 3.11.
 test-lowest: .venv-lowest/installed
 	.venv-lowest/bin/python $(PYTEST)
 
@@ -32,7 +33,7 @@ test-lowest: .venv-lowest/installed
 
 .venv-lowest/installed: pyproject.toml
 	rm -rf $(@D)
-	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge python=3.11 pip pytorch-cpu=2.11
+	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python .ci/lowest_bounds.py > $(@D)/bounds.txt
 	$(@D)/bin/pip install --quiet --constraint $(@D)/bounds.txt --editable ".[test]"
 	touch $@
