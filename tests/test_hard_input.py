@@ -246,8 +246,10 @@ def attempt(verb, data):
 @cache
 def can_do_without(verb, name):
     """Whether the verb runs with no such column, and gives the same result."""
-    result = attempt(verb, plain().drop(columns=name))
-    return isinstance(result, pd.DataFrame) and values(result).equals(expected(verb))
+    try:
+        return values(run(verb, plain().drop(columns=name))).equals(expected(verb))
+    except (SalsifyError, KeyError):  # Some of the verbs above pick columns themselves.
+        return False
 
 
 def check_damage(verb, damage, name):
@@ -256,7 +258,8 @@ def check_damage(verb, damage, name):
     assert len(expected(verb))
     result = attempt(verb, data)
     if len(data) == N_ROWS and can_do_without(verb, name):
-        assert_frame_equal(values(run(verb, data)), expected(verb), rtol=1e-6)
+        assert isinstance(result, pd.DataFrame), result
+        assert_frame_equal(values(result), expected(verb), rtol=1e-6)
     elif isinstance(result, SalsifyError):
         assert len(result.found.split()) > 3
         assert not (verb.startswith("predict") and damage in ALWAYS_PREDICTED), result

@@ -28,7 +28,7 @@ def test_an_outcome_that_the_left_side_lacks_never_becomes_a_predictor(trials):
         sf.workflow(steps, sf.logistic_reg()).fit(trials)
 
 
-def test_the_summary_names_the_polynomial_contrasts_of_step_dummy(mtcars):
+def test_the_summary_names_the_polynomial_contrasts_that_steps_made(mtcars):
     data = mtcars.assign(size=pd.Categorical(mtcars["cyl"], ordered=True))
     steps = sf.recipe("mpg ~ size + wt", data).step_dummy("size")
 
@@ -37,3 +37,12 @@ def test_the_summary_names_the_polynomial_contrasts_of_step_dummy(mtcars):
 
     assert "higher trends" in summary(steps)
     assert "higher trends" not in summary(steps.step_rm(sf.starts_with("size")))
+    assert "higher trends" in summary(sf.recipe("mpg ~ size + wt", data).step_interact("~ size:wt").step_rm("size"))
+
+
+def test_a_placeholder_for_the_outcome_stops_a_prediction_only_if_a_predictor_is_made_of_it(mtcars):
+    steps, unknown = sf.recipe("mpg ~ wt", mtcars).step_log("mpg"), mtcars.assign(mpg="?")
+    fitted = sf.workflow(steps, sf.linear_reg()).fit(mtcars)
+    assert_frame_equal(fitted.predict(unknown), fitted.predict(mtcars))
+    with pytest.raises(sf.ColumnError, match="'mpg' must hold numbers"):
+        sf.workflow(steps.step_lag("mpg", default=3), sf.linear_reg()).fit(mtcars).predict(unknown)

@@ -29,10 +29,10 @@ def fields_of(design: Design, **changes: Any) -> dict[str, Any]:
     return {name: getattr(design, name) for name in fields_dict(Design)} | changes
 
 
-def _with_columns(design: Design, values: Any) -> dict[str, Any]:
+def _with_columns(design: Design, values: Any, **changes: Any) -> dict[str, Any]:
     """The design's fields, with `values` as every numeric column, and as every factor's codes and multiplier."""
     factors = (evolve(t, codes=values, multiplier=None if t.multiplier is None else values) for t in design.factors)
-    return fields_of(design, numeric=(values,) * len(design.numeric), factors=tuple(factors))
+    return fields_of(design, numeric=(values,) * len(design.numeric), factors=tuple(factors)) | changes
 
 
 def _stacked_factor(uppers: Sequence[Floats]) -> Floats:
@@ -60,7 +60,7 @@ class PartitionedDesign(Design, InParts):
         """It takes one pass. `example` is the design of any rows, for its columns."""
         spread = sum_of_parts(data, read, Spread.of, Spread.merged)[1]
         vectors = {name: spread.vector(name) for name in ("outcome", "weights", "offset")}
-        columns = _with_columns(example, PartitionedArray()) | {"n_rows": spread.n_rows, **vectors}
+        columns = _with_columns(example, PartitionedArray(), n_rows=spread.n_rows, **vectors)
         return cls(**columns, data=data, read=read, spread=spread)
 
     def _reader(self, change: Callable[[Any], Any] | None = None) -> Reader:
@@ -81,13 +81,12 @@ class PartitionedDesign(Design, InParts):
     def mapped(self, change: Callable[[Design], Design]) -> Design:
         nothing = np.empty(0)
         empty = change(evolve(self._columns_only(), outcome=nothing))
-        columns = _with_columns(empty, PartitionedArray()) | {"n_rows": self.n_rows, "outcome": self.outcome}
+        columns = _with_columns(empty, PartitionedArray(), n_rows=self.n_rows, outcome=self.outcome)
         cache = self.cache if empty.outcome is nothing else {}
         return evolve(self, **columns, read=self._reader(change), cache=cache)
 
     def _columns_only(self) -> Design:
-        no_rows = {"n_rows": 0, "numeric": np.empty((len(self.numeric), 0))}
-        return Design(**_with_columns(self, np.arange(0)) | no_rows)
+        return Design(**_with_columns(self, np.arange(0), n_rows=0, numeric=np.empty((len(self.numeric), 0))))
 
     def standardized(self) -> tuple[Design, Scaling]:
         """Two rows with the spread of all are standardised as usual, and then every partition in the same way."""

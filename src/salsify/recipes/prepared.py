@@ -1,6 +1,7 @@
 """Training a recipe's steps, and replaying them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self, cast
 
 import numpy as np
@@ -33,7 +34,8 @@ from salsify.partitions.lazy import lazy_on_dask
 from salsify.recipes import tables
 from salsify.recipes.outcomes import check_outcome, renamed
 from salsify.recipes.step import Step, unused_role
-from salsify.recipes.steps.encoding import polynomial_columns
+from salsify.recipes.steps.encoding import polynomial_dummies
+from salsify.recipes.steps.products import polynomial_products
 from salsify.recipes.trained import OnFrames, TableStep
 from salsify.recipes.training import WEIGHTS, Roles, Training, schema_of
 
@@ -116,8 +118,8 @@ class PreparedRecipe(Staged):
 
     def polynomial_factors(self, among: Collection[str]) -> list[str]:
         """The factors that have polynomial contrasts among these baked columns."""
-        made = (item for each in self.steps for item in polynomial_columns(each.trained).items())
-        return [factor for factor, columns in made if any(name in among for name in columns)]
+        finders = (polynomial_dummies, polynomial_products)
+        return [name for each in self.steps for find in finders for name in find(each.trained, among)]
 
     def row_use(self) -> RowUse:
         applied = [each for each in self.steps if not each.step.skip]
@@ -146,6 +148,16 @@ class PreparedRecipe(Staged):
         for step in self.steps:
             table = step.apply(table, scoring=scoring)
         return table
+
+    def apply_to_predict(self, data: pd.DataFrame) -> Table:
+        """`apply`, where an outcome that cannot be read, such as a column of "?", matters only if a step needs it."""
+        try:
+            return self.apply(data)
+        except ColumnError:
+            if outcomes := [name for name in data.columns if "outcome" in self.input_roles.get(name, ())]:
+                with suppress(ColumnError):
+                    return self.apply(data.drop(columns=outcomes))
+            raise
 
     @verb
     @lazy_on_dask

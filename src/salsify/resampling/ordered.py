@@ -157,7 +157,7 @@ def _seconds_since(origin: pd.Timestamp, column: Column) -> Ints:
     if origin.tz is None:
         origin = origin.tz_localize(pd.Timestamp(column.iloc[0]).tz, ambiguous=True, nonexistent="shift_forward")
     seconds = utc_time(column).to_numpy().astype("datetime64[s]") - origin.to_datetime64().astype("datetime64[s]")
-    return seconds.astype(np.intp)
+    return np.asarray(seconds.astype(np.intp))
 
 
 def _calendar_units_since(origin: pd.Timestamp, column: Column, unit: str) -> Ints:

@@ -124,13 +124,13 @@ class WorkflowFit(Fitted):
 
     def polynomial_factors(self) -> list[str]:
         made = [] if self.recipe is None else self.recipe.polynomial_factors(set(self.model.input_columns))
-        return [*made, *self.model.polynomial_factors()]
+        return list(dict.fromkeys([*made, *self.model.polynomial_factors()]))
 
     def read_rows(self, new_data: Frame, *, with_outcome: bool) -> NewRows:
         if self.recipe is None:
             return self.model.read_rows(new_data, with_outcome=with_outcome)
         data = as_pandas(new_data, argument="new_data")
-        table = self.recipe.apply(data, scoring=with_outcome)
+        table = self.recipe.apply(data, scoring=True) if with_outcome else self.recipe.apply_to_predict(data)
         rows = NewRows(table, data.index, self.model.encoder, self.model.training.case_weights)
         if table.positions.equals(pd.RangeIndex(len(data))):
             return rows

@@ -117,7 +117,7 @@ def lagged(table: Table, name: str, lags: Sequence[int], prefix: str, default: A
     column = pd.Series(table.numbers(name)) if table.kind(name) == "numeric" else table[name]
     if isinstance(default, pd.Timestamp) and column.dtype == object and has_time_zone(column):
         # Each time may have its own offset, so they stay objects.
-        default = default if default.tz else default.tz_localize(column.dropna().iloc[0].tzinfo)
+        default = default if default.tz else default.tz_localize(pd.Timestamp(column.dropna().iloc[0]).tz)
     elif isinstance(default, pd.Timestamp):
         column = pd.Series(moments := pd.DatetimeIndex(column))
         default = default.tz_convert(moments.tz) if default.tz else default.tz_localize(moments.tz)

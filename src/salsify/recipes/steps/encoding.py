@@ -1,6 +1,6 @@
 """Steps that make numbers of a factor."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Unpack
 
 import numpy as np
@@ -37,11 +37,12 @@ def dummies(table: Table, name: str, levels: Sequence[Level], names: Sequence[st
     return zip(names, (Coded(factor, window) for window in windows[count - len(names) :]), strict=True)
 
 
-def polynomial_columns(trained: TableStep) -> dict[str, Sequence[str]]:
-    """If the step is `step_dummy`, each factor that it gave polynomial contrasts, with the names of their columns."""
+def polynomial_dummies(trained: TableStep, among: Collection[str]) -> list[str]:
+    """If the step is `step_dummy`, the factors whose polynomial contrasts are among these columns."""
     if not (isinstance(trained, Derived) and trained.function is dummies):
-        return {}
-    return {name: own["names"] for name, own in trained.parameters.items() if own["polynomial"]}
+        return []
+    ordered = {name: own["names"] for name, own in trained.parameters.items() if own["polynomial"]}
+    return [name for name, columns in ordered.items() if any(column in among for column in columns)]
 
 
 @step

@@ -1,7 +1,7 @@
 """Steps that multiply or divide columns."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import product
 from typing import Any, Unpack
 
@@ -29,7 +29,7 @@ from salsify.formula.values import to_python
 from salsify.recipes import selectors as by_role
 from salsify.recipes.names import syntactic
 from salsify.recipes.step import StepOptions, step, step_with
-from salsify.recipes.trained import Combined, NewColumns, report
+from salsify.recipes.trained import Combined, NewColumns, TableStep, report
 from salsify.recipes.training import Training
 
 _SELECTORS = {
@@ -89,6 +89,14 @@ def _coded(table: Table, name: str, trained: Factor | None) -> dict[str, Floats]
     return {
         name + suffix: factor.spread(row, np.nan) for suffix, row in zip(columns.names, columns.values, strict=True)
     }
+
+
+def polynomial_products(trained: TableStep, among: Collection[str]) -> list[str]:
+    """If the step is `step_interact`, the factors whose polynomial contrasts are in products among these columns."""
+    if not (isinstance(trained, Combined) and trained.function is products):
+        return []
+    ordered = [name for name, factor in trained.parameters["factors"].items() if factor.ordered]
+    return [name for name in ordered if any(f"{name}.L" in column for column in among)]
 
 
 def _formula(terms: tuple[Any, ...], args: Mapping[str, Any]) -> list[Node]:
