@@ -12,7 +12,7 @@ from joblib.parallel import get_active_backend
 
 from salsify.core.quiet import quietly
 from salsify.data.frames import Frame
-from salsify.partitions.workers import alone
+from salsify.partitions.workers import without_nested_jobs
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class Cluster:
             for function, futures in calls:
                 if len(pending) == n_jobs:
                     yield pending.popleft().result()
-                pending.append(self._submit(partial(_run_alone, function), *futures, name="salsify-fit"))
+                pending.append(self._submit(partial(_run_on_worker, function), *futures, name="salsify-fit"))
             while pending:
                 yield pending.popleft().result()
         finally:
@@ -78,6 +78,6 @@ def _same(value: T) -> T:
     return value
 
 
-def _run_alone(function: Callable[..., T], *inputs: Any) -> T:
-    with alone():
+def _run_on_worker(function: Callable[..., T], *inputs: Any) -> T:
+    with without_nested_jobs():
         return function(*inputs)

@@ -1,25 +1,18 @@
 """What is true of code that runs on a worker of a `dask.distributed` cluster."""
 
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from joblib import parallel_config
 
 from salsify.core.quiet import collecting
 
-_TURN = threading.RLock()
 
-
-@contextmanager
-def alone() -> Iterator[None]:
-    """Python's warning filters belong to the process, so threads that record warnings take turns.
-
-    A library's own use of joblib stays in this task, and does not go back to the cluster.
-    """
-    with _TURN, parallel_config(backend="sequential"):
-        yield
+def without_nested_jobs() -> AbstractContextManager[object]:
+    """Keep a library's own use of joblib in this task, so that it does not go back to the cluster."""
+    sequential: AbstractContextManager[object] = parallel_config(backend="sequential")
+    return sequential
 
 
 @contextmanager
@@ -30,7 +23,7 @@ def warning_the_client() -> Iterator[None]:
         return
     from distributed import warn
 
-    with alone(), collecting() as caught:
+    with without_nested_jobs(), collecting() as caught:
         yield
     for each in caught:
         warn(each.text, each.category)

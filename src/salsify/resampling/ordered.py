@@ -14,7 +14,7 @@ from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError, DataError
 from salsify.data.columns import Column, clock_time, has_time_zone, kind_of, utc_time, wrong_kind
 from salsify.data.frames import Frame, as_pandas, require_column
-from salsify.resampling.splits import Resamples, Split, check_size, held
+from salsify.resampling.splits import Resamples, Split, check_size, frame_to_split
 
 # Each period as a NumPy unit and a count of it. Like R's, they are counted from 1970-01-01.
 _PERIODS = {
@@ -33,7 +33,7 @@ _PERIODS = {
 def initial_time_split(data: Frame, prop: float = 3 / 4) -> Split:
     """The first `prop` of the rows for `training()`, and the rest for `testing()`."""
     check_level("prop", prop)
-    if not (n_training := math.floor(len(data := held(data)) * prop)):
+    if not (n_training := math.floor(len(data := frame_to_split(data)) * prop)):
         raise DataError(f"prop={prop:g} of {len(data):,} rows leaves none to fit to.", "Raise it.")
     return Split(data, range(n_training))
 
@@ -56,7 +56,7 @@ def rolling_origin(
         check_count(name, value, least)
     check_number("lag", lag, 0, initial)
     check_flag("cumulative", cumulative)
-    check_size(len(stops := range(initial, len(data := held(data)) - assess + 1, skip + 1)), 1)
+    check_size(len(stops := range(initial, len(data := frame_to_split(data)) - assess + 1, skip + 1)), 1)
     splits = (
         Split(data, range(0 if cumulative else end - initial, end), range(end - lag, end + assess)) for end in stops
     )
@@ -107,7 +107,7 @@ def sliding_window(
         step: Keep every so many splits.
         skip: How many of the first splits to leave out.
     """
-    data = held(data)
+    data = frame_to_split(data)
     splits = _sliding(data, np.arange(len(data)), lookback, assess_start, assess_stop, complete, step, skip)
     return Resamples.numbered("Sliding window resampling", "Slice", splits)
 
@@ -137,7 +137,7 @@ def sliding_period(
     """
     check_choice("period", period, _PERIODS)
     check_count("every", every)
-    data = held(data)
+    data = frame_to_split(data)
     column = require_column(as_pandas(data, only=[str(index)]), index, caller="sliding_period")
     if kind_of(column) != "date":
         raise wrong_kind(column, "dates", fix="Convert it with pd.to_datetime().")
@@ -190,7 +190,7 @@ def make_splits(
         return Split(nw.concat(parts).to_native(), range(len(parts[0])))
     if set(x) != {"analysis", "assessment"}:
         raise refuse("x", list(x), 'a dict of "analysis" and "assessment"')
-    data, rows = held(data), [np.array(x[part]) for part in ("analysis", "assessment")]
+    data, rows = frame_to_split(data), [np.array(x[part]) for part in ("analysis", "assessment")]
     for part in rows:
         if part.size and (part.ndim != 1 or part.dtype.kind not in "iu" or part.min() < 0 or part.max() >= len(data)):
             raise refuse("the rows", part.tolist(), f"positions from 0 to {len(data) - 1}")

@@ -15,7 +15,7 @@ from salsify.core.random import RStream, Seed, stream_of
 from salsify.data.columns import Column
 from salsify.data.frames import Frame, take_rows
 from salsify.data.labels import numbered
-from salsify.resampling.splits import Resamples, Split, ValidationSplit, check_size, complement, held
+from salsify.resampling.splits import Resamples, Split, ValidationSplit, check_size, complement, frame_to_split
 from salsify.resampling.strata import column_of, members, stratum_codes
 
 # Draws are made this many at a time, so that the stream's working arrays stay small beside the result.
@@ -61,7 +61,7 @@ def initial_split(
         seed: As in `set.seed(seed)` just before the call in R, or an `r_stream`. It is random if not given.
     """
     check_level("prop", prop)
-    data, column = held(data), column_of(data, strata, "initial_split")
+    data, column = frame_to_split(data), column_of(data, strata, "initial_split")
     return Split(data, _samples(len(data), prop, 1, column, breaks, pool, stream_of(seed))[0])
 
 
@@ -82,7 +82,7 @@ def initial_validation_split(
         raise refuse("prop", prop, "the shares for training and for validation, such as [0.6, 0.2]")
     for share in (*prop, sum(prop)):
         check_level("each of prop, and its sum,", share)
-    data, column, stream = held(data), column_of(data, strata, "initial_validation_split"), stream_of(seed)
+    data, column, stream = frame_to_split(data), column_of(data, strata, "initial_validation_split"), stream_of(seed)
     (training,) = _samples(len(data), prop[0], 1, column, breaks, pool, stream)
     rest, left = complement(len(data), training), 1 - prop[0]
     column = None if column is None else column.take(rest)
@@ -114,7 +114,7 @@ def mc_cv(
 ) -> Resamples:
     """Monte Carlo cross-validation: `times` splits like `initial_split`'s, whose arguments it has."""
     check_level("prop", prop)
-    data, column = held(data), column_of(data, strata, "mc_cv")
+    data, column = frame_to_split(data), column_of(data, strata, "mc_cv")
     samples = _samples(len(data), prop, times, column, breaks, pool, stream_of(seed))
     return Resamples.numbered("Monte Carlo cross-validation", "Resample", (Split(data, rows) for rows in samples))
 
@@ -134,7 +134,7 @@ def bootstraps(
     `apparent` adds one that fits to and assesses on all rows. The other arguments are those of `initial_split`.
     """
     check_flag("apparent", apparent)
-    data, column = held(data), column_of(data, strata, "bootstraps")
+    data, column = frame_to_split(data), column_of(data, strata, "bootstraps")
     samples = _samples(len(data), 1, times, column, breaks, pool, stream_of(seed))
     made = Resamples.numbered("Bootstrap sampling", "Bootstrap", (Split(data, rows) for rows in samples))
     return (
@@ -178,7 +178,7 @@ def vfold_cv(
     seed: Seed = None,
 ) -> Resamples:
     """V-fold cross-validation, `repeats` times over. The other arguments are those of `initial_split`."""
-    data, column, stream = held(data), column_of(data, strata, "vfold_cv"), stream_of(seed)
+    data, column, stream = frame_to_split(data), column_of(data, strata, "vfold_cv"), stream_of(seed)
     _check_folds(v, repeats, len(data), "rows", len(data))
     rounds = []
     for _ in range(repeats):
@@ -192,7 +192,7 @@ def vfold_cv(
 @verb
 def loo_cv(data: Frame, seed: Seed = None) -> Resamples:
     """Leave-one-out cross-validation. As in R the splits come in a random order, which `seed` decides."""
-    data = held(data)
+    data = frame_to_split(data)
     check_size(len(data), 1)
     splits = _folds(data, stream_of(seed).sample(len(data)))
     return Resamples(
@@ -224,7 +224,7 @@ def group_vfold_cv(
         seed: As in `initial_split`.
     """
     check_choice("balance", balance, ("groups", "observations"))
-    data, column, stream = held(data), column_of(data, strata, "group_vfold_cv"), stream_of(seed)
+    data, column, stream = frame_to_split(data), column_of(data, strata, "group_vfold_cv"), stream_of(seed)
     groups, names = pd.factorize(column_of(data, str(group), "group_vfold_cv"), use_na_sentinel=False)  # type: ignore[arg-type]
     if v is None and column is not None:
         raise ArgumentError("With `strata`, group_vfold_cv() needs `v`.", "Give the number of folds.")

@@ -25,7 +25,7 @@ def complement(n_rows: int, *taken: Ints) -> Ints:
     return np.flatnonzero(free)
 
 
-def held(data: Frame) -> Frame:
+def frame_to_split(data: Frame) -> Frame:
     """The frame that splits refer to: the user's memory, safe from columns that they later add or replace."""
     as_pandas(data, only=())
     if len(data) < 2:
