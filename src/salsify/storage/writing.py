@@ -9,6 +9,7 @@ import attrs
 
 from salsify.core.arrays import Array
 from salsify.formula.memory import Memory
+from salsify.formula.scope import Scope
 from salsify.models.learners.estimate import LearnerEstimate
 from salsify.models.networks.estimate import NetworkEstimate
 from salsify.models.spec import ModelFit, ModelSpec
@@ -20,7 +21,6 @@ from salsify.storage.codec import Attachment, codec_for, codec_named
 from salsify.storage.errors import StorageError, Unsavable
 from salsify.storage.own import LAMBDA, own_name, split_instance
 from salsify.storage.records import Entry
-from salsify.storage.rows import without_rows
 
 _STRING_FORMS = {"step_mutate": 'step_mutate({}="log(x / y)")', "step_filter": 'step_filter("x > 0 & y < 1")'}
 
@@ -103,7 +103,7 @@ class Writer:
                 return "listed", {"name": catalogue.declaration_of(value).name}
             return "own", {"name": self._claim(value)}
         if catalogue.library_of(type(value)) == "salsify":
-            cls = type(stored := without_rows(value))
+            cls = type(stored := _as_stored(value))
             declaration = catalogue.declaration_of(cls)
             fields = {field.alias: getattr(stored, field.name) for field in attrs.fields(cls) if field.init}
             return declaration.name, declaration.as_in_files(fields)
@@ -132,3 +132,10 @@ class Writer:
             fix = f"Write it as R code in a string, as in {form.format(*keys)}. Or {fix[0].lower()}{fix[1:]}"
         where = f" in `{keys[0]}`" if keys else ""
         return StorageError(f"{holder} holds {error.what}{where}, which cannot be saved.", fix)
+
+
+def _as_stored(value: Any) -> Any:
+    # The caller's variables may have a value for each row. What new rows need of them is in the `Memory`.
+    if isinstance(value, Scope):
+        return Scope()
+    return value.without_rows() if hasattr(type(value), "without_rows") else value

@@ -25,9 +25,9 @@ from salsify.core.errors import (
     counted,
     warn,
 )
+from salsify.core.no_rows import without_rows
 from salsify.data.frames import Frame
 from salsify.partitions.cluster import Cluster
-from salsify.partitions.luggage import without_rows
 from salsify.tuning.records import Note, RunLog, noting
 from salsify.tuning.tasks import Task, run_task
 
