@@ -117,6 +117,11 @@ def test_an_argument_that_fits_no_class_or_column_is_refused(engine, given, mess
         boost_tree(C).set_engine(engine, **given).fit("high ~ x + group", DATA)
 
 
+def test_a_weight_of_the_positive_class_needs_two_classes():
+    with pytest.raises(sf.ArgumentError, match="outcome of two classes"):
+        boost_tree(C).set_engine("xgboost", scale_pos_weight=3).fit("group ~ x", DATA)
+
+
 @pytest.mark.parametrize(
     ("outcome", "given"),
     [

@@ -7,16 +7,18 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import DataError
+from salsify.core.memory import require_memory
 from salsify.data.labels import Level, level_text
-from salsify.design.design import MAX_DENSE_CELLS, Design
+from salsify.design.design import Design
 
 CELLS_IN_CACHE = 2**17
+# Beside the dense columns, a library is given a matrix of them, and copies that or parts of it.
+DENSE_COPIES = 3
 
 
 def columns_of(design: Design) -> list[Floats]:
     """Each column. Those of a frame are borrowed."""
-    return list(design.dense().T) if design.factors else [design.numeric[place] for place in design.places]
+    return list(design.dense(DENSE_COPIES).T) if design.factors else [design.numeric[place] for place in design.places]
 
 
 def with_columns(design: Design, columns: Sequence[Floats]) -> Design:
@@ -35,18 +37,21 @@ def stacked(columns: Sequence[Floats], order: Literal["C", "F"], dtype: type = n
     return x
 
 
-def spelt_out(design: Design, n_levels: Sequence[int], steps: Collection[int] = ()) -> tuple[list[Floats], Ints]:
+def spelt_out(
+    design: Design, n_levels: Sequence[int], steps: Collection[int] = (), *, copies: float
+) -> tuple[list[Floats], Ints]:
     """The columns with an indicator for every level of each factor, and the column that each came from.
 
-    The factors numbered in `steps` get "is above this level" for each level but the last.
+    The factors numbered in `steps` get "is above this level" for each level but the last. The caller will come to
+    hold as much as that many `copies` of the columns in double precision.
     """
     widths = [max(count - (place in steps), 1) for place, count in enumerate(n_levels)]
-    if sum(widths) * design.n_rows > MAX_DENSE_CELLS:
-        raise DataError(
-            f"An indicator for each level makes {sum(widths):,} columns of {design.n_rows:,} rows, past the limit of "
-            f"{MAX_DENSE_CELLS:,} numbers. {design.names[int(np.argmax(widths))]} has {max(n_levels):,} levels.",
-            "Leave out identifiers, and pool rare levels with step_other().",
-        )
+    require_memory(
+        copies * sum(widths) * design.n_rows,
+        f"An indicator for each level, which makes {sum(widths):,} columns of {design.n_rows:,} rows,",
+        f"{design.names[int(np.argmax(widths))]} has {max(n_levels):,} levels. Leave out identifiers, and pool rare "
+        "levels with step_other().",
+    )
     columns: list[Floats] = []
     for place, column in enumerate(columns_of(design)):
         if not n_levels[place]:

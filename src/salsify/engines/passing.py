@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from salsify.core.arguments import check_names
-from salsify.core.errors import ArgumentError, EngineError
+from salsify.core.errors import ArgumentError, DataError, EngineError
 from salsify.core.quiet import quietly
 
 
@@ -25,6 +25,9 @@ def calling(engine: str, given: Mapping[str, Any]) -> Iterator[None]:
     try:
         with quietly():
             yield
+    except MemoryError:
+        fix = "Use fewer rows, levels or classes, or a smaller model."
+        raise DataError(f"The {engine} engine ran out of memory.", fix) from None
     except (ValueError, TypeError) as error:
         said = str(error).partition("Stack trace")[0].strip()
         if not given:

@@ -10,7 +10,7 @@ from salsify.core.arrays import Floats
 from salsify.design.design import Design
 from salsify.engines.learnt import Answer, Labels, Learnt
 from salsify.engines.problems import Baseline
-from salsify.engines.sklearn.estimator import Call, blank, restore
+from salsify.engines.sklearn.estimator import EstimatorCall, blank, restore
 
 
 @frozen(eq=False)
@@ -34,10 +34,10 @@ class FittedBaseline(Learnt):
         return restore(blank(DummyRegressor(), labels), self.parameters, constant_=np.array([self.values]))
 
 
-def baseline_call(problem: Baseline, **given: Any) -> Call:
+def baseline_call(problem: Baseline, **given: Any) -> EstimatorCall:
     if problem.is_classification:
-        return Call(DummyClassifier, {}, given, {"strategy": "", "constant": "", "random_state": ""})
-    return Call(DummyRegressor, {}, given)
+        return EstimatorCall(DummyClassifier, {}, given, {"strategy": "", "constant": "", "random_state": ""})
+    return EstimatorCall(DummyRegressor, {}, given)
 
 
 def fit_baseline(design: Design, problem: Baseline, **given: Any) -> Learnt:

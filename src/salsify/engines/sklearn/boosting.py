@@ -10,12 +10,13 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from salsify.core.arguments import is_number, refuse
 from salsify.core.arrays import Floats
+from salsify.core.errors import ArgumentError
 from salsify.design.design import Design
 from salsify.engines.arguments import column_groups
 from salsify.engines.learnt import fit_largest
 from salsify.engines.matrices import stacked
 from salsify.engines.problems import Boosting
-from salsify.engines.sklearn.estimator import Call
+from salsify.engines.sklearn.estimator import EstimatorCall
 from salsify.engines.sklearn.fitted_boosting import MOST_BINS, FittedBoosting
 from salsify.engines.trees.factors import GrowingColumn, growing_columns, on_predictors
 from salsify.engines.trees.precision import outcome_shift
@@ -36,7 +37,7 @@ _OWNERS = {
 }
 
 
-def boosting_call(problem: Boosting, **given: Any) -> Call:
+def boosting_call(problem: Boosting, **given: Any) -> EstimatorCall:
     ours: dict[str, Any] = {
         "max_iter": problem.trees,
         "max_depth": problem.tree_depth,
@@ -54,8 +55,10 @@ def boosting_call(problem: Boosting, **given: Any) -> Call:
         ours["max_features"] = problem.mtry / len(problem.n_levels) if problem.n_levels else "mtry / predictors"
     if not isinstance(given.get("loss", ""), str):
         raise refuse("loss", given["loss"], "the name of one of scikit-learn's losses")
+    if given.get("quantile") is not None and given.get("loss") != "quantile":
+        raise ArgumentError("`quantile` is for loss='quantile'.", "Set that too, or leave it out.")
     maker = HistGradientBoostingClassifier if problem.is_classification else HistGradientBoostingRegressor
-    return Call(maker, ours, given, _OWNERS)
+    return EstimatorCall(maker, ours, given, _OWNERS)
 
 
 def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedBoosting:
@@ -77,7 +80,9 @@ def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedBoost
     return fit.first(int(np.argmax(scores[1:])) + 1)
 
 
-def _for_columns(call: Call, design: Design, problem: Boosting, columns: list[GrowingColumn]) -> dict[str, Any]:
+def _for_columns(
+    call: EstimatorCall, design: Design, problem: Boosting, columns: list[GrowingColumn]
+) -> dict[str, Any]:
     """The arguments that speak of predictors, for the columns that stand for them."""
     sources = np.array([column.source for column in columns])
     factors = [place for place, column in enumerate(columns) if column.is_categorical]

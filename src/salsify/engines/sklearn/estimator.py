@@ -22,7 +22,7 @@ _EVERYWHERE = {"random_state": "seed", "warm_start": "", "categorical_features":
 
 
 @frozen(eq=False)
-class Call:
+class EstimatorCall:
     """An estimator's class, with our arguments for it and the user's, which win unless they are in `owners`."""
 
     maker: type

@@ -121,13 +121,13 @@ class FittedTrees(Learnt):
             model = blank(DecisionTreeClassifier() if labels.classes else DecisionTreeRegressor(), labels)
             return restore(model, self.parameters, tree_=_library_trees(trees, model.tree_)[0], **attributes)
         maker = RandomForestClassifier if labels.classes else RandomForestRegressor
-        model = blank(maker(1, max_features=self.parameters["max_features"], random_state=0), labels)
+        model = blank(maker(1, max_features=self.parameters["max_features"], bootstrap=False, random_state=0), labels)
         member = restore(model.estimators_[0], self.parameters)
         members = [
             restore(copy.copy(member), {"random_state": seed}, tree_=tree)
             for seed, tree in zip(self.seeds, _library_trees(trees, member.tree_), strict=True)
         ]
-        return restore(model, self.parameters, estimators_=members, **attributes)
+        return restore(model, {"bootstrap": True} | self.parameters, estimators_=members, **attributes)
 
 
 def _library_trees(trees: TreeArrays, model_tree: Any) -> list[Any]:

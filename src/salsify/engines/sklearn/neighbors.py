@@ -18,9 +18,11 @@ from salsify.engines.learnt import Answer, Labels, Learnt, fit_largest, once
 from salsify.engines.matrices import spelt_out, spelt_out_names, stacked
 from salsify.engines.passing import calling
 from salsify.engines.problems import Neighbors
-from salsify.engines.sklearn.estimator import Call, restore
+from salsify.engines.sklearn.estimator import EstimatorCall, restore
 
 MOST_AT_ONCE = 2**22
+# The indicators, the matrix, and the rows of it whose ties need a second search.
+COPIES = 2.2
 
 _OWNERS = {"n_neighbors": "neighbors", "p": "dist_power", "metric": "dist_power", "metric_params": "", "radius": ""}
 
@@ -39,8 +41,10 @@ class NeighborSearch:
         return restore(NearestNeighbors(), self.parameters).fit(self.rows)
 
     def nearest(self, design: Design, problem: Neighbors) -> tuple[Floats, Ints]:
-        x = stacked(spelt_out(design, problem.n_levels, problem.ordered)[0], "C")
-        return self._query((x - self.center) * self.factor, self.index.n_neighbors)
+        x = stacked(spelt_out(design, problem.n_levels, problem.ordered, copies=COPIES)[0], "C")
+        x -= self.center
+        x *= self.factor
+        return self._query(x, self.index.n_neighbors)
 
     def _query(self, x: Floats, count: int) -> tuple[Floats, Ints]:
         """Of rows equally near, the earlier comes first, whatever the algorithm and however many are asked for."""
@@ -115,13 +119,15 @@ def _weights_and_zero(weight_func: str, n_predictors: int, distances: Floats) ->
     return np.pad(neighbor_weights(weight_func, distances, n_predictors), ((0, 0), (0, 1)))
 
 
-def neighbors_call(problem: Neighbors, **given: Any) -> Call:
-    return Call(NearestNeighbors, {"n_neighbors": problem.neighbors + 1, "p": problem.dist_power}, given, _OWNERS)
+def neighbors_call(problem: Neighbors, **given: Any) -> EstimatorCall:
+    return EstimatorCall(
+        NearestNeighbors, {"n_neighbors": problem.neighbors + 1, "p": problem.dist_power}, given, _OWNERS
+    )
 
 
 def _search(design: Design, problem: Neighbors, given: dict[str, Any]) -> NeighborSearch:
     """A factor's indicators share one spread, and together count as one predictor."""
-    columns, sources = spelt_out(design, problem.n_levels, problem.ordered)
+    columns, sources = spelt_out(design, problem.n_levels, problem.ordered, copies=COPIES)
     center = np.array([column.mean() for column in columns])
     variances = [column.var(ddof=1) if column.min() < column.max() else 0 for column in columns]
     widths = np.bincount(sources)

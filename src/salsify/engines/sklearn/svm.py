@@ -12,7 +12,7 @@ from salsify.design.design import Design
 from salsify.engines.learnt import Learnt
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.problems import Svm
-from salsify.engines.sklearn.estimator import Call
+from salsify.engines.sklearn.estimator import EstimatorCall
 from salsify.engines.sklearn.fitted_svm import CALIBRATION_FOLDS, FittedSvm
 
 _OWNERS = {"C": "cost", "epsilon": "margin", "kernel": "", "probability": "", "decision_function_shape": ""}
@@ -23,7 +23,7 @@ _BY_KERNEL = {
 }
 
 
-def svm_call(problem: Svm, **given: Any) -> Call:
+def svm_call(problem: Svm, **given: Any) -> EstimatorCall:
     kernel: dict[str, dict[str, Any]] = {
         "linear": {},
         "rbf": {"gamma": problem.rbf_sigma or "estimated from the data"},
@@ -32,8 +32,8 @@ def svm_call(problem: Svm, **given: Any) -> Call:
     ours = {"kernel": problem.kernel, "C": problem.cost, **kernel[problem.kernel]}
     owners = _OWNERS | _BY_KERNEL[problem.kernel]
     if problem.is_classification:
-        return Call(SVC, ours, given, owners)
-    return Call(SVR, ours | {"epsilon": problem.margin}, given, owners)
+        return EstimatorCall(SVC, ours, given, owners)
+    return EstimatorCall(SVR, ours | {"epsilon": problem.margin}, given, owners)
 
 
 def fit_svm(design: Design, problem: Svm, **given: Any) -> Learnt:

@@ -14,7 +14,7 @@ from salsify.engines.learnt import fit_largest
 from salsify.engines.matrices import columns_of, stacked
 from salsify.engines.moments import Shift
 from salsify.engines.problems import Bagging, Cart, Forest, Learning
-from salsify.engines.sklearn.estimator import Call
+from salsify.engines.sklearn.estimator import EstimatorCall
 from salsify.engines.sklearn.fitted_trees import FittedTrees, impurity_unit
 from salsify.engines.trees.precision import Spacing, double_thresholds, outcome_shift, tied_share
 
@@ -22,7 +22,7 @@ _OF_A_TREE = {"max_depth": "tree_depth", "min_samples_split": "min_n", "ccp_alph
 _OF_A_FOREST = {"n_estimators": "trees", "max_features": "mtry", "min_samples_split": "min_n"}
 
 
-def _grown(call: Call, design: Design, problem: Learning) -> FittedTrees:
+def _grown(call: EstimatorCall, design: Design, problem: Learning) -> FittedTrees:
     """The library works in single precision. The trees that come back are on the design's own values."""
     columns, spacings, parameters = columns_of(design), {}, call.parameters
     for place, column in enumerate(columns):
@@ -63,10 +63,10 @@ def _growth(problem: Cart) -> dict[str, Any]:
     return {"max_depth": problem.tree_depth, **least}
 
 
-def cart_call(problem: Cart, **given: Any) -> Call:
+def cart_call(problem: Cart, **given: Any) -> EstimatorCall:
     maker = DecisionTreeClassifier if problem.is_classification else DecisionTreeRegressor
     # The seed only breaks ties between splits, and a single tree should not be random.
-    return Call(maker, _growth(problem) | {"random_state": 0}, given, _OF_A_TREE | {"random_state": ""})
+    return EstimatorCall(maker, _growth(problem) | {"random_state": 0}, given, _OF_A_TREE | {"random_state": ""})
 
 
 def fit_cart(design: Design, problem: Cart, **given: Any) -> FittedTrees:
@@ -84,12 +84,14 @@ def fit_many_cart(design: Design, problems: Sequence[Cart], **given: Any) -> lis
     )
 
 
-def _forest_call(problem: Bagging | Forest, ours: Mapping[str, Any], given: Mapping[str, Any], owners: Any) -> Call:
+def _forest_call(
+    problem: Bagging | Forest, ours: Mapping[str, Any], given: Mapping[str, Any], owners: Any
+) -> EstimatorCall:
     maker = RandomForestClassifier if problem.is_classification else RandomForestRegressor
-    return Call(maker, {**ours, "random_state": problem.seed}, given, owners)
+    return EstimatorCall(maker, {**ours, "random_state": problem.seed}, given, owners)
 
 
-def bagging_call(problem: Bagging, **given: Any) -> Call:
+def bagging_call(problem: Bagging, **given: Any) -> EstimatorCall:
     ours = _growth(problem) | {"n_estimators": problem.times, "max_features": None}
     if problem.class_cost != 1:
         ours["class_weight"] = {problem.classes[0] if problem.classes else "the first class": problem.class_cost}
@@ -101,7 +103,7 @@ def fit_bagging(design: Design, problem: Bagging, **given: Any) -> FittedTrees:
     return _grown(bagging_call(problem, **given), design, problem).pruned(problem.cost_complexity)
 
 
-def forest_call(problem: Forest, **given: Any) -> Call:
+def forest_call(problem: Forest, **given: Any) -> EstimatorCall:
     min_n = max(problem.min_n or (10 if problem.is_classification else 5), 2)
     ours = {"n_estimators": problem.trees, "max_features": problem.mtry or "sqrt", "min_samples_split": min_n}
     return _forest_call(problem, ours, given, _OF_A_FOREST)

@@ -31,7 +31,11 @@ IN_OUTCOME_UNITS: dict[str, dict[str, int]] = {
 """The objectives that a change of units leaves the same, with the power of the unit that each argument is in."""
 
 
-def check_objective(given: Mapping[str, Any]) -> None:
+def check_objective(given: Mapping[str, Any], problem: Learning) -> None:
+    """Refuse an argument that the objective would not read."""
+    is_logistic = problem.n_classes <= 2 if problem.is_classification else "logi" in str(given.get("objective"))
+    if given.get("scale_pos_weight") not in (None, 1) and not is_logistic:
+        raise ArgumentError("`scale_pos_weight` is for an outcome of two classes.", "Use case_weights in its place.")
     for name, objective in OF_OBJECTIVES.items():
         if name in given and given.get("objective") != objective:
             raise ArgumentError(f"`{name}` is for objective={objective!r}.", "Set that too, or leave it out.")

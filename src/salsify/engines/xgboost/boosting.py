@@ -25,6 +25,8 @@ from salsify.engines.xgboost.arguments import (
 )
 from salsify.engines.xgboost.fitted import FittedXgboost, column_cuts
 
+# The columns, a matrix of them in single precision, and xgboost's own, in matrices of double precision.
+COPIES = 2.5
 USUAL_BINS, ROWS_TO_JUDGE_TIES = 256, 10_000
 
 _OWNERS = {
@@ -37,7 +39,7 @@ _OWNERS = {
     "subsample": "sample_size",
     "colsample_bynode": "mtry",
     "early_stopping_rounds": "stop_iter",
-    "booster": "",
+    **dict.fromkeys(("booster", "max_cat_threshold", "max_cat_to_onehot"), ""),
 }
 
 
@@ -55,7 +57,7 @@ def _xgboost() -> Any:
 def _parameters(problem: Boosting, given: Mapping[str, Any], share: float | str) -> dict[str, Any]:
     known = [*_xgboost().XGBRegressor().get_xgb_params(), "nthread", *OF_OBJECTIVES]
     check_passed(given, known, _OWNERS | ({"objective": ""} if problem.is_classification else {}), "xgboost")
-    check_objective(given)
+    check_objective(given, problem)
     for_classes = "multi:softprob" if problem.n_classes > 2 else "binary:logistic"
     return {
         "objective": for_classes if problem.is_classification else "reg:squarederror",
@@ -77,7 +79,7 @@ def boosting_call(problem: Boosting, **given: Any) -> str:
 
 
 def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedXgboost:
-    xgboost, (columns, sources) = _xgboost(), spelt_out(design, problem.n_levels)
+    xgboost, (columns, sources) = _xgboost(), spelt_out(design, problem.n_levels, copies=COPIES)
     # It rounds the share down to a count.
     share = min((problem.mtry or 0) / len(problem.n_levels) + 0.01 / len(columns), 1)
     parameters = _parameters(problem, given, share) | constraints(given, design.names, problem, sources)

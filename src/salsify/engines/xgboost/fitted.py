@@ -79,7 +79,7 @@ class FittedXgboost(Learnt):
         return evolve(self, booster=self.booster[:rounds])
 
     def predict(self, design: Design) -> Answer:
-        columns = spelt_out(design, self.n_levels)[0]
+        columns = spelt_out(design, self.n_levels, copies=1)[0]
         for place, cuts in self.recoded.items():
             columns[place] = cuts.stand_ins(columns[place])
         values = self.booster.inplace_predict(stacked(columns, "C", np.float32)).astype(np.float64)

@@ -12,7 +12,7 @@ from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Baseline, Discriminant, NaiveBayes, Neighbors
 from salsify.engines.registry import Engine
 from salsify.models.inputs.reading import Reading
-from salsify.models.learners.features import Features, Kinds, is_moderate, standardized
+from salsify.models.learners.features import ColumnKinds, Features, is_moderate, standardized
 from salsify.models.learners.model import Learner, at_most, specify
 from salsify.models.model import MODELS
 from salsify.models.spec import ModelSpec
@@ -45,7 +45,7 @@ class DiscriminantModel(Learner):
     def reading(self, problem: Any, engine: Engine) -> Reading:
         return Reading()
 
-    def features(self, design: Design, problems: Sequence[Discriminant], kinds: Kinds) -> Features:
+    def features(self, design: Design, problems: Sequence[Discriminant], kinds: ColumnKinds) -> Features:
         """Only shrinkage depends on the units, so without it a column of moderate ones is not copied to be scaled."""
         is_shrunk = any(problem.penalty or problem.regularization_method for problem in problems)
         columns = enumerate(columns_of(design))

@@ -11,7 +11,7 @@ from salsify.engines.moments import Shift
 from salsify.formula.encoder import Encoder
 from salsify.models.estimate import Estimate, Reprepare
 from salsify.models.inputs.new_rows import NewRows
-from salsify.models.learners.features import Features, Kinds
+from salsify.models.learners.features import ColumnKinds, Features
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import ClassOutcome, class_columns
 from salsify.models.prediction import Prediction, Request
@@ -64,7 +64,7 @@ def event_of(outcome: Outcome) -> int:
 def engine_object(estimate: LearnerEstimate, encoder: Encoder) -> object:
     """What `extract_fit_engine()` gives: the library's object, with all that was done to the data undone."""
     features, outcome = estimate.features, estimate.outcome
-    levels = {place: own for place, own in enumerate(Kinds.of(encoder).levels) if own}
+    levels = {place: own for place, own in enumerate(ColumnKinds.of(encoder).levels) if own}
     for place, ranks in features.ranks.items():
         levels[place] = tuple(levels[place][code] for code in np.argsort(ranks))
     labels = Labels(

@@ -15,7 +15,11 @@ from salsify.engines.problems import Learning
 from salsify.formula.encoder import Encoder
 from salsify.models.inputs.reading import CodeEncoder
 
-ROWS_FOR_A_GLANCE = 10_000
+SAMPLE_ROWS = 10_000
+# A standard deviation under this share of the mean is that of a constant.
+ROUNDING = 1e-14
+# A moderate column has a standard deviation in this range, and a mean within that many of them from zero.
+MODERATE_SPREADS, MODERATE_DISTANCE = (0.1, 1e3), 1e3
 
 
 @frozen(eq=False)
@@ -40,7 +44,7 @@ class Features:
         return with_columns(design, columns)
 
 
-class Kinds(NamedTuple):
+class ColumnKinds(NamedTuple):
     """What the columns are.
 
     Attributes:
@@ -54,7 +58,7 @@ class Kinds(NamedTuple):
     contrasts: frozenset[int]
 
     @classmethod
-    def of(cls, encoder: Encoder) -> "Kinds":
+    def of(cls, encoder: Encoder) -> "ColumnKinds":
         coded, ordered = (encoder.coded, encoder.ordered) if isinstance(encoder, CodeEncoder) else ({}, ())
         terms = [term for term in encoder.parts for _ in range(math.prod(len(part.labels) for part in term))]
         return cls(
@@ -67,17 +71,14 @@ class Kinds(NamedTuple):
 def standardized(values: Floats, weights: Floats | None) -> Shift:
     """A constant is only centred."""
     center, spread = moments(values, weights)
-    return Shift(center, spread if spread > 1e-14 * abs(center) else 1.0)
-
-
-def _glance(column: Floats) -> Floats:
-    return column[:: len(column) // ROWS_FOR_A_GLANCE + 1]
+    return Shift(center, spread) if spread > ROUNDING * abs(center) else Shift(float(values[0]))
 
 
 def is_moderate(column: Floats) -> bool:
     """Whether a column is near enough to standard units for a tolerance on variances to mean the same."""
-    shift = standardized(_glance(column), None)
-    return 0.1 < shift.scale < 1e3 and abs(shift.center) < 1e3 * shift.scale and bool(np.ptp(_glance(column)))
+    sample = np.array(column[:: len(column) // SAMPLE_ROWS + 1])
+    (least, most), (center, spread) = MODERATE_SPREADS, moments(sample, None)
+    return least < spread < most and abs(center) < MODERATE_DISTANCE * spread
 
 
 def by_outcome(design: Design, problem: Learning) -> dict[int, Floats]:

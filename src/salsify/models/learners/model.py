@@ -18,7 +18,7 @@ from salsify.models.inputs.dense import predictors_of
 from salsify.models.inputs.reading import Reading
 from salsify.models.inputs.training import Prepared
 from salsify.models.learners.estimate import LearnerEstimate, engine_object, event_of
-from salsify.models.learners.features import Features, Kinds
+from salsify.models.learners.features import ColumnKinds, Features
 from salsify.models.model import Model, Trained
 from salsify.models.spec import ModelSpec
 
@@ -51,7 +51,7 @@ class Learner(Model):
     def reading(self, problem: Any, engine: Engine) -> Reading:
         return Reading(codes=True, missing="missing" in engine.features(problem))
 
-    def features(self, design: Design, problems: Sequence[Any], kinds: Kinds) -> Features:
+    def features(self, design: Design, problems: Sequence[Any], kinds: ColumnKinds) -> Features:
         """What to do to the columns. The problems that are fitted together share it."""
         return Features()
 
@@ -66,7 +66,7 @@ class Learner(Model):
     def train(
         self, problems: Sequence[Any], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
-        design, kinds = Features().apply(self.predictors(prepared.design)), Kinds.of(prepared.encoder)
+        design, kinds = Features().apply(self.predictors(prepared.design)), ColumnKinds.of(prepared.encoder)
         classes, n_levels = prepared.outcome.levels, tuple(map(len, kinds.levels))
         known = {"n_classes": len(classes), "classes": classes, "event": event_of(prepared.outcome)}
         known |= {"n_levels": n_levels, "ordered": kinds.ordered}

@@ -13,7 +13,7 @@ from salsify.engines.matrices import columns_of
 from salsify.engines.problems import Svm
 from salsify.engines.registry import Engine
 from salsify.models.inputs.reading import Reading
-from salsify.models.learners.features import Features, Kinds, standardized
+from salsify.models.learners.features import ColumnKinds, Features, standardized
 from salsify.models.learners.model import Learner, specify
 from salsify.models.model import MODELS
 from salsify.models.spec import ModelSpec
@@ -24,7 +24,7 @@ class SvmModel(Learner):
     def reading(self, problem: Any, engine: Engine) -> Reading:
         return Reading(intercept=False)
 
-    def features(self, design: Design, problems: Sequence[Svm], kinds: Kinds) -> Features:
+    def features(self, design: Design, problems: Sequence[Svm], kinds: ColumnKinds) -> Features:
         problem = problems[0]
         shifts = {
             place: standardized(column, design.weights)

@@ -10,7 +10,7 @@ from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed
 from salsify.design.design import Design
 from salsify.engines.problems import Bagging, Boosting, Cart, Forest
-from salsify.models.learners.features import Features, Kinds, by_outcome
+from salsify.models.learners.features import ColumnKinds, Features, by_outcome
 from salsify.models.learners.model import Learner, at_most, specify
 from salsify.models.model import MODELS
 from salsify.models.spec import ModelSpec
@@ -28,7 +28,7 @@ class TreeModel(Learner):
         wanted = {"sample_size": problem.sample_size < 1, "loss_reduction": problem.loss_reduction > 0}
         return {feature for feature, is_wanted in wanted.items() if is_wanted}
 
-    def features(self, design: Design, problems: Sequence[Any], kinds: Kinds) -> Features:
+    def features(self, design: Design, problems: Sequence[Any], kinds: ColumnKinds) -> Features:
         return Features(by_outcome(design, problems[0])) if isinstance(problems[0], Cart) else Features()
 
     def settled(self, problems: Sequence[Any], design: Design) -> list[Any]:

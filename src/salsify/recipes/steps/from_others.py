@@ -66,7 +66,10 @@ def imputed(
     """The column, with `guess(rows, **learnt)` where it is missing. For a factor the guesses are codes."""
     if not len(rows := np.flatnonzero(table.missing(name))):
         return table.get(name)
-    guesses = guess(table.rows(rows), **learnt)
+    return with_guesses(table, name, rows, guess(table.rows(rows), **learnt), levels)
+
+
+def with_guesses(table: Table, name: str, rows: Ints, guesses: Floats, levels: tuple[Level, ...] | None) -> Stored:
     if left := int(np.isnan(guesses).sum()):
         warn(
             f"{name!r} stays missing in {counted(left, 'row')}, which lack what it is imputed from. Impute that first."

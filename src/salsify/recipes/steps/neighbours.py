@@ -1,79 +1,133 @@
 """Imputing from the nearest training rows, by Gower's distance."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Unpack
 
 import numpy as np
+import pandas as pd
+from attrs import frozen
 
 from salsify.core.arguments import check_count
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.data.labels import Level
+from salsify.core.threads import in_threads
 from salsify.data.selectors import Selection
-from salsify.data.table import Table
+from salsify.data.table import Stored, Table
+from salsify.recipes.selectors import all_predictors
 from salsify.recipes.step import StepOptions, step
-from salsify.recipes.steps.from_others import as_matrix, helpers_of, imputed, levels_of
-from salsify.recipes.trained import Replaced, report
+from salsify.recipes.steps.from_others import Helpers, as_matrix, helpers_of, levels_of, with_guesses
+from salsify.recipes.trained import TableStep, report, tidy_frame
 from salsify.recipes.training import Training
 
-DISTANCES_AT_ONCE = 2**18
+GAPS_AT_ONCE = 2048
+# A value is brought within this many ranges of the donors before it is put in single precision.
+FARTHEST = 1e6
 
 
-class _Gower:
-    """The mean, over the columns that both rows have, of a number's gap over its range, or 1 for another level."""
+@frozen(eq=False)
+class Donors:
+    """The training rows, kept once for all the columns that they fill.
 
-    def __init__(self, donors: Floats, is_factor: Mask) -> None:
-        self.is_factor = is_factor
-        self.numbers, self.has = np.nan_to_num(donors[:, ~is_factor]), (~np.isnan(donors)).astype(np.float64)
-        self.codes = np.ascontiguousarray(donors[:, is_factor].T)
-        # What counting a missing number as zero adds to a sum of gaps, and the levels that could differ.
-        self.corrections = np.hstack([np.abs(self.numbers), 1 - self.has[:, ~is_factor], self.has[:, is_factor]]).T
+    Attributes:
+        columns: The columns of `rows`, with the levels of each factor. Those that measure nearness come first.
+        rows: Numbers and codes.
+        imputed: The columns to fill.
+        ranges: For each of those, the range of each measuring column in the rows that have a value to give. It is 1
+            for a factor, and missing for a column that tells none of them apart.
+    """
 
-    def __call__(self, rows: Floats) -> Floats:
-        from scipy.spatial.distance import cdist
+    columns: Helpers
+    rows: Floats
+    imputed: tuple[str, ...]
+    ranges: Floats
 
-        has, numbers = (~np.isnan(rows)).astype(np.float64), np.nan_to_num(rows[:, ~self.is_factor])
-        total: Floats = cdist(numbers, self.numbers, "cityblock")
-        total += np.hstack([has[:, ~self.is_factor] - 1, -np.abs(numbers), has[:, self.is_factor]]) @ self.corrections
-        for codes, donor_codes in zip(rows[:, self.is_factor].T, self.codes, strict=True):
-            total -= codes[:, None] == donor_codes
-        shared = has @ self.has.T
-        with np.errstate(all="ignore"):
-            total /= shared
-        total[shared == 0] = np.inf
-        return total
+    def fill(self, table: Table, neighbors: int) -> Iterator[tuple[str, Stored]]:
+        """Each imputed column that has missing values, without them."""
+        at_hand = [name in table or name not in table.excused for name in self.imputed]
+        complete = np.zeros(len(table), dtype=bool)
+        missing = np.array(
+            [table.missing(n) if has else complete for n, has in zip(self.imputed, at_hand, strict=True)]
+        )
+        if not len(rows := np.flatnonzero(missing.any(axis=0))):
+            return
+        gaps, place_of = np.argwhere(missing.T[rows]), {name: place for place, name in enumerate(self.columns)}
+        values = self.rows.T[[place_of[name] for name in self.imputed]]
+        helpers = dict(list(self.columns.items())[: self.ranges.shape[1]])
+        nearest = self._nearest(as_matrix(table.rows(rows), helpers), gaps, values, min(neighbors, len(self.rows)))
+        for target in np.flatnonzero(missing.any(axis=1)):
+            name, own = self.imputed[target], gaps[:, 1] == target
+            # A column may have fewer donors than `neighbors`.
+            near = np.append(values[target], np.nan)[nearest[own, : np.count_nonzero(~np.isnan(values[target]))]]
+            guesses = near.mean(axis=1) if self.columns[name] is None else _commonest(near)
+            yield name, with_guesses(table, name, rows[gaps[own, 0]], guesses, self.columns[name])
+
+    def _nearest(self, x: Floats, gaps: Ints, values: Floats, count: int) -> Ints:
+        from salsify.recipes.steps.gower import find_nearest
+
+        x, donors = _finite(x), _finite(self.rows[:, : x.shape[1]])
+        low, widest = np.fmin.reduce(donors), np.fmax.reduce(self.ranges)
+        scaled_x = np.clip((x - low) / widest, -FARTHEST, FARTHEST).astype(np.float32)
+        scaled_donors = np.ascontiguousarray(((donors - low) / widest).T, dtype=np.float32)
+        is_factor = np.array([levels is not None for levels in self.columns.values()])
+        shared = (donors, scaled_donors, ~np.isnan(values), self.ranges, is_factor)
+        gaps, nearest = np.ascontiguousarray(gaps), np.full((len(gaps), count), -1)
+
+        def search(start: int) -> None:
+            find_nearest(
+                x, scaled_x, gaps[start : start + GAPS_AT_ONCE], *shared, nearest[start : start + GAPS_AT_ONCE]
+            )
+
+        in_threads(search, range(0, len(gaps), GAPS_AT_ONCE), n_numbers=len(x) * donors.size)
+        return nearest
+
+    def find_fault(self) -> str | None:
+        """What would take the compiled search out of its arrays."""
+        n_columns = len(self.columns)
+        if self.rows.shape[1:] == (n_columns,) and len(self.imputed) == len(self.ranges) and self.ranges.ndim == 2:
+            return None if self.ranges.shape[1] <= n_columns else "the donors have fewer columns than ranges"
+        return "the sizes of the donors' parts disagree"
 
 
-def _nearest(distances: Floats, count: int) -> Ints:
-    """Each row's nearest columns. A tie, to within rounding, goes to the earlier."""
-    reach = np.partition(distances, count - 1, axis=1)[:, count - 1 : count] + 1e-12
-    rows, columns = np.nonzero(distances <= reach)
-    order = np.lexsort((distances[rows, columns].round(11), rows))
-    starts = np.searchsorted(rows, np.arange(len(distances)))
-    return np.asarray(columns[order[starts[:, None] + np.arange(count)]], dtype=np.intp)
+def _finite(x: Floats) -> Floats:
+    return np.ascontiguousarray(np.where(np.isinf(x), np.nan, x))
 
 
-def neighbours_guess(
-    rows: Table,
-    helpers: Mapping[str, tuple[Level, ...] | None],
-    shift: Floats,
-    spans: Floats,
-    donors: Floats,
-    values: Floats,
-    is_class: bool,
-    neighbors: int,
-) -> Floats:
-    x = (as_matrix(rows, helpers) - shift) / spans
-    x[np.isinf(x)] = np.nan
-    distance = _Gower(donors, np.array([levels is not None for levels in helpers.values()]))
-    size, count = DISTANCES_AT_ONCE // len(donors) + 1, min(neighbors, len(donors))
-    near = values[
-        np.concatenate([_nearest(distance(x[start : start + size]), count) for start in range(0, len(x), size)])
-    ]
-    guesses = near.mean(axis=1)
-    if is_class:
-        near.sort(axis=1)
-        guesses = near[np.arange(len(near)), (near[:, :, None] == near[:, None]).sum(axis=2).argmax(axis=1)]
-    return np.where(np.isnan(x).all(axis=1), np.nan, guesses)
+def _commonest(codes: Floats) -> Floats:
+    """Of each row. A tie goes to the first level."""
+    codes = np.sort(codes, axis=1)
+    return np.asarray(codes[np.arange(len(codes)), (codes[:, :, None] == codes[:, None]).sum(axis=2).argmax(axis=1)])
+
+
+@frozen(eq=False)
+class KnnImputation(TableStep):
+    makes_columns = False
+
+    donors: tuple[Donors, ...]
+    neighbors: int
+
+    def apply(self, table: Table) -> Table:
+        return table.replaced(dict(column for each in self.donors for column in each.fill(table, self.neighbors)))
+
+    def tidy(self, type: str | None = None) -> pd.DataFrame:
+        rows = (
+            (name, helper, self.neighbors)
+            for each in self.donors
+            for name in each.imputed
+            for helper in list(each.columns)[: each.ranges.shape[1]]
+            if helper != name
+        )
+        return tidy_frame(report(rows, "predictors", "neighbors"), type)
+
+
+def _ranges(x: Floats, has_value: list[Mask]) -> Floats:
+    """Each column's range in each set of rows. It is worked out again only where the set lacks an extreme row."""
+    is_known = ~np.isnan(x)
+    lowest, highest = np.where(is_known, x, np.inf).argmin(axis=0), np.where(is_known, x, -np.inf).argmax(axis=0)
+    ranges = np.tile(np.fmax.reduce(x) - np.fmin.reduce(x), (len(has_value), 1))
+    for own, rows in zip(ranges, has_value, strict=True):
+        narrower = ~(rows[lowest] & rows[highest])
+        values = x[:, narrower][rows]
+        own[narrower] = np.fmax.reduce(values) - np.fmin.reduce(values)
+    return np.where(ranges > 0, ranges, np.nan)
 
 
 @step
@@ -83,7 +137,7 @@ def step_impute_knn(
     neighbors: int = 5,
     impute_with: Selection | None = None,
     **_: Unpack[StepOptions],
-) -> Replaced:
+) -> KnnImputation:
     """Fill missing values with the mean, or the commonest level, of the nearest training rows by Gower's distance.
 
     Args:
@@ -93,24 +147,12 @@ def step_impute_knn(
             By default, the predictors.
     """
     check_count("neighbors", neighbors)
-    learnt, rows, table = {}, [], training.table
-    for name, names in helpers_of(training, terms, impute_with).items():
-        helpers, own, known = levels_of(table, names), levels_of(table, [name]), ~table.missing(name)
-        x, is_factor = as_matrix(table, helpers), np.array([levels is not None for levels in helpers.values()])
-        x = np.where(np.isinf(x), np.nan, x)[known]
-        low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-        # A column with no range tells no rows apart, so it is made missing.
-        shift, spans = np.where(is_factor, 0, low), np.where(is_factor, 1, np.where(high > low, high - low, np.nan))
-        learnt[name] = {
-            "guess": neighbours_guess,
-            "levels": own[name],
-            "helpers": helpers,
-            "shift": shift,
-            "spans": spans,
-            "donors": (x - shift) / spans,
-            "values": as_matrix(table, own)[known, 0],
-            "is_class": own[name] is not None,
-            "neighbors": neighbors,
-        }
-        rows += [(name, helper, neighbors) for helper in names]
-    return Replaced(imputed, learnt, report(rows, "predictors", "neighbors"))
+    table, imputed = training.table, tuple(helpers_of(training, terms, impute_with))
+    if not imputed:
+        return KnnImputation((), neighbors)
+    helpers = training.names(all_predictors() if impute_with is None else impute_with)
+    columns = levels_of(table, [*helpers, *imputed])
+    rows = as_matrix(table, columns)
+    ranges = _ranges(_finite(rows[:, : len(helpers)]), [~table.missing(name) for name in imputed])
+    ranges[:, [columns[name] is not None for name in helpers]] = 1
+    return KnnImputation((Donors(columns, rows, imputed, ranges),), neighbors)

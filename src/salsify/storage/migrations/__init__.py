@@ -18,8 +18,9 @@ def _run_steps(package: str, records: list[Record]) -> None:
     found = iter_modules(import_module(package).__path__, f"{package}.")
     tables = [getattr(import_module(module.name), "STEPS", {}) for module in found]
     for record in records:
-        for step in [steps[record.type] for steps in tables if record.type in steps]:
-            step(record)
+        for steps in tables:
+            if record.type in steps:
+                steps[record.type](record)
 
 
 MIGRATIONS: tuple[Callable[[list[Record]], None], ...] = (partial(_run_steps, f"{__name__}.format_2"),)
