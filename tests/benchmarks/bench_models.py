@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import xgboost
-from sklearn import discriminant_analysis, ensemble, naive_bayes, neighbors, svm, tree
+from sklearn import discriminant_analysis, ensemble, impute, naive_bayes, neighbors, svm, tree
 from sklearn.calibration import CalibratedClassifierCV
 
 import salsify as s
@@ -53,3 +53,17 @@ def other_models():
     overhead(s.discrim_linear(), 400_000, discriminant_analysis.LinearDiscriminantAnalysis())
     overhead(s.discrim_quad(), 400_000, discriminant_analysis.QuadraticDiscriminantAnalysis())
     overhead(s.naive_Bayes().set_engine("sklearn", usekernel=False), 400_000, naive_bayes.GaussianNB())
+
+
+@benchmark
+def imputing_a_wide_frame():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(2_000, 100))).add_prefix("x").mask(rng.random((2_000, 100)) < 0.1)
+    steps = s.recipe("~ .", data).step_impute_knn(s.all_predictors())
+    race(
+        "step_impute_knn, 2,000 rows by 100, a tenth missing",
+        {"salsify": lambda: steps.prep().bake(None)},
+        {"KNNImputer": lambda: impute.KNNImputer().fit_transform(data)},
+        repeats=3,
+        compare=False,
+    )

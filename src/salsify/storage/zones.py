@@ -22,8 +22,8 @@ def _split(zone: Any) -> dict[str, Any]:
         file = path.resolve() if path.name == "localtime" else path
         if _ZONE_NAME.fullmatch(name := file.as_posix().rpartition("zoneinfo/")[2]):
             return {"library": "dateutil", "name": name}
-    elif name := getattr(zone, "key", None) or getattr(zone, "zone", None):
-        return {"library": "zoneinfo", "name": name}
+    elif key := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return {"library": "zoneinfo", "name": key}
     elif isinstance(zone, tz.tzlocal):
         return {"library": "dateutil", "name": None}
     elif (offset := zone.utcoffset(None)) is not None:

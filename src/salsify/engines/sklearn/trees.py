@@ -47,11 +47,8 @@ def _grown(call: EstimatorCall, design: Design, problem: Learning) -> FittedTree
 
 def _in_working_units(parameters: dict[str, Any], shift: Shift) -> dict[str, Any]:
     """The arguments that are in the outcome's units."""
-    recoded = {}
-    if is_number(least := parameters.get("min_impurity_decrease")):
-        recoded["min_impurity_decrease"] = least / impurity_unit(parameters, shift)
-    if is_number(price := parameters.get("ccp_alpha")):
-        recoded["ccp_alpha"] = price / impurity_unit(parameters, shift)
+    unit, names = impurity_unit(parameters, shift), ("min_impurity_decrease", "ccp_alpha")
+    recoded = {name: parameters[name] / unit for name in names if is_number(parameters.get(name))}
     if callable(score := parameters.get("oob_score")):
         recoded["oob_score"] = lambda truth, estimate: score(shift.undo(truth), shift.undo(estimate))
     return recoded

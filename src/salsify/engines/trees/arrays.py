@@ -59,8 +59,8 @@ class TreeArrays:
         roots = np.cumsum(sizes) - sizes
         children = np.stack([left, right], axis=1) + np.repeat(roots, sizes)[:, None]
         children[column < 0] = NONE
-        no_subsets = {"subset": np.full(len(column), NONE), "subsets": np.empty((0, 0), dtype=bool)}
-        return cls(n_columns, roots, children, np.maximum(column, NONE), **no_subsets | rest)
+        rest = {"subset": np.full(len(column), NONE), "subsets": np.empty((0, 0), dtype=bool), **rest}
+        return cls(n_columns, roots, children, np.maximum(column, NONE), **rest)
 
     @property
     def is_split(self) -> Mask:

@@ -64,7 +64,7 @@ def double_thresholds(cuts: Array, *, on_cut_goes_left: bool) -> Floats:
         goes_left = single <= cuts if on_cut_goes_left else single < cuts
         last = np.where(goes_left, single, np.nextafter(single, np.float32(-np.inf)))
         halfway = (last.astype(np.float64) + np.nextafter(last, np.float32(np.inf))) / 2
-        return np.where(halfway.astype(np.float32) == last, halfway, np.nextafter(halfway, -np.inf))
+        return np.asarray(np.where(halfway.astype(np.float32) == last, halfway, np.nextafter(halfway, -np.inf)))
 
 
 def outcome_shift(y: Floats, *, may_center: bool = True) -> Shift:

@@ -159,7 +159,8 @@ def _bagged(x: Floats, y: Floats, names: list[str], is_class: bool, trees: int, 
 
     codes, limits = np.empty(0, dtype=np.intp), {}
     if is_class:
-        codes, y = np.unique(y.astype(np.intp), return_inverse=True)
+        codes = np.unique(y).astype(np.intp)
+        y = np.searchsorted(codes, y).astype(np.float64)
     else:
         limits = {"min_samples_leaf": MIN_BUCKET, "min_impurity_decrease": COST_COMPLEXITY * float(y.var())}
     mode, min_n = ("classification", 2) if is_class else ("regression", MIN_SPLIT)

@@ -15,7 +15,7 @@ def _donors(name: str, learnt: dict[str, Any]) -> Record:
 
 def _knn_imputation(record: Record) -> None:
     columns = record.fields["parameters"]
-    first = next(iter(columns.values()), {})
+    first: dict[str, Any] = next(iter(columns.values()), {})
     if "guess" in first and first["guess"].fields["name"] == "neighbours_guess":
         donors = tuple(_donors(name, learnt) for name, learnt in columns.items())
         record.type, record.fields = "KnnImputation", {"donors": donors, "neighbors": first["neighbors"]}
