@@ -108,7 +108,9 @@ def positive_part(x: Array) -> Array:
 def cholesky(matrix: Array) -> Array | None:
     """The lower triangular factor, or None if the matrix is not positive definite."""
     if isinstance(matrix, np.ndarray):
-        lower, failed = scipy.linalg.lapack.dpotrf(matrix, lower=True)
+        # LAPACK stores by columns, so the transpose reaches it with no reordering.
+        upper, failed = scipy.linalg.lapack.dpotrf(matrix.T)
+        lower = upper.T
     else:
         lower, failed = namespace(matrix).linalg.cholesky_ex(matrix)
     return None if failed else lower
@@ -116,7 +118,7 @@ def cholesky(matrix: Array) -> Array | None:
 
 def cholesky_solve(lower: Array, vector: Array) -> Array:
     if isinstance(lower, np.ndarray):
-        return scipy.linalg.cho_solve((lower, True), vector, check_finite=False)
+        return scipy.linalg.lapack.dpotrs(lower.T, vector)[0] if vector.size else vector
     return vector[:, None].cholesky_solve(lower)[:, 0]
 
 

@@ -154,7 +154,7 @@ class Shares(Univariate):
 
 
 @frozen
-class Counts(Univariate):
+class PoissonCounts(Univariate):
     """The Poisson distribution."""
 
     links = ("log", "identity", "sqrt", "inverse")
@@ -177,7 +177,7 @@ class Counts(Univariate):
 
 
 @frozen
-class NegativeBinomial(Counts):
+class NegativeBinomial(PoissonCounts):
     """Counts with the variance `mean + mean² / theta`. At an infinite `theta` they are Poisson's."""
 
     theta: float = math.inf
@@ -260,7 +260,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
     "gaussian": Normal(),
     "gamma": Gamma(),
     "inverse_gaussian": InverseGaussian(),
-    "poisson": Counts(),
+    "poisson": PoissonCounts(),
     "negative_binomial": NegativeBinomial(),
     "binomial": Shares(),
     "multinomial": Categorical(),

@@ -8,9 +8,12 @@ import numpy as np
 from attrs import frozen
 
 from salsify.core.arrays import Array, expit, namespace, positive_part, xlogy, zeros
-from salsify.glm.distributions import Counts, Distribution, Normal, Shares, Univariate
+from salsify.glm.distributions import Distribution, Normal, PoissonCounts, Shares, Univariate
 from salsify.glm.links import LINKS, Link, Mean, Power
 from salsify.glm.problem import Glm
+
+# The exponential of more than this overflows.
+LARGEST_LOG = 700
 
 
 class Terms(NamedTuple):
@@ -223,7 +226,7 @@ class Linked:
         return self.link(self.distribution.start(y, weights))[None]
 
 
-_CANONICAL: dict[Distribution, Family] = {Normal(): Gaussian(), Shares(): Binomial(), Counts(): Poisson()}
+_CANONICAL: dict[Distribution, Family] = {Normal(): Gaussian(), Shares(): Binomial(), PoissonCounts(): Poisson()}
 
 
 def family_of(problem: Glm) -> Family:
@@ -238,7 +241,9 @@ def class_probabilities(eta: np.ndarray, link: str = "logit") -> np.ndarray:
         mean = LINKS[link].inverse(eta)
         return np.concatenate([mean.complement, mean.value])
     if len(eta) == 1:
-        return np.asarray(expit(np.concatenate([-eta, eta])))
+        odds = np.exp(eta.clip(max=LARGEST_LOG))
+        first = 1 / (1 + odds)
+        return np.concatenate([first, odds * first])
     log_odds = np.concatenate([np.zeros((1, eta.shape[1])), eta])
     odds = np.exp(log_odds - log_odds.max(axis=0))
     return np.asarray(odds / odds.sum(axis=0))

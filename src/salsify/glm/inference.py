@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from attrs import evolve
 
-from salsify.core.arrays import Floats
+from salsify.core.arrays import Floats, xlogy
 from salsify.design.design import Design
 from salsify.design.partwise import average, changed, over_rows
 from salsify.glm.distributions import FitSums, FittedMeans
@@ -32,12 +32,20 @@ def null_deviance(likelihood: Likelihood, intercept: bool) -> float:
     """The deviance with only the intercept, if the model has one, and the offset."""
     design, family = likelihood.design, likelihood.family
     null = Likelihood(changed(design, _constant), family)
-    if intercept and (design.offset is not None or isinstance(family, Multinomial)):
+    if intercept and design.offset is not None:
         return solve(null).deviance
     eta = np.zeros(null.shape)
+    if intercept and isinstance(family, Multinomial):
+        totals = _class_totals(design, family.first_class + family.n_predictors)
+        return float(-2 * xlogy(totals, totals / totals.sum()).sum())
     if intercept:
         eta += family.link(np.asarray(average(likelihood.outcome, design.weights)))
     return null.at(eta, information=False).deviance
+
+
+@over_rows()
+def _class_totals(design: Design, n_classes: int) -> Floats:
+    return np.bincount(np.asarray(design.outcome, dtype=np.intp), design.weights, n_classes).astype(np.float64)
 
 
 def _constant(design: Design) -> Design:

@@ -9,8 +9,6 @@ from salsify.design.design import Design
 
 # Past this variance inflation the normal equations lose digits that R's QR decomposition keeps.
 MAX_INFLATION = 1e7
-# LAPACK's estimate of a norm is too small by more than this factor only for matrices that are built to fool it.
-ESTIMATE_MARGIN = 10
 
 
 @frozen(eq=False)
@@ -34,10 +32,6 @@ def clearly_independent(
     lower = cholesky(gram)
     if lower is None or np.any(lower.diagonal() <= floors):
         return False
-    # No diagonal entry of the inverse exceeds its norm, which LAPACK estimates at a fraction of the cost of inverting.
-    inverse_of_norm = scipy.linalg.lapack.dpocon(lower, 1.0, uplo="L")[0]
-    if ESTIMATE_MARGIN * squared_lengths.max() < max_inflation * inverse_of_norm:
-        return True
     inverse = inverse_upper(lower.T)
     return bool(np.all(np.einsum("ij,ij->i", inverse, inverse) * squared_lengths < max_inflation))
 
