@@ -35,10 +35,9 @@ class ChangeOfBasis:
         scaled = self.scaling.to_scaled(coef)
         return scaled if self.rotation is None else solve_triangular(self.rotation, scaled.T).T
 
-    def gradient(self, column: int) -> Floats:
-        """How one original coefficient depends on the working ones."""
-        unit = np.eye(1, len(self.scaling.scale), column)[0]
-        scaled = (unit - self.scaling.center if column == 0 else unit) / self.scaling.scale
+    def combinations(self, rows: Floats) -> Floats:
+        """Linear combinations of the original coefficients, as combinations of the working ones."""
+        scaled = (rows - rows[..., :1] * self.scaling.center) / self.scaling.scale
         return scaled if self.rotation is None else scaled @ self.rotation
 
 

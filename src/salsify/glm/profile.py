@@ -5,7 +5,7 @@ errors, which mean nothing where the likelihood is flat. There each bound is fou
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from scipy.special import ndtri, stdtrit
 
 from salsify.core.arrays import Floats
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.restricted import fit_together
+from salsify.glm.restricted import fit_together, step_under
 from salsify.optimization.factorization import Factorization, factorize
 from salsify.optimization.newton import iterate, uphill_step
 from salsify.optimization.point import Point
@@ -56,9 +56,10 @@ class Profile:
         """The square root of the rise in scaled deviance."""
         return math.sqrt(max(deviance - self.best.deviance, 0) / self.dispersion)
 
-    def rough_step(self, score: Floats) -> Floats:
+    @cached_property
+    def rough_step(self) -> Callable[[Floats], Floats]:
         """A step under the constraint, by the information at the estimate."""
-        return self._held(self.factor.solve(score), self.tangent)[0]
+        return step_under(self.factor, self.direction[None])
 
     def bound(self, sign: int, std_error: float, cutoff: float) -> float:
         """Where the profile crosses the cutoff: bracketed by doubling the distance, then found by Brent's method."""
@@ -112,11 +113,9 @@ class Profile:
     def _step(self, point: Point) -> Floats | None:
         """Newton's step under the constraint, by Lagrange's multiplier."""
         step, along = uphill_step(point), uphill_step(evolve(point, score=self.direction))
-        return None if step is None or along is None else self._held(step[0], along[0])
-
-    def _held(self, step: Floats, along: Floats) -> Floats:
-        """The step, less as much of `along` as keeps the profiled value where it is."""
-        return np.asarray(step - along * (self.direction @ step) / (self.direction @ along))[None]
+        if step is None or along is None:
+            return None
+        return np.asarray(step - along * (step[0] @ self.direction) / (along[0] @ self.direction))
 
 
 @define(eq=False)

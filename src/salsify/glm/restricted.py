@@ -65,6 +65,29 @@ def deviances_with_columns(
     return fit_together(likelihood, np.array([step(pull) for step in steps]), steps, close_enough)[1]
 
 
+def deviances_under(
+    likelihood: Likelihood, coef: Floats, information: Array, constraints: Sequence[Floats], close_enough: float
+) -> Floats:
+    """The same for each matrix `C` of independent rows, under `C coef = 0`."""
+    if (factor := factorize(information)) is None:
+        return np.full(len(constraints), np.nan)
+    steps = [step_under(factor, rows) for rows in constraints]
+    pull = information @ coef
+    return fit_together(likelihood, np.array([step(pull) for step in steps]), steps, close_enough)[1]
+
+
+def step_under(factor: Factorization, rows: Floats) -> Callable[[Floats], Floats]:
+    """Newton's step that leaves `C coef` as it is: `V g - V C' (C V C')⁻¹ C V g`, with V the inverse information."""
+    along = np.array([factor.solve(row) for row in rows])
+    correction = np.linalg.solve(along @ rows.T, along)
+
+    def step(score: Floats) -> Floats:
+        free = factor.solve(score)
+        return np.asarray(free - (rows @ free) @ correction)
+
+    return step
+
+
 def _take(information: Array, columns: Ints) -> Array:
     return information.take(columns) if isinstance(information, Bordered) else information[np.ix_(columns, columns)]
 

@@ -1,11 +1,13 @@
 """A regression with its training rows read again, for the results that its coefficients alone cannot give."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
+from scipy.linalg import null_space, orth
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
@@ -19,7 +21,7 @@ from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import solve
 from salsify.glm.problem import Glm
 from salsify.glm.profile import MAX_STEPS, Profile, profile_intervals
-from salsify.glm.restricted import deviances_with_columns
+from salsify.glm.restricted import deviances_under, deviances_with_columns
 from salsify.glm.structured import likelihood_of
 from salsify.models.inputs.training import Prepared
 from salsify.models.regression.linear import LinearEstimate
@@ -110,9 +112,9 @@ class Revisit:
         if not len(kept) or (factor := factorize(best.information)) is None:
             return bounds.T
         chosen = np.flatnonzero(np.isin(kept, wanted) & (std_errors[kept] > 0))
-        with threads_if_large(statistics.n_rows * len(kept)), np.errstate(all="ignore"):
+        with self._solving():
             for batch in _batches(chosen, 4 * MAX_STEPS * len(kept)):
-                directions = map(self.basis.change.gradient, batch)
+                directions = self.basis.change.combinations(1.0 * (batch[:, None] == np.arange(len(kept))))
                 profiles = [Profile(self.likelihood, best, factor, each, statistics.dispersion) for each in directions]
                 bounds[kept[batch]] = profile_intervals(profiles, std_errors[kept[batch]], level, df)
         return bounds.T
@@ -123,21 +125,45 @@ class Revisit:
         within = [np.flatnonzero(np.isin(kept, columns)) for columns in column_sets]
         deviances = np.array([statistics.deviance if len(own) == len(kept) else np.nan for own in within])
         near = np.flatnonzero(np.array([*map(self._is_restriction, column_sets)], dtype=bool) & np.isnan(deviances))
-        close_enough = CLOSE_ENOUGH * (statistics.dispersion if self.problem.has_dispersion else self.likelihood.unit)
-        with threads_if_large(statistics.n_rows * len(kept)), np.errstate(all="ignore"):
+        with self._solving():
             for batch in _batches(near, len(kept) ** 2):
-                deviances[batch] = deviances_with_columns(
-                    self.likelihood, self.coef[0], self.influence.information, [within[i] for i in batch], close_enough
-                )
+                deviances[batch] = self._from_optimum(deviances_with_columns, [within[place] for place in batch])
             return [
                 self._fit_afresh(columns) if np.isnan(deviance) else Reduced(len(own) * len(self.coef), deviance)
                 for columns, own, deviance in zip(column_sets, within, deviances, strict=True)
             ]
 
+    def refit_under(self, constraints: Sequence[Floats]) -> list[Reduced]:
+        """The model under `C b = 0` in every linear predictor, for each `C`. No column may be aliased."""
+        working = [orth(self.basis.change.combinations(rows).T).T for rows in constraints]
+        deviances, n_columns = np.full(len(working), np.nan), len(self.basis.kept)
+        near = np.flatnonzero([self._has_one_optimum and 0 < len(rows) < n_columns for rows in working])
+        with self._solving():
+            for batch in _batches(near, max(map(np.size, working), default=0)):
+                deviances[batch] = self._from_optimum(deviances_under, [working[place] for place in batch])
+            return [
+                self._fit_within(null_space(rows)) if np.isnan(deviance) else Reduced(n_columns - len(rows), deviance)
+                for rows, deviance in zip(working, deviances, strict=True)
+            ]
+
+    @contextmanager
+    def _solving(self) -> Iterator[None]:
+        with threads_if_large(self.statistics.n_rows * self.statistics.rank), np.errstate(all="ignore"):
+            yield
+
+    @property
+    def _has_one_optimum(self) -> bool:
+        """Whether smaller models can start from this one's optimum, which must be of one linear predictor."""
+        return self.status == "converged" and len(self.coef) == 1
+
+    def _from_optimum(self, find: Callable[..., Floats], restrictions: Sequence[Floats | Ints]) -> Floats:
+        unit = self.statistics.dispersion if self.problem.has_dispersion else self.likelihood.unit
+        return find(self.likelihood, self.coef[0], self.influence.information, restrictions, CLOSE_ENOUGH * unit)
+
     def _is_restriction(self, columns: Ints) -> bool:
         """Whether the model with these columns is the whole one with some working coefficients held at zero."""
         basis, design = self.basis, self.prepared.design
-        if self.status != "converged" or len(self.coef) > 1 or not np.isin(columns, basis.kept).any():
+        if not self._has_one_optimum or not np.isin(columns, basis.kept).any():
             return False
         # A working column depends only on those before it, and so does whether a column is aliased.
         is_leading = columns[-1] == len(columns) - 1
@@ -146,7 +172,16 @@ class Revisit:
 
     def _fit_afresh(self, columns: Ints) -> Reduced:
         design = self.prepared.design.columns(columns)
-        likelihood = likelihood_of(Basis.of(design, self.problem).design if len(columns) else design, self.problem)
+        return self._fit(Basis.of(design, self.problem).design if len(columns) else design)
+
+    def _fit_within(self, span: Floats) -> Reduced:
+        """The model whose working coefficients are combinations of the columns of `span`."""
+        design = self.basis.design
+        rotation, names = span if design.rotation is None else design.rotation @ span, design.names[: span.shape[1]]
+        return self._fit(evolve(design, names=names, layout=design.places, rotation=rotation, intercept=False))
+
+    def _fit(self, design: Design) -> Reduced:
+        likelihood = likelihood_of(design, self.problem)
         if not likelihood.design.n_columns:
             return Reduced(0, likelihood.at(np.zeros(likelihood.shape), information=False).deviance)
         solution = solve(likelihood)
