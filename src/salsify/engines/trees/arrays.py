@@ -97,7 +97,9 @@ class TreeArrays:
         """The trees for the columns as they were before these were applied."""
         threshold = self.threshold.copy()
         for place, shift in shifts.items():
-            threshold[self.column == place] = shift.undo(threshold[self.column == place])
+            undone = shift.undo(threshold[self.column == place])
+            # A value that was exactly on a threshold must stay left of it, however the two conversions round.
+            threshold[self.column == place] = undone + 2 * np.finfo(float).eps * (np.abs(undone) + abs(shift.center))
         return evolve(self, threshold=threshold)
 
     def totals(self, columns: Sequence[Floats], n_outputs: int) -> Floats:
