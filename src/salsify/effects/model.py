@@ -96,6 +96,8 @@ class LinearModel:
         means_df: The degrees of freedom of marginal means, where they are not those of the coefficients.
         columns: The columns that `means` reads and that have effects, where they are not all of the encoder's
             predictors. A mixed model leaves out its groups.
+        term_places: The coefficient of each of the encoder's columns, with a row for each linear predictor that
+            shares them, where the coefficients do not simply begin with those columns.
     """
 
     coefficients: Coefficients
@@ -106,6 +108,7 @@ class LinearModel:
     ratio: str = "ratio"
     means_df: float | None = None
     columns: tuple[str, ...] | None = None
+    term_places: Ints | None = None
 
     @classmethod
     def with_link(cls, coefficients: Coefficients, predictors: Predictors, link: str, response: str) -> Self:

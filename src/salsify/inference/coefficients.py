@@ -23,7 +23,10 @@ REDUNDANT = 1e-10
 
 
 class Covariance(Protocol):
-    """The covariance V of the coefficients that are not aliased. `rows` is a matrix L with a column for each."""
+    """The covariance V of the coefficients that are not aliased. `rows` is a matrix L with a column for each.
+
+    `optimization.factorization.Root` is one that keeps its digits on collinear columns.
+    """
 
     def of(self, rows: Floats) -> Floats:
         """`L V L'`."""
@@ -41,21 +44,6 @@ class CovarianceMatrix:
 
     def variances(self, rows: Floats) -> Floats:
         return np.asarray(np.einsum("ij,ij->i", rows @ self.matrix, rows))
-
-
-@frozen(eq=False)
-class CovarianceRoot:
-    """V is `root' root`. A variance is then a sum of squares, which keeps its digits on collinear columns."""
-
-    root: Floats
-
-    def of(self, rows: Floats) -> Floats:
-        whitened = rows @ self.root.T
-        return whitened @ whitened.T
-
-    def variances(self, rows: Floats) -> Floats:
-        whitened = rows @ self.root.T
-        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
 
 
 class JointTest(NamedTuple):

@@ -1,22 +1,30 @@
 """Wald tests of a formula's terms, of types 2 and 3, and their variance inflation, as in R's car package."""
 
 import math
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
 from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
-from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import DataError, listing
+from salsify.core.arguments import refuse
+from salsify.core.arrays import Floats, Ints, Mask
+from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
 from salsify.data.frames import frame_of
 from salsify.formula.assembly import Part, Term, column_names
 from salsify.formula.encoder import Encoder
+from salsify.formula.nodes import Name
+from salsify.formula.parser import Sides, parse_expression, parse_formula
+from salsify.formula.terms import expand
 from salsify.inference.coefficients import Coefficients
 
 MAX_TESTED_COEFFICIENTS = 10_000
+TYPE_3_FIX = "Use type=2, pool the levels of empty cells, or drop a term."
+
+TermScope: TypeAlias = str | Sequence[str] | None
 
 
 @frozen(eq=False)
@@ -27,9 +35,14 @@ class ModelTerm:
     parts: Term
     columns: Ints
 
-    @property
+    @cached_property
     def variables(self) -> set[int]:
         return {part.variable for part in self.parts}
+
+    @cached_property
+    def numeric(self) -> set[int]:
+        """Those of its variables that are not factors."""
+        return {part.variable for part in self.parts if part.coding is None}
 
     def is_inside(self, other: "ModelTerm") -> bool:
         """Whether the other term is an interaction of this one with something more."""
@@ -46,6 +59,31 @@ def model_terms(encoder: Encoder) -> list[ModelTerm]:
     return terms
 
 
+def terms_to_drop(encoder: Encoder, scope: TermScope) -> list[ModelTerm]:
+    """The terms that `drop1` tests: those of a formula or a list, or with no scope all that no interaction holds."""
+    terms = model_terms(encoder)
+    if scope is None:
+        crossed = [term for term in terms if len(term.parts) > 1]
+        return [term for term in terms if not any(term.is_inside(other) for other in crossed)]
+    labels = [scope] if isinstance(scope, str) else scope
+    if not (isinstance(labels, list | tuple) and all(isinstance(label, str) for label in labels)):
+        raise refuse("scope", scope, 'a formula such as "~ a + b", or a list of terms')
+    known = {frozenset(encoder.terms.variables[place].text for place in term.variables): term for term in terms}
+    chosen = []
+    for label in labels:
+        right = parse_formula(label).right if "~" in label else parse_expression(label)
+        if right == Name("."):
+            return terms
+        asked = expand(Sides(None, right), ())
+        for term in asked.terms:
+            if (key := frozenset(asked.variables[place].text for place in term)) not in known:
+                names = [own.label for own in terms]
+                fix = did_you_mean(asked.label(term), names) or f"Its terms are {listing(names, quote=False, most=12)}."
+                raise ArgumentError(f"`scope` has {asked.label(term)}, which is not a term of the model.", fix)
+            chosen.append(known[key])
+    return list(dict.fromkeys(chosen))
+
+
 def wald_anova(coefficients: Coefficients, encoder: Encoder, type: int, places: Ints | None = None) -> pd.DataFrame:
     """`term`, `statistic`, `df`, `df.residual` (infinite for chi-squared) and `p.value`, for each term.
 
@@ -58,7 +96,7 @@ def wald_anova(coefficients: Coefficients, encoder: Encoder, type: int, places: 
     """
     terms, places = model_terms(encoder), _places(coefficients, encoder, places)
     if type == 3:
-        refuse_aliased("A type 3 test", coefficients, "Use type=2, pool the levels of empty cells, or drop a term.")
+        refuse_aliased("A type 3 test", coefficients.names, coefficients.kept, TYPE_3_FIX)
         hypotheses = (_spread(type_3_hypothesis(term, terms, encoder), places, coefficients) for term in terms)
     else:
         hypotheses = (_type_2_hypothesis(term, terms, places, coefficients) for term in terms)
@@ -67,8 +105,8 @@ def wald_anova(coefficients: Coefficients, encoder: Encoder, type: int, places: 
     return frame_of({"term": [term.label for term in terms]} | columns)
 
 
-def refuse_aliased(what: str, coefficients: Coefficients, fix: str) -> None:
-    if aliased := [name for name, kept in zip(coefficients.names, coefficients.kept, strict=True) if not kept]:
+def refuse_aliased(what: str, names: Sequence[str], kept: Mask, fix: str) -> None:
+    if aliased := [name for name, is_kept in zip(names, kept, strict=True) if not is_kept]:
         raise DataError(
             f"{what} needs every coefficient, and the fit has aliased {listing(aliased, quote=False)}.", fix
         )
@@ -124,20 +162,18 @@ def type_3_hypothesis(term: ModelTerm, terms: list[ModelTerm], encoder: Encoder)
     """
     hypothesis = np.zeros((len(term.columns), len(encoder.names)))
     hypothesis[:, term.columns] = np.eye(len(term.columns))
-    numeric = {part.variable for part in term.parts if part.coding is None}
-    outer = [
-        other
-        for other in terms
-        if other is not term
-        and numeric == {part.variable for part in other.parts if part.coding is None}
-        and any(centred <= other.variables for centred in _components(term, encoder))
-    ]
-    if outer:
+    if outer := contributors(term, terms, encoder):
         inverse = np.linalg.pinv(np.concatenate([_share(term, c, encoder) for c in _components(term, encoder)]))
         for other in outer:
             shares = [_share(other, centred, encoder) for centred in _components(term, encoder)]
             hypothesis[:, other.columns] = inverse @ np.concatenate(shares)
     return hypothesis
+
+
+def contributors(term: ModelTerm, terms: list[ModelTerm], encoder: Encoder) -> list[ModelTerm]:
+    """The other terms that add to this one's components, and so to its type 3 hypothesis."""
+    alike = [other for other in terms if other is not term and other.numeric == term.numeric]
+    return [other for other in alike if any(centred <= other.variables for centred in _components(term, encoder))]
 
 
 def _components(term: ModelTerm, encoder: Encoder) -> Iterator[set[int]]:
@@ -178,7 +214,9 @@ def variance_inflation(coefficients: Coefficients, encoder: Encoder, places: Int
     terms, places = model_terms(encoder), _places(coefficients, encoder, places)
     if len(terms) < 2:
         raise DataError("vif() needs at least two terms, since it measures how far each depends on the others.")
-    refuse_aliased("vif()", coefficients, "Their inflation is infinite. Drop them from the formula.")
+    refuse_aliased(
+        "vif()", coefficients.names, coefficients.kept, "Their inflation is infinite. Drop them from the formula."
+    )
     covariance = coefficients.covariance_of(_picking(terms, places, coefficients))
     errors = np.sqrt(covariance.diagonal())
     correlations = covariance / np.outer(errors, errors)

@@ -19,11 +19,11 @@ def critical_value(level: Floats | float, df: Floats | float = np.inf) -> Floats
 
 
 def wald_columns(
-    estimate: Floats, std_error: Floats, df: Floats | float = np.inf, conf_level: float | None = None
+    estimate: Floats, std_error: Floats, df: Floats | float = np.inf, conf_level: float | None = None, null: float = 0.0
 ) -> dict[str, Floats]:
     """broom's `estimate`, `std.error`, `statistic` and `p.value`, and with a level `conf.low` and `conf.high`."""
     with np.errstate(all="ignore"):
-        statistic = estimate / std_error
+        statistic = (estimate - null) / std_error
         columns = {"estimate": estimate, "std.error": std_error, "statistic": statistic}
         columns["p.value"] = two_sided_p(statistic, df)
         if conf_level is not None:

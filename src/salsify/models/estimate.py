@@ -1,13 +1,16 @@
 """What a model learnt, as the verbs of a fitted model see it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
 from salsify.core.arguments import check_choice
 from salsify.core.errors import ArgumentError, listing
+from salsify.effects.model import LinearModel
+from salsify.formula.encoder import Encoder
+from salsify.inference.terms import TermScope
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.source import FittedRows
 from salsify.models.inputs.training import Prepared
@@ -32,6 +35,12 @@ class Estimate(ABC):
     verbs: ClassVar[tuple[str, ...]] = ()
     options: ClassVar[tuple[str, ...]] = ()
     """The keywords that `predict` takes for this model alone. They arrive in `Request.options`."""
+    tidy_options: ClassVar[tuple[str, ...]] = ()
+    """The same for `tidy`, which gets them as keywords."""
+    every_coefficient: ClassVar[Mapping[str, object]] = {}
+    """The `tidy_options` that give a row for every coefficient, for `model_table` and the forest plot."""
+    leads_comparisons: ClassVar[bool] = False
+    """Whether its `anova` is the one to call when it is compared with fits of another kind."""
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
@@ -50,6 +59,13 @@ class Estimate(ABC):
         """Whether a prediction is made of draws."""
         return False
 
+    def linear_model(self, encoder: Encoder) -> LinearModel | None:
+        """All that hypotheses, marginal means and effects need, if the model has a covariance.
+
+        It may take some of the model's `options` as keywords.
+        """
+        return None
+
     def importance(self) -> dict[str, float] | None:
         """The model's own measure of each predictor, if it has one and it is not the size of a coefficient."""
         return None
@@ -60,7 +76,22 @@ class Estimate(ABC):
 
     def lacks(self, verb: str) -> ArgumentError:
         has = listing(
-            (f"{name}()" for name in ("predict", "augment", "metrics", *self.verbs, "vi", "vip")), quote=False, most=20
+            (
+                f"{name}()"
+                for name in (
+                    "predict",
+                    "augment",
+                    "metrics",
+                    *self.verbs,
+                    "vi",
+                    "vip",
+                    "predictions",
+                    "comparisons",
+                    "slopes",
+                )
+            ),
+            quote=False,
+            most=20,
         )
         return ArgumentError(f"{verb}() does not apply to this kind of model.", f"It has {has}.")
 
@@ -86,8 +117,19 @@ class Estimate(ABC):
     def anova(self, reread: Reread, others: Sequence[tuple["Estimate", Reread]], test: str | None) -> pd.DataFrame:
         raise self.lacks("anova")
 
-    def drop1(self, reread: Reread, test: str | None) -> pd.DataFrame:
+    def term_tests(self, reread: Reread, type: int, test: str | None) -> pd.DataFrame | None:
+        """The table of `anova(type=)`. None stands for Wald's tests, from `linear_model`."""
+        return None
+
+    def drop1(self, reread: Reread, test: str | None, scope: TermScope = None) -> pd.DataFrame:
+        """`inference.terms.terms_to_drop` reads the scope."""
         raise self.lacks("drop1")
+
+    def residuals(self, reread: Reread, type: str | None) -> "pd.Series[float] | pd.DataFrame":
+        raise self.lacks("residuals")
+
+    def cox_zph(self, reread: Reread, transform: str, terms: bool) -> pd.DataFrame:
+        raise self.lacks("cox_zph")
 
     def diagnostics(self, reread: Reread) -> pd.DataFrame:
         raise self.lacks("diagnostics")

@@ -14,12 +14,16 @@ Options: TypeAlias = Mapping[str, Any]
 
 @frozen
 class Request:
-    """A type of prediction, with the coverage of an interval and the draws to take from a random model."""
+    """A type of prediction, with the coverage of an interval and the draws to take from a random model.
+
+    With `std_error`, an estimate may add `.std_error`. If it does not, that comes from its `linear_model`.
+    """
 
     type: str
     level: float = 0.95
     draws: int | None = None
     options: Options = field(factory=dict)
+    std_error: bool = False
 
 
 @frozen(eq=False)

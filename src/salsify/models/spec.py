@@ -179,7 +179,7 @@ class ModelFit(FitParts, Fitted):
 
     def without_rows(self) -> Self:
         """As it is saved or sent to a worker. The library's object may refer to the training rows."""
-        return evolve(self, native=None)
+        return evolve(self, native=None, summaries=self.inputs().summaries())
 
     def prepare_again(self) -> Prepared:
         return self.training.prepare(partial(self.kind.read_outcome, self.spec.pose()), quiet=True)

@@ -1,27 +1,28 @@
 """The verbs that need a single fitted model. A fitted workflow has them too."""
 
 from abc import ABC
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from salsify.core.arguments import check_choice, check_flag, check_level, refuse, verb
-from salsify.core.errors import ArgumentError
+from salsify.core.arguments import check_choice, check_flag, check_level, verb
+from salsify.core.errors import ArgumentError, DataError
 from salsify.core.printing import Text
+from salsify.data.frames import Frame
 from salsify.engines.native import Deferred
 from salsify.formula.contrast_note import contrast_note, polynomial_factors
-from salsify.glm.sandwich import TYPES
-from salsify.models.estimate import Estimate
-from salsify.models.fits.single import SingleModel
+from salsify.inference.forest import forest_plot
+from salsify.models.fits.inference import WithInference
+from salsify.models.fits.inputs import has_rows
+from salsify.models.fits.predictor import given_options
+from salsify.models.fits.viewed import Cluster
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-MAX_CLUSTERINGS = 4
 
-
-class Fitted(SingleModel, ABC):
+class Fitted(WithInference, ABC):
     """What a fitted model and a fitted workflow share."""
 
     __slots__ = ()
@@ -34,7 +35,8 @@ class Fitted(SingleModel, ABC):
         exponentiate: bool = False,
         conf_method: str | None = None,
         vcov: str | None = None,
-        cluster: str | Sequence[str] | None = None,
+        cluster: Cluster = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """The coefficients, with standard errors and tests. An aliased term has missing values.
 
@@ -45,52 +47,40 @@ class Fitted(SingleModel, ABC):
             conf_method: "profile" or "wald". The default is R's: profile likelihood for a GLM.
             vcov: "HC0", "HC1", "HC2" or "HC3", for standard errors that are robust to a misspecified variance.
             cluster: The column of the training data whose values group the rows, or a list of such columns.
+            options: What only some models take. Each model's page lists its own.
         """
         check_flag("conf_int", conf_int)
         check_flag("exponentiate", exponentiate)
         check_level("conf_level", conf_level)
         if conf_method is not None:
             check_choice("conf_method", conf_method, ("profile", "wald"))
-        estimate, again = self._estimate_with(vcov, cluster), self.extract_fit_parsnip().prepare_again
-        return estimate.tidy(conf_level if conf_int else None, conf_method, exponentiate, again)
-
-    def _estimate_with(self, vcov: str | None, cluster: str | Sequence[str] | None) -> Estimate:
-        estimate = self.extract_fit_parsnip().estimate
-        if vcov is None and cluster is None:
-            return estimate
-        if vcov is not None:
-            check_choice("vcov", vcov, TYPES)
-        names = [cluster] if isinstance(cluster, str) else cluster
-        if names is not None and not (
-            isinstance(names, list | tuple)
-            and 0 < len(names) <= MAX_CLUSTERINGS
-            and all(isinstance(n, str) for n in names)
-        ):
-            raise refuse("cluster", cluster, f"the name of a column, or a list of up to {MAX_CLUSTERINGS} names")
-        return estimate.with_robust_errors(vcov, names or (), self.extract_fit_parsnip().reread)
+        estimate, again = self.estimate_with(vcov, cluster), self.extract_fit_parsnip().prepare_again
+        also = ("conf_int", "conf_level", "exponentiate", "conf_method", "vcov", "cluster")
+        own = given_options(options, estimate.tidy_options, "tidy", also)
+        return estimate.tidy(conf_level if conf_int else None, conf_method, exponentiate, again, **own)
 
     @verb
-    def anova(self, *larger: "Fitted", test: str | None = None) -> pd.DataFrame:
-        """Test each term as it is added to those before it, or with other fits each model against the one before.
+    def residuals(self, type: str | None = None) -> "pd.Series[float] | pd.DataFrame":
+        """The residual of each row of the fit, under its label.
 
         Args:
-            larger: Fits of the same family to the same rows, each holding the terms of the one before.
-            test: "F" or "Chisq". The default is F where the dispersion is estimated.
+            type: "response", "pearson", "deviance" or "working", or one of a model's own. The default is R's.
         """
-        for other in larger:
-            if not isinstance(other, Fitted):
-                raise refuse("larger", other, "a fitted model or workflow", "Pass each fit as an argument of its own.")
-        others = [(other.extract_fit_parsnip().estimate, other.extract_fit_parsnip().reread) for other in larger]
-        return self.extract_fit_parsnip().estimate.anova(self.extract_fit_parsnip().reread, others, test)
+        model = self.extract_fit_parsnip()
+        return model.estimate.residuals(model.reread, type)
 
     @verb
-    def drop1(self, test: str | None = None) -> pd.DataFrame:
-        """Test each term by taking it out of the whole model. A term inside an interaction stays in.
+    def model_matrix(self, new_data: Frame = None) -> pd.DataFrame:
+        """The model's own columns for some rows, with the knots and levels of training. Those of the fit if not given.
 
-        Args:
-            test: "F" or "Chisq". The default is F where the dispersion is estimated.
+        A row with a missing predictor or a new level is missing throughout.
         """
-        return self.extract_fit_parsnip().estimate.drop1(self.extract_fit_parsnip().reread, test)
+        rows = self.read_rows(self.training_frame() if new_data is None else new_data, with_outcome=False)
+        with np.errstate(invalid="ignore"):
+            matrix = np.array(rows.design.dense())
+        if rows.incomplete is not None:
+            matrix[rows.incomplete] = np.nan
+        return pd.DataFrame(matrix, index=rows.labels, columns=list(rows.design.names), copy=False)
 
     @verb
     def diagnostics(self) -> pd.DataFrame:
@@ -113,29 +103,49 @@ class Fitted(SingleModel, ABC):
         return self.extract_fit_parsnip().estimate.history()
 
     @verb
-    def autoplot(self, type: str | None = None) -> "ggplot":
+    def autoplot(
+        self, type: str | None = None, exponentiate: bool = False, vcov: str | None = None, cluster: Cluster = None
+    ) -> "ggplot":
         """A plotnine plot to show or add to.
 
         Args:
             type: "coefficients" or "diagnostics" for a regression, "path" for a penalised one, and "history" for a fit
                 that ran in epochs. The default is whichever of "history", "path" and "coefficients" the fit has first.
+            exponentiate: Whether to draw the coefficients as odds, rate or hazard ratios, on a log axis.
+            vcov: As in `tidy`, for the coefficients' intervals.
+            cluster: As in `tidy`.
         """
+        check_flag("exponentiate", exponentiate)
         model = self.extract_fit_parsnip()
+        if exponentiate or vcov is not None or cluster is not None:
+            check_choice("type, with exponentiate, vcov or cluster,", type or "coefficients", ("coefficients",))
+            ratio = self.required_linear_model("autoplot", None, None).ratio if exponentiate else None
+            return forest_plot(self.coefficient_rows(0.95, vcov, cluster), ratio=ratio)
         if type == "diagnostics":
-            return model.estimate.plot_diagnostics(self.extract_fit_parsnip().reread)
+            return model.estimate.plot_diagnostics(model.reread)
         return model.estimate.autoplot(type, model.prepare_again)
 
+    def coefficient_rows(self, conf_level: float, vcov: str | None, cluster: Cluster) -> pd.DataFrame:
+        """`tidy` with intervals, for a plot or a table. A loaded fit cannot trace a profile, and has Wald's."""
+        model, estimate = self.extract_fit_parsnip(), self.estimate_with(vcov, cluster)
+        try:
+            return estimate.tidy(conf_level, None, False, model.prepare_again, **estimate.every_coefficient)
+        except DataError:
+            if has_rows(model):
+                raise
+            return estimate.tidy(conf_level, "wald", False, model.prepare_again, **estimate.every_coefficient)
+
     @verb
-    def vcov(self, vcov: str | None = None, cluster: str | Sequence[str] | None = None) -> pd.DataFrame:
+    def vcov(self, vcov: str | None = None, cluster: Cluster = None) -> pd.DataFrame:
         """The covariance matrix of the coefficients. `vcov` and `cluster` make it robust, as in `tidy`."""
-        return self._estimate_with(vcov, cluster).vcov()
+        return self.estimate_with(vcov, cluster).vcov()
 
     @verb
     def summary(self) -> str:
         """The fit, laid out as R's `summary` does."""
         model = self.extract_fit_parsnip()
         parts = [model.header(), model.estimate.summary(model.prepare_again)]
-        if factors := self.polynomial_factors():
+        if "coef" in model.estimate.verbs and (factors := self.polynomial_factors()):
             parts.append(contrast_note(factors))
         return Text("\n\n".join(parts))
 

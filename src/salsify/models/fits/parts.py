@@ -1,9 +1,11 @@
 """The parts of a single fitted model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
-from attrs import frozen
+from attrs import field, frozen
 
+from salsify.effects.columns import ColumnSummary
 from salsify.formula.encoder import Encoder
 from salsify.models.estimate import Estimate
 from salsify.models.inputs.source import FittedRows
@@ -16,7 +18,8 @@ from salsify.models.outcomes.base import Outcome
 class FitParts(ABC):
     """The encoder turns new rows into a design, and the estimate predicts from it.
 
-    All but `training` and `native`, the library's own object, is small, plain data.
+    All but `training` and `native`, the library's own object, is small, plain data. `summaries` are the predictors'
+    means and levels, which a fit takes only when it gives up its rows.
     """
 
     encoder: Encoder
@@ -24,6 +27,7 @@ class FitParts(ABC):
     estimate: Estimate
     training: TrainingData
     native: object
+    summaries: Mapping[str, ColumnSummary] | None = field(default=None, kw_only=True)
 
     @property
     @abstractmethod

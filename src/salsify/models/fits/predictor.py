@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from salsify.core.arguments import check_count, check_level, check_names, check_number, verb
-from salsify.core.errors import ArgumentError, did_you_mean, listing
+from salsify.core.arguments import check_count, check_flag, check_level, check_names, check_number, verb
+from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
 from salsify.core.printing import Printable
 from salsify.data.frames import Frame, frame_of, like, prepend, take_rows
 from salsify.data.row_use import RowUse
@@ -66,6 +66,10 @@ class Predictor(Printable, ABC):
     def predict_rows(self, rows: NewRows, request: Request) -> Prediction:
         """The model's prediction, and all that happens to it afterwards. It is missing for an incomplete row."""
 
+    def training_frame(self) -> pd.DataFrame:
+        """The rows of the user's frame that it was fitted to."""
+        raise DataError("This fit does not hold its training rows, as a loaded one does not.", "Pass the rows to use.")
+
     def predict_for_scoring(self, rows: NewRows, options: Options) -> Prediction:
         return self.abilities.outcome.predict_for_scoring(partial(self.predict_rows, rows), options)
 
@@ -77,7 +81,13 @@ class Predictor(Printable, ABC):
     @verb
     @lazy_on_dask
     def predict(
-        self, new_data: Frame, type: str | None = None, level: float = 0.95, draws: int | None = None, **options: Any
+        self,
+        new_data: Frame,
+        type: str | None = None,
+        level: float = 0.95,
+        draws: int | None = None,
+        std_error: bool = False,
+        **options: Any,
     ) -> Frame:
         """Predict each row, in the order and with the index given. A row with a missing predictor gets missing values.
 
@@ -87,17 +97,18 @@ class Predictor(Printable, ABC):
                 linear predictor, or "draws" for each draw of a Bayesian network.
             level: The coverage of an interval.
             draws: How many draws of a Bayesian network's weights to use. 200 if not given.
+            std_error: Whether an interval also gets `.std_error`, which is on the scale of the link.
             options: What only some models take. Each model's page lists its own.
         """
-        request = self._request(type, level, draws, options)
+        request = self._request(type, level, draws, std_error, options)
         rows = self.read_rows(new_data, with_outcome=False)
         columns = self.abilities.outcome.predict(partial(self.predict_rows, rows), request)
         return like(new_data, frame_of(columns, rows.labels))
 
-    def _request(self, type: str | None, level: float, draws: int | None, options: Options) -> Request:
+    def _request(self, type: str | None, level: float, draws: int | None, std_error: bool, options: Options) -> Request:
         can = self.abilities
         check_level("level", level)
-        options = given_options(options, can.options, "predict", ("new_data", "type", "level", "draws"))
+        options = given_options(options, can.options, "predict", ("new_data", "type", "level", "draws", "std_error"))
         if type is not None and type not in can.types:
             raise ArgumentError(
                 f"{can.name}() has no prediction of type={type!r}.",
@@ -106,21 +117,25 @@ class Predictor(Printable, ABC):
         type = type or can.types[0]
         if level != 0.95 and not type.endswith("_int"):
             raise ArgumentError(f"`level` is for intervals, not for type={type!r}.", 'Add type="conf_int".')
+        check_flag("std_error", std_error)
+        if std_error and not type.endswith("_int"):
+            raise ArgumentError(f"`std_error` is for intervals, not for type={type!r}.", 'Add type="conf_int".')
         if draws is not None:
             check_count("draws", draws)
             check_number("draws", draws, 1, MAX_DRAWS)
             if not can.is_random:
                 raise ArgumentError("`draws` is for a Bayesian network, and this model's predictions are not random.")
-        return Request(type, level, draws, options)
+        return Request(type, level, draws, options, std_error)
 
     @verb
     @lazy_on_dask
-    def augment(self, new_data: Frame, **options: Any) -> Frame:
+    def augment(self, new_data: Frame = None, **options: Any) -> Frame:
         """The data with its predictions in front: `.pred` and `.resid`, or `.pred_class` and each probability.
 
         `.resid` needs the outcome, and is on the scale of the formula's left side. `options` are as in `predict`.
+        With no data, the rows are those that the model was fitted to.
         """
-        outcome = self.abilities.outcome
+        outcome, new_data = self.abilities.outcome, self.training_frame() if new_data is None else new_data
         options = given_options(options, (*outcome.options, *self.abilities.options), "augment", ("new_data",))
         outcome.check_options(options, ())
         rows = self.read_rows(new_data, with_outcome=True)

@@ -19,13 +19,11 @@ _SAME_ROWS = "Fit every model to the same rows. Where values are missing, drop t
 
 def compare(fits: Sequence[Revisit], rows: Sequence[FittedRows], test: str) -> pd.DataFrame:
     """Each model against the one before it, scaled by the dispersion of the largest."""
-    for number, (fit, own) in enumerate(zip(fits[1:], rows[1:], strict=True), 2):
-        _check_same_family(fits[0].problem, fit.problem, number)
-        _check_same_rows(rows[0], own, number)
+    check_comparable([fit.problem for fit in fits], rows)
     problem, largest = fits[0].problem, max((fit.statistics for fit in fits), key=lambda each: each.rank)
     df_residual = np.array([n_observations(fit) - fit.statistics.rank for fit in fits])
     df, labels = falls_along(df_residual), {"term": [own.training.label for own in rows], "df.residual": df_residual}
-    if problem.family == "negative_binomial":
+    if problem.distribution.has_theta:
         # Each model has its own theta, so their deviances are not comparable and their likelihoods are.
         log_likelihoods = np.array([fit.statistics.log_likelihood for fit in fits])
         ratios, thetas = falls_along(-2 * log_likelihoods), np.array([fit.problem.theta for fit in fits])
@@ -38,6 +36,12 @@ def compare(fits: Sequence[Revisit], rows: Sequence[FittedRows], test: str) -> p
     return frame_of(labels | {left: deviances, "df": df, fall: falls} | tests)
 
 
+def check_comparable(problems: Sequence[Glm], rows: Sequence[FittedRows]) -> None:
+    for number, (problem, own) in enumerate(zip(problems[1:], rows[1:], strict=True), 2):
+        _check_same_family(problems[0], problem, number)
+        check_same_rows(rows[0], own, number)
+
+
 def _check_same_family(first: Glm, other: Glm, number: int) -> None:
     one, another = (f"the {problem.family_name} family with link={problem.link!r}" for problem in (first, other))
     if one != another:
@@ -47,7 +51,7 @@ def _check_same_family(first: Glm, other: Glm, number: int) -> None:
         )
 
 
-def _check_same_rows(first: FittedRows, other: FittedRows, number: int) -> None:
+def check_same_rows(first: FittedRows, other: FittedRows, number: int) -> None:
     one, another = first.prepared.design, other.prepared.design
     if one.n_rows != another.n_rows:
         raise DataError(
@@ -59,7 +63,7 @@ def _check_same_rows(first: FittedRows, other: FittedRows, number: int) -> None:
         raise DataError(f"Models 1 and {number} were fitted to as many rows, but to different rows.", _SAME_ROWS)
     observed, observed_again = _observations(first), _observations(other)
     for values, again, what in zip(observed, observed_again, ("outcomes", "case weights"), strict=True):
-        if not np.allclose(values, again, rtol=1e-12, atol=0):
+        if values.shape[:-1] != again.shape[:-1] or not np.allclose(values, again, rtol=1e-12, atol=0):
             raise DataError(
                 f"Models 1 and {number} have different {what}, or different rows.",
                 f"Fit every model to the same rows in the same order, with the same {what}.",

@@ -13,10 +13,14 @@ from salsify.core.arrays import Floats, Ints, Mask
 from salsify.core.errors import ArgumentError, DataError
 from salsify.data.frames import frame_of
 from salsify.design.design import Design
+from salsify.effects.model import LinearModel
+from salsify.formula.encoder import Encoder
 from salsify.glm.covariance import InverseInformation
 from salsify.glm.influence import row_variances
 from salsify.glm.problem import Descent
 from salsify.inference.coefficients import Covariance, CovarianceMatrix
+from salsify.inference.forest import forest_plot, terms_to_draw
+from salsify.inference.terms import TermScope
 from salsify.inference.wald import critical_value, exponentiated, wald_columns
 from salsify.models.estimate import Estimate, Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
@@ -24,9 +28,10 @@ from salsify.models.inputs.training import Prepared
 from salsify.models.plots import plot_history
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression import plots, summary
-from salsify.models.regression.anova import choose_test, deletions, sequential
+from salsify.models.regression.anova import choose_test, deletions, partial_tests, sequential
 from salsify.models.regression.comparison import compare
 from salsify.models.regression.diagnostics import diagnose
+from salsify.models.regression.effects import regression_model, regression_residuals
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.revisit import Revisit
 from salsify.models.regression.robust import robust_covariance
@@ -47,7 +52,7 @@ class GlmEstimate(LinearEstimate):
         sandwich: A robust covariance to report instead.
     """
 
-    verbs = ("tidy", "glance", "coef", "vcov", "summary", "anova", "drop1", "diagnostics", "autoplot")
+    verbs = ("tidy", "glance", "coef", "vcov", "summary", "anova", "drop1", "residuals", "diagnostics", "autoplot")
 
     covariance: Root | InverseInformation
     dependencies: Floats
@@ -95,10 +100,12 @@ class GlmEstimate(LinearEstimate):
         eta = self.linear_predictor(rows.design)
         if not request.type.endswith("_int"):
             return Prediction(self.point_prediction(eta, request.type))
-        variance = self.link_variance(rows.design) + (self.dispersion if request.type == "pred_int" else 0)
+        of_link = self.link_variance(rows.design)
+        variance = of_link + (self.dispersion if request.type == "pred_int" else 0)
         # parsnip takes the t distribution for every family.
         margin = critical_value(request.level, self.statistics.df_residual) * np.sqrt(variance)
-        return Prediction(self.interval_prediction(eta, margin))
+        errors = {".std_error": np.sqrt(of_link)} if request.std_error else {}
+        return Prediction(self.interval_prediction(eta, margin) | errors)
 
     def link_variance(self, design: Design) -> Floats:
         """The variance of each row's linear predictor."""
@@ -196,8 +203,21 @@ class GlmEstimate(LinearEstimate):
             fits.append(estimate._at_optimum(rows[-1].prepared, "anova()"))
         return compare(fits, rows, test) if others else sequential(fits[0], test)
 
-    def drop1(self, reread: Reread, test: str | None) -> pd.DataFrame:
-        return deletions(self._at_optimum(reread().prepared, "drop1()"), choose_test(self.problem, test))
+    def term_tests(self, reread: Reread, type: int, test: str | None) -> pd.DataFrame:
+        # car takes chi-squared for every GLM.
+        test = "Chisq" if test is None and not self._is_linear else choose_test(self.problem, test)
+        return partial_tests(self._at_optimum(reread().prepared, "anova()"), type, test)
+
+    def drop1(self, reread: Reread, test: str | None, scope: TermScope = None) -> pd.DataFrame:
+        return deletions(self._at_optimum(reread().prepared, "drop1()"), choose_test(self.problem, test), scope)
+
+    def linear_model(self, encoder: Encoder) -> LinearModel:
+        covariance, is_robust = self.reported_covariance, self.sandwich is not None
+        return regression_model(self, encoder, covariance, self.dependencies, self.statistics, is_robust=is_robust)
+
+    def residuals(self, reread: Reread, type: str | None) -> "pd.Series[float] | pd.DataFrame":
+        rows = reread()
+        return regression_residuals(self._revisit(rows.prepared), type, rows.labels)
 
     def _diagnosed(self, reread: Reread) -> tuple[Revisit, "pd.Index[Any]"]:
         if self.problem.is_multinomial:
@@ -221,15 +241,13 @@ class GlmEstimate(LinearEstimate):
         if type == "history":
             return plot_history(self.history())
         table, kind = self.tidy(None, None, False, again), "profile" if self._has_profile else "confidence"
-        shown = plots.terms_to_draw(table)
+        shown = terms_to_draw(table)
         try:
             low, high = self._intervals(0.95, None, again, shown)
         except DataError:
             # A loaded fit has no rows to trace a profile on.
             (low, high), kind = self._intervals(0.95, "wald", again), "Wald"
-        n_slopes = int((table["estimate"].notna() & (table["term"] != "(Intercept)")).sum())
-        table = table.assign(**{"conf.low": low, "conf.high": high}).iloc[shown]
-        return plots.plot_coefficients(table, n_slopes, f"{kind} interval")
+        return forest_plot(table.assign(**{"conf.low": low, "conf.high": high}), interval=kind)
 
     def summary(self, again: Reprepare) -> str:
         table = self.tidy(None, None, False, again)

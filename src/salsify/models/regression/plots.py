@@ -1,4 +1,4 @@
-"""Plots of a regression: its coefficients, and R's four diagnostic panels."""
+"""R's four diagnostic panels of a regression."""
 
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
-from salsify.core.plots import MOST_POINTS, PALETTE, colours, label, labels, themed
+from salsify.core.plots import MOST_POINTS, PALETTE, label, themed
 from salsify.core.quiet import quietly
 from salsify.models.regression.diagnostics import diagnose, standardised_pearson
 from salsify.models.regression.revisit import Revisit
@@ -16,72 +16,11 @@ from salsify.models.regression.revisit import Revisit
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-MOST_TERMS = 40
-ARROW_MARGIN = 0.15
 NAMED_ROWS = 3
 COOKS_CONTOURS = (0.5, 1.0)
 
 Panels: TypeAlias = dict[str, tuple[Floats, Floats, Floats]]
 """By its title, each panel's x and y, and what makes a row extreme in it."""
-
-
-def terms_to_draw(table: pd.DataFrame) -> Ints:
-    """Rows of `tidy()`: the estimable slopes, or the intercept if there is none. Of too many, the clearest."""
-    known = table["estimate"].notna().to_numpy()
-    if not known.any():
-        raise DataError("The model has no coefficients to draw.")
-    slopes = known & (table["term"] != "(Intercept)").to_numpy()
-    places = np.flatnonzero(slopes if slopes.any() else known)
-    return np.sort(places[np.argsort(-np.abs(table["statistic"].to_numpy()[places]), kind="stable")[:MOST_TERMS]])
-
-
-def plot_coefficients(table: pd.DataFrame, n_slopes: int, interval: str) -> "ggplot":
-    import plotnine as p9
-
-    terms = labels(table["term"])
-    table = table.assign(term=terms.reorder_categories(terms.categories[::-1]))
-    plot = p9.ggplot(table, p9.aes("term", "estimate")) + p9.geom_hline(
-        yintercept=0, linetype="dashed", color="#999999"
-    )
-    look: dict[str, Any] = {"color": PALETTE[0]}
-    if "y.level" in table:
-        plot.data = table = table.assign(**{"y.level": labels(table["y.level"])})
-        plot += [p9.aes(color="y.level"), colours(table["y.level"].nunique()), p9.labs(color="class")]
-        look = {"position": p9.position_dodge(width=0.6)}
-    plot += interval_layers(table, look)
-    plot += [p9.geom_point(size=2, **look), p9.coord_flip(), p9.labs(x="", y=f"estimate, with its 95% {interval}")]
-    notes = []
-    if n_slopes > len(table):
-        notes.append(f"The {len(table)} of {n_slopes:,} coefficients with the largest test statistics")
-    if _open_ends(table).any(axis=None):
-        notes.append("An arrow marks a side on which the interval has no bound")
-    plot += p9.labs(caption="\n".join(notes) or None)
-    return themed(plot, height=max(2.5, 1.2 + 0.22 * len(table)))
-
-
-def interval_layers(table: pd.DataFrame, look: dict[str, Any]) -> list[Any]:
-    """A line for each term's interval. An open end is an arrow that runs past all the other values."""
-    import plotnine as p9
-
-    values = table[["estimate", "conf.low", "conf.high"]]
-    low, high = min(values.min(axis=None), 0), max(values.max(axis=None), 0)
-    edges = {"conf.low": low - ARROW_MARGIN * (high - low), "conf.high": high + ARROW_MARGIN * (high - low)}
-    layers = []
-    for end, is_open in _open_ends(table).items():
-        if is_open.any():
-            table = table.assign(**{str(end): table[end].mask(is_open, edges[str(end)])})
-            # plotnine's own arrowheads are distorted when the axes are flipped.
-            head = "<" if end == "conf.low" else ">"
-            layers.append(p9.geom_point(p9.aes(y=end), table[is_open], shape=head, size=2.5, **look))
-    if table["std.error"].notna().any():
-        line = p9.aes(ymin="conf.low", ymax="conf.high")
-        layers.append(p9.geom_linerange(line, table, size=0.7, na_rm=True, **look))
-    return layers
-
-
-def _open_ends(table: pd.DataFrame) -> pd.DataFrame:
-    """A term with no standard error has no interval at all."""
-    return table[["conf.low", "conf.high"]].isna().mul(table["std.error"].notna(), axis=0)
 
 
 def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
