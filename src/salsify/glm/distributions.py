@@ -157,7 +157,7 @@ class Shares(Univariate):
 class PoissonCounts(Univariate):
     """The Poisson distribution."""
 
-    links = ("log", "identity", "sqrt", "inverse")
+    links: ClassVar[tuple[str, ...]] = ("log", "identity", "sqrt", "inverse")
     support = "counts"
     is_basic = has_quasi = True
 
@@ -171,7 +171,9 @@ class PoissonCounts(Univariate):
         return y + 0.1
 
     def log_likelihood(self, sums: FitSums) -> float:
-        if sums.total(lambda rows: 1.0 * (np.abs(rows.y - np.rint(rows.y)) > WHOLE * np.maximum(rows.y, 1))):
+        if sums.total(
+            lambda rows: np.where(np.abs(rows.y - np.rint(rows.y)) > WHOLE * np.maximum(rows.y, 1), 1.0, 0.0)
+        ):
             return -math.inf
         return sums.kernel - sums.total(lambda rows: gammaln(rows.y + 1))
 

@@ -9,18 +9,20 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
-from attrs import define, evolve, field, frozen
+from attrs import define, field, frozen
 from scipy.special import ndtri, stdtrit
 
 from salsify.core.arrays import Floats
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.restricted import fit_together, step_under
-from salsify.optimization.factorization import Factorization, factorize
-from salsify.optimization.newton import iterate, uphill_step
+from salsify.optimization.factorization import Factorization, factorize, shifted
+from salsify.optimization.newton import ROUNDING, iterate
 from salsify.optimization.point import Point
 
 # R takes up to nine steps each way, and would take five to reach its goal if the likelihood were quadratic.
 MAX_STEPS, EXPECTED_STEPS = 9, 5
+# Interpolation is far off where a step rises this many times as much as a quadratic likelihood's would.
+MAX_RISE = 4
 MAX_ITERATIONS = 100
 # A constrained fit ends when a step promises less than this, which moves a bound by as many standard errors.
 CLOSE_ENOUGH = 1e-7
@@ -111,11 +113,18 @@ class Profile:
         return point.coef[0], point.deviance
 
     def _step(self, point: Point) -> Floats | None:
-        """Newton's step under the constraint, by Lagrange's multiplier."""
-        step, along = uphill_step(point), uphill_step(evolve(point, score=self.direction))
-        if step is None or along is None:
+        """Newton's step under the constraint, with Levenberg's damping, since the weights may all have vanished.
+
+        Adding `|score| / r` to the information's diagonal keeps the step within `r`, and fades at the optimum.
+        """
+        along = self.direction / np.linalg.norm(self.direction)
+        score = point.score - along * (along @ point.score)
+        damping = (
+            np.linalg.norm(score) / max(np.abs(point.coef).max(), 1) + ROUNDING * point.information.diagonal().max()
+        )
+        if not math.isfinite(damping) or (factor := factorize(shifted(point.information, damping))) is None:
             return None
-        return np.asarray(step - along * (step[0] @ self.direction) / (along[0] @ self.direction))
+        return step_under(factor, along[None])(score)[None]
 
 
 @define(eq=False)
@@ -126,6 +135,11 @@ class _Trace:
     stride: float
     path: list[Floats]
     roots: list[float] = field(factory=list)
+
+    def is_regular(self, cutoff: float, expected: float) -> bool:
+        """Whether it passes the cutoff, in strides that are short enough to interpolate."""
+        rises = np.diff(self.roots, prepend=0)
+        return bool(self.roots) and self.roots[-1] >= cutoff and rises.max() < MAX_RISE * expected
 
     def guess(self) -> Floats:
         path = self.path
@@ -149,9 +163,7 @@ def profile_intervals(profiles: Sequence[Profile], std_errors: Floats, level: fl
     _follow([side for pair in pairs for side in pair], reach)
     bounds = np.empty((len(pairs), 2))
     for place, (profile, error, (down, up)) in enumerate(zip(profiles, std_errors, pairs, strict=True)):
-        if all(
-            side.roots and side.roots[0] < max(cutoff, 2 * expected) and side.roots[-1] >= cutoff for side in (down, up)
-        ):
+        if down.is_regular(cutoff, expected) and up.is_regular(cutoff, expected):
             signed = np.concatenate([-np.array(down.roots[::-1]), [0], up.roots])
             steps = _crossings(signed, np.array([-cutoff, cutoff])) - len(down.roots)
             bounds[place] = profile.estimate + up.stride * steps

@@ -35,7 +35,7 @@ def fit_together(
     deviances, scores = likelihood.at_each(coefs)
     going = np.flatnonzero(np.isfinite(deviances + scores.sum(axis=1)))
     for _ in range(MAX_SWEEPS):
-        moves = np.array([steps[fit](scores[fit]) for fit in going]).reshape(len(going), coefs.shape[1])
+        moves = np.array([steps[fit](scores[fit]) for fit in going.tolist()]).reshape(len(going), coefs.shape[1])
         promised = np.einsum("ij,ij->i", moves, scores[going])
         moves *= stretches[going, None]
         ends = promised * np.maximum(stretches[going], 1) < close_enough

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
@@ -83,4 +82,4 @@ class Bordered:
 
 
 def _spelt_out(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if scipy.sparse.issparse(matrix) else matrix)
+    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())

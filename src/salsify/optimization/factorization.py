@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Protocol, TypeAlias
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arrays import (
     LARGEST_ROOT,
@@ -177,6 +177,13 @@ def factorize(matrix: Array) -> Factorization | None:
         lower = cholesky(matrix.schur_complement()) if (matrix.levels > 0).all() else None
         return None if lower is None else Elimination(matrix, Cholesky(lower))
     return None if (lower := cholesky(matrix)) is None else Cholesky(lower)
+
+
+def shifted(matrix: Floats | Bordered, amount: float) -> Floats | Bordered:
+    """The matrix with `amount` added to its diagonal."""
+    if isinstance(matrix, Bordered):
+        return evolve(matrix, corner=matrix.corner + amount * np.eye(len(matrix.corner)), levels=matrix.levels + amount)
+    return matrix + amount * np.eye(len(matrix))
 
 
 def dense_matrix(matrix: Array) -> Floats:

@@ -11,6 +11,7 @@ from statsmodels.base.elastic_net import RegularizedResults, RegularizedResultsW
 from salsify.core.arrays import Floats
 from salsify.core.errors import DataError
 from salsify.core.quiet import quietly
+from salsify.data.labels import level_text
 from salsify.design.design import Design
 from salsify.engines.native import Deferred
 from salsify.engines.statsmodels.models import model_of
@@ -43,7 +44,9 @@ def _results(fit: OriginalFit) -> Any:
     design, coef = fit.design.columns(kept), fit.coef[:, kept]
     x, y = pd.DataFrame(design.dense(), columns=design.names), pd.Series(design.outcome, name=fit.outcome)
     if problem.is_multinomial:
-        y = pd.Series(pd.Categorical.from_codes(y.astype(int), pd.Index(fit.classes)), name=fit.outcome)
+        y = pd.Series(
+            pd.Categorical.from_codes(y.astype(int), pd.Index([*map(level_text, fit.classes)])), name=fit.outcome
+        )
     with quietly():
         model = model_of(design, problem, x, y)
         if problem.penalty:

@@ -168,7 +168,8 @@ class Revisit:
         # A working column depends only on those before it, and so does whether a column is aliased.
         is_leading = columns[-1] == len(columns) - 1
         is_centred_alike = columns[0] == 0 or not design.intercept
-        return is_leading or (is_centred_alike and basis.rank.rotation is None and np.isin(columns, basis.kept).all())
+        is_plain_subset = basis.rank.rotation is None and np.isin(columns, basis.kept).all()
+        return bool(is_leading or (is_centred_alike and is_plain_subset))
 
     def _fit_afresh(self, columns: Ints) -> Reduced:
         design = self.prepared.design.columns(columns)
