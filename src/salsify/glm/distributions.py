@@ -88,6 +88,10 @@ class Univariate(Distribution):
     def variance(self, mean: Mean) -> tuple[Array, Array]:
         """The variance function and its derivative."""
 
+    def higher_variance_derivatives(self, mean: Mean) -> tuple[Array, Array]:
+        """The second and third derivatives of the variance function."""
+        return 0.0, 0.0
+
     def deviation(self, y: Array, mean: Mean) -> Array:
         return y - mean.value
 
@@ -132,6 +136,9 @@ class Shares(Univariate):
 
     def variance(self, mean: Mean) -> tuple[Array, Array]:
         return mean.value * mean.complement, mean.complement - mean.value
+
+    def higher_variance_derivatives(self, mean: Mean) -> tuple[Array, Array]:
+        return -2.0, 0.0
 
     def deviation(self, y: Array, mean: Mean) -> Array:
         return y * mean.complement - (1 - y) * mean.value
@@ -199,6 +206,9 @@ class NegativeBinomial(PoissonCounts):
     def variance(self, mean: Mean) -> tuple[Array, Array]:
         return mean.value * (1 + mean.value / self.theta), 1 + 2 * mean.value / self.theta
 
+    def higher_variance_derivatives(self, mean: Mean) -> tuple[Array, Array]:
+        return 2 / self.theta, 0.0
+
     def log_likelihood(self, sums: FitSums) -> float:
         return sums.kernel - sums.total(lambda rows: self._constant(rows.y))
 
@@ -221,6 +231,9 @@ class Gamma(Univariate):
     def variance(self, mean: Mean) -> tuple[Array, Array]:
         return mean.value**2, 2 * mean.value
 
+    def higher_variance_derivatives(self, mean: Mean) -> tuple[Array, Array]:
+        return 2.0, 0.0
+
     def log_likelihood(self, sums: FitSums) -> float:
         # Like R, this takes the mean deviance for the dispersion.
         shape = sums.total_weight / sums.deviance
@@ -240,6 +253,9 @@ class InverseGaussian(Univariate):
 
     def variance(self, mean: Mean) -> tuple[Array, Array]:
         return mean.value**3, 3 * mean.value**2
+
+    def higher_variance_derivatives(self, mean: Mean) -> tuple[Array, Array]:
+        return 6 * mean.value, 6.0
 
     def log_likelihood(self, sums: FitSums) -> float:
         weight, logs = sums.total_weight, sums.total(lambda rows: np.log(rows.y))

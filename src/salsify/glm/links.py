@@ -24,6 +24,9 @@ class Link(Protocol):
 
     def inverse(self, eta: Array) -> Mean: ...
 
+    def higher_derivatives(self, eta: Array, mean: Mean) -> tuple[Array, Array]:
+        """The third and fourth derivatives of the `mean` that `inverse` gave."""
+
 
 @frozen
 class Power:
@@ -42,6 +45,12 @@ class Power:
         slope = power * value / eta
         return Mean(value, 1 - value, slope, (power - 1) * slope / eta)
 
+    def higher_derivatives(self, eta: Array, mean: Mean) -> tuple[Array, Array]:
+        if self.exponent == 1:
+            return 0.0, 0.0
+        third = (1 / self.exponent - 2) * mean.bend / eta
+        return third, (1 / self.exponent - 3) * third / eta
+
 
 # The links below stop following `eta` far out in a tail, before a mean or its complement would round to zero.
 
@@ -55,6 +64,9 @@ class Log:
         value = namespace(eta).exp(eta.clip(min=-300))
         return Mean(value, 1 - value, value, value)
 
+    def higher_derivatives(self, eta: Array, mean: Mean) -> tuple[Array, Array]:
+        return mean.value, mean.value
+
 
 @frozen
 class Logit:
@@ -66,6 +78,9 @@ class Logit:
         value, complement = expit(eta), expit(-eta)
         return Mean(value, complement, value * complement, value * complement * (complement - value))
 
+    def higher_derivatives(self, eta: Array, mean: Mean) -> tuple[Array, Array]:
+        return mean.slope * (1 - 6 * mean.slope), mean.bend * (1 - 12 * mean.slope)
+
 
 @frozen
 class Probit:
@@ -76,6 +91,9 @@ class Probit:
         eta = eta.clip(-30, 30)
         slope = namespace(eta).exp(-(eta**2) / 2) / math.sqrt(2 * math.pi)
         return Mean(_ndtr(eta), _ndtr(-eta), slope, -eta * slope)
+
+    def higher_derivatives(self, eta: Array, mean: Mean) -> tuple[Array, Array]:
+        return mean.slope * (eta**2 - 1), mean.bend * (eta**2 - 3)
 
 
 def _ndtr(x: Array) -> Array:
@@ -95,6 +113,10 @@ class Cloglog:
         complement = xp.exp(-hazard)
         return Mean(-xp.expm1(-hazard), complement, hazard * complement, hazard * complement * (1 - hazard))
 
+    def higher_derivatives(self, eta: Array, mean: Mean) -> tuple[Array, Array]:
+        hazard = namespace(eta).exp(eta.clip(-300, 6))
+        return mean.slope * (1 + hazard * (hazard - 3)), mean.slope * (1 - hazard * (7 + hazard * (hazard - 6)))
+
 
 @frozen
 class Cauchit:
@@ -105,6 +127,10 @@ class Cauchit:
         xp, slope = namespace(eta), 1 / (math.pi * (1 + eta**2))
         value, complement = (xp.atan2(xp.ones_like(eta), side) / math.pi for side in (-eta, eta))
         return Mean(value, complement, slope, -2 * math.pi * eta * slope**2)
+
+    def higher_derivatives(self, eta: Array, mean: Mean) -> tuple[Array, Array]:
+        spread = 1 + eta**2
+        return mean.slope * (6 * eta**2 - 2) / spread**2, 12 * mean.bend * (eta**2 - 1) / spread**2
 
 
 LINKS: dict[str, Link] = {
