@@ -22,7 +22,9 @@ from salsify.core.errors import (
     WorkflowError,
 )
 from salsify.core.random import r_stream
+from salsify.core.verbs import no_such_function
 from salsify.data.selectors import Selection, all_of, any_of, contains, ends_with, everything, matches, starts_with
+from salsify.data.weights import frequency_weights, importance_weights
 from salsify.design.design import Design
 from salsify.engines.registry import register_engine
 from salsify.formula.model_matrix import model_matrix
@@ -30,6 +32,7 @@ from salsify.glm.problem import Glm, LinearFit
 from salsify.hyperparameters.catalogue import (
     Laplace,
     activation,
+    adjust_deg_free,
     batch_size,
     class_cost,
     cost,
@@ -60,6 +63,7 @@ from salsify.hyperparameters.catalogue import (
     rbf_sigma,
     sample_prop,
     scale_factor,
+    select_features,
     smoothness,
     spline_degree,
     stop_iter,
@@ -99,6 +103,14 @@ from salsify.recipes.selectors import (
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.training import Training
 from salsify.reports.comparison import EngineComparison, compare_engines
+from salsify.resampling.grouped import (
+    group_bootstraps,
+    group_initial_split,
+    group_initial_validation_split,
+    group_mc_cv,
+    group_vfold_cv,
+)
+from salsify.resampling.nested import nested_cv
 from salsify.resampling.ordered import (
     initial_time_split,
     make_splits,
@@ -107,9 +119,9 @@ from salsify.resampling.ordered import (
     sliding_period,
     sliding_window,
 )
+from salsify.resampling.permutations import permutations
 from salsify.resampling.random import (
     bootstraps,
-    group_vfold_cv,
     initial_split,
     initial_validation_split,
     loo_cv,
@@ -122,6 +134,7 @@ from salsify.resampling.splits import Resamples, Split, ValidationSplit
 from salsify.scoring.classes import (
     accuracy,
     bal_accuracy,
+    detection_prevalence,
     f_meas,
     j_index,
     kap,
@@ -137,16 +150,51 @@ from salsify.scoring.classes import (
 )
 from salsify.scoring.confusion import ConfusionMatrix, conf_mat
 from salsify.scoring.curves import gain_curve, lift_curve, pr_curve, roc_curve
+from salsify.scoring.fairness import demographic_parity, equal_opportunity, equalized_odds
 from salsify.scoring.kinds import class_metric, numeric_metric, probability_metric
 from salsify.scoring.numeric import ccc, huber_loss, mae, mape, mase, poisson_log_loss, rmse, rsq, rsq_trad, smape
 from salsify.scoring.plots import autoplot, coord_obs_pred
 from salsify.scoring.probabilities import average_precision, brier_class, mn_log_loss, pr_auc, roc_auc
-from salsify.scoring.sets import metric_set, metrics
+from salsify.scoring.sets import metric_set, metric_tweak, metrics
+from salsify.scoring.vectors import (
+    accuracy_vec,
+    average_precision_vec,
+    bal_accuracy_vec,
+    brier_class_vec,
+    ccc_vec,
+    detection_prevalence_vec,
+    f_meas_vec,
+    huber_loss_vec,
+    j_index_vec,
+    kap_vec,
+    mae_vec,
+    mape_vec,
+    mase_vec,
+    mcc_vec,
+    mn_log_loss_vec,
+    npv_vec,
+    poisson_log_loss_vec,
+    ppv_vec,
+    pr_auc_vec,
+    precision_vec,
+    recall_vec,
+    rmse_vec,
+    roc_auc_vec,
+    rsq_trad_vec,
+    rsq_vec,
+    sens_vec,
+    sensitivity_vec,
+    smape_vec,
+    spec_vec,
+    specificity_vec,
+)
 from salsify.storage.errors import StorageError
 from salsify.storage.files import load_fit, save_fit
+from salsify.tuning.annealing import tune_sim_anneal
 from salsify.tuning.bayes import exp_improve, tune_bayes
-from salsify.tuning.grid import finalize_model, finalize_recipe, finalize_workflow, fit_resamples, last_fit, tune_grid
-from salsify.tuning.intervals import int_pctl, reg_intervals
+from salsify.tuning.grid import finalize_model, finalize_recipe, finalize_workflow, fit_resamples, tune_grid
+from salsify.tuning.intervals import int_bca, int_pctl, int_t, reg_intervals
+from salsify.tuning.last_fit import last_fit
 from salsify.tuning.race_plot import plot_race
 from salsify.tuning.racing import tune_race_anova
 from salsify.tuning.results import TuneResults
@@ -162,7 +210,7 @@ else:
     def __getattr__(name: str) -> object:
         """`BayesLinear` is a torch module, so naming it is what imports torch."""
         if name != "BayesLinear":
-            raise AttributeError(f"module 'salsify' has no attribute {name!r}")
+            raise no_such_function(name, globals().values())
         from salsify.nn.bayes import BayesLinear
 
         return BayesLinear
@@ -213,9 +261,11 @@ __all__ = [
     "WorkflowFit",
     "WorkflowSet",
     "accuracy",
+    "accuracy_vec",
     "act_funs",
     "activation",
     "add_rowindex",
+    "adjust_deg_free",
     "all_nominal",
     "all_nominal_predictors",
     "all_numeric",
@@ -227,14 +277,18 @@ __all__ = [
     "as_workflow_set",
     "autoplot",
     "average_precision",
+    "average_precision_vec",
     "bag_tree",
     "bal_accuracy",
+    "bal_accuracy_vec",
     "batch_size",
     "boost_tree",
     "bootstraps",
     "brier_class",
+    "brier_class_vec",
     "cal_plot_breaks",
     "ccc",
+    "ccc_vec",
     "class_cost",
     "class_metric",
     "compare_engines",
@@ -247,36 +301,53 @@ __all__ = [
     "deg_free",
     "degree",
     "degree_int",
+    "demographic_parity",
     "desc",
+    "detection_prevalence",
+    "detection_prevalence_vec",
     "discrim_linear",
     "discrim_quad",
     "dist_power",
     "dropout",
     "ends_with",
     "epochs",
+    "equal_opportunity",
+    "equalized_odds",
     "everything",
     "exp_improve",
     "f_meas",
+    "f_meas_vec",
     "finalize_model",
     "finalize_recipe",
     "finalize_workflow",
     "fit_resamples",
     "freq_cut",
+    "frequency_weights",
     "gain_curve",
     "grid_random",
     "grid_regular",
     "grid_space_filling",
+    "group_bootstraps",
+    "group_initial_split",
+    "group_initial_validation_split",
+    "group_mc_cv",
     "group_vfold_cv",
     "has_role",
     "has_type",
     "hidden_units",
     "huber_loss",
+    "huber_loss_vec",
+    "importance_weights",
     "initial_split",
     "initial_time_split",
     "initial_validation_split",
+    "int_bca",
     "int_pctl",
+    "int_t",
     "j_index",
+    "j_index_vec",
     "kap",
+    "kap_vec",
     "last_fit",
     "learn_rate",
     "lift_curve",
@@ -286,20 +357,26 @@ __all__ = [
     "loo_cv",
     "loss_reduction",
     "mae",
+    "mae_vec",
     "make_splits",
     "manual_rset",
     "mape",
+    "mape_vec",
     "mase",
+    "mase_vec",
     "matches",
     "mc_cv",
     "mcc",
+    "mcc_vec",
     "metric_set",
+    "metric_tweak",
     "metrics",
     "min_n",
     "min_unique",
     "mixture",
     "mlp",
     "mn_log_loss",
+    "mn_log_loss_vec",
     "model_matrix",
     "momentum",
     "mtry",
@@ -307,8 +384,10 @@ __all__ = [
     "naive_Bayes",
     "nearest_neighbor",
     "neighbors",
+    "nested_cv",
     "nn_arch",
     "npv",
+    "npv_vec",
     "null_model",
     "num_breaks",
     "num_comp",
@@ -318,40 +397,56 @@ __all__ = [
     "over_ratio",
     "parameters",
     "penalty",
+    "permutations",
     "plot_race",
     "poisson_log_loss",
+    "poisson_log_loss_vec",
     "poisson_reg",
     "ppv",
+    "ppv_vec",
     "pr_auc",
+    "pr_auc_vec",
     "pr_curve",
     "precision",
+    "precision_vec",
     "probability_metric",
     "r_stream",
     "rand_forest",
     "rate_schedule",
     "rbf_sigma",
     "recall",
+    "recall_vec",
     "recipe",
     "reg_intervals",
     "register_engine",
     "rmse",
+    "rmse_vec",
     "roc_auc",
+    "roc_auc_vec",
     "roc_curve",
     "rolling_origin",
     "rsq",
     "rsq_trad",
+    "rsq_trad_vec",
+    "rsq_vec",
     "sample_prop",
     "save_fit",
     "scale_factor",
+    "select_features",
     "sens",
+    "sens_vec",
     "sensitivity",
+    "sensitivity_vec",
     "show_engines",
     "sliding_period",
     "sliding_window",
     "smape",
+    "smape_vec",
     "smoothness",
     "spec",
+    "spec_vec",
     "specificity",
+    "specificity_vec",
     "spline_degree",
     "starts_with",
     "step",
@@ -369,6 +464,7 @@ __all__ = [
     "tune_bayes",
     "tune_grid",
     "tune_race_anova",
+    "tune_sim_anneal",
     "under_ratio",
     "unique_cut",
     "validation_set",

@@ -146,7 +146,7 @@ def test_a_singular_covariance_is_refused_or_shrunk():
     ("make", "message"),
     [
         (lambda: rand_forest(), "no mode"),
-        (lambda: rand_forest(R, "ranger"), "engine of R's.*sklearn"),
+        (lambda: rand_forest(R, "randomForest"), "engine of R's.*sklearn"),
         (lambda: rand_forest(R, mtry=0.5), "`mtry` must be a whole number"),
         (lambda: rand_forest(R, trees=10**9), "`trees` must be"),
         (lambda: rand_forest(R).set_engine("sklearn", n_estimators=3), "set by the argument `trees`"),

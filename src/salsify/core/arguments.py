@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from salsify.core.advice import R_ARGUMENTS
 from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
 
 P = ParamSpec("P")
@@ -56,7 +57,8 @@ def check_names(given: Iterable[str], known: Collection[str], *, owner: str) -> 
     """Refuse an argument name that `owner` does not have."""
     for name in given:
         if name not in known:
-            raise ArgumentError(f"{owner} has no argument {name!r}.", did_you_mean(name, known) or _takes(known))
+            fix = R_ARGUMENTS.get(name) or did_you_mean(name, known) or _takes(known)
+            raise ArgumentError(f"{owner} has no argument {name!r}.", fix)
 
 
 def _takes(known: Collection[str]) -> str:

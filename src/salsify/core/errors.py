@@ -50,7 +50,7 @@ class WorkflowError(SalsifyError):
 
 
 class StageError(SalsifyError, AttributeError):
-    """A verb belongs to another stage of the object: before `prep` or `fit`, or after."""
+    """A verb belongs elsewhere: to another object, or to this one before or after `prep` or `fit`."""
 
 
 class SalsifyWarning(UserWarning):

@@ -4,8 +4,10 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from salsify.core.verbs import Pipeable
 
-class Printable:
+
+class Printable(Pipeable):
     """Shows `str(self)` at a prompt, and as preformatted text in a notebook. Subclasses pass `repr=False` to attrs."""
 
     __slots__ = ()

@@ -34,20 +34,6 @@ FEATURES = {
     "device": "a device other than the CPU",
     "partitions": "a Dask DataFrame",
 }
-_R_ENGINES = {"lm", "glm", "glmnet", "nnet", "brulee", "keras", "LiblineaR", "stan", "spark", "h2o", "kindling"}
-_R_ENGINES |= {
-    "rpart",
-    "C5.0",
-    "partykit",
-    "ranger",
-    "randomForest",
-    "aorsf",
-    "lightgbm",
-    "catboost",
-    "kknn",
-    "kernlab",
-}
-_R_ENGINES |= {"liquidSVM", "klaR", "naivebayes", "MASS", "mda", "sda", "sparsediscrim", "parsnip"}
 
 
 @frozen(eq=False)
@@ -155,8 +141,6 @@ def find_engine(name: object, problem: type, model: str) -> Engine:
     known = _ENGINES.get(problem, {})
     if not isinstance(name, str):
         raise refuse("engine", name, f"one of {listing(known, last='or')}")
-    if name in _R_ENGINES and name not in known:
-        raise EngineError(f"{name!r} is an engine of R's.", f"For {model}, use engine={listing(known, last='or')}.")
     if name not in known:
         raise EngineError(
             f"{model} has no engine {name!r}.", did_you_mean(name, known) or f"Its engines are {listing(known)}."

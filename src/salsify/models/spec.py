@@ -9,8 +9,7 @@ from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_names, verb
 from salsify.core.errors import ArgumentError, listing
-from salsify.core.printing import Text
-from salsify.core.stages import Staged
+from salsify.core.printing import Printable, Text
 from salsify.data.frames import Frame
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
@@ -23,10 +22,11 @@ from salsify.models.inputs.partitioned import columns_of, with_partitions
 from salsify.models.inputs.training import Prepared, TrainingData
 from salsify.models.inputs.xy import as_training
 from salsify.models.model import MODELS, Model, model_for, models_named
+from salsify.models.r_engines import PACKAGES, check_main_arguments, package_named, translated, with_defaults
 
 
 @frozen(repr=False)
-class ModelSpec(Staged, Tunable):
+class ModelSpec(Printable, Tunable):
     """A model that has not been fitted. `linear_reg()` and its kin make one, and each verb returns a new one."""
 
     model: Model
@@ -36,6 +36,8 @@ class ModelSpec(Staged, Tunable):
     engine_args: Mapping[str, Any] = field(factory=dict, hash=False)
     # The engine itself and not only its name, so that a user's own reaches a worker.
     backend: Engine = field(eq=False)
+    # R's name for the engine, if that is how it was asked for.
+    package: str | None = field(default=None, kw_only=True)
 
     @backend.default
     def _find_engine(self) -> Engine:
@@ -46,8 +48,21 @@ class ModelSpec(Staged, Tunable):
         cls, name: str, mode: str, engine: str, args: Mapping[str, Any], engine_args: Mapping[str, Any] | None = None
     ) -> Self:
         """The specification for a call of a model's function."""
-        check_choice("mode", mode, dict.fromkeys(each for model in models_named(name) for each in model.modes))
-        return cls(model_for(name, mode, engine_args or {}), mode, engine, args, engine_args or {})
+        _check_mode(name, mode)
+        package, engine_args = None, engine_args or {}
+        if (found := package_named(engine, name)) is not None:
+            package, engine, engine_args = engine, found.engine, translated(engine, engine_args)
+        return cls(model_for(name, mode, engine_args), mode, engine, args, engine_args, package=package)
+
+    def _on(self, model: Model, mode: str, args: Mapping[str, Any]) -> Self:
+        """The same engine with another variant of the model, for which it is looked up again."""
+        if model == self.model:
+            return evolve(self, mode=mode, args=args)
+        return type(self)(model, mode, self.engine, args, self.engine_args, package=self.package)
+
+    @property
+    def engine_label(self) -> str:
+        return self.engine if self.package is None else f"{self.engine} (for {self.package})"
 
     def __attrs_post_init__(self) -> None:
         if not self.marks():
@@ -56,7 +71,7 @@ class ModelSpec(Staged, Tunable):
     def for_terms(self, terms: Terms | None) -> Self:
         """The same specification, on the model that fits such a formula."""
         model = model_for(self.model.name, self.mode, self.engine_args, terms)
-        return self if model == self.model else type(self)(model, self.mode, self.engine, self.args, self.engine_args)
+        return self if model == self.model else self._on(model, self.mode, self.args)
 
     def _advice(self, verb: str) -> str | None:
         return "Call fit() first, as in .fit(formula, data)." if hasattr(Fitted, verb) else None
@@ -77,13 +92,16 @@ class ModelSpec(Staged, Tunable):
     def pose(self) -> Any:
         """The problem. Some engine arguments belong to it, since they change what is estimated."""
         shared = {name: value for name, value in self.engine_args.items() if name in self.model.problem_args}
-        return self.model.pose(self.mode, {**self.args, **shared})
+        args = self.args if self.package is None else with_defaults(self.package, self.args)
+        return self.model.pose(self.mode, {**args, **shared})
 
     def job(self) -> tuple[Any, Engine, dict[str, Any]]:
         """The problem, the engine and its own arguments, once they are known to go together."""
         self.settled_mode()
         check_no_marks([mark.id for mark in self.marks()], f"{self.model.name}()")
         self.model.check_settled(self.args)
+        if self.package is not None:
+            check_main_arguments(self.package, self.model.name, self.args)
         problem, engine = self.pose(), self.backend
         engine.require(problem, self.model.needs(problem), self.model.described)
         engine.check_arguments(self.engine_args, also=self.model.problem_args)
@@ -102,17 +120,17 @@ class ModelSpec(Staged, Tunable):
     @verb
     def set_mode(self, mode: str, **mode_args: Any) -> Self:
         """Choose what kind of outcome to predict, such as "regression" or "classification"."""
+        _check_mode(self.model.name, mode)
         args = {name: value for name, value in self.args.items() if name not in self.model.mode_args(self.mode)}
         model = model_for(self.model.name, mode, self.engine_args)
-        if mode in model.modes:
-            check_names(mode_args, ["mode", *model.mode_args(mode)], owner=f"For {mode}, set_mode()")
-        if model == self.model and mode in model.modes:
-            return evolve(self, mode=mode, args=args | mode_args)
-        return self.of(self.model.name, mode, self.engine, args | mode_args, self.engine_args)
+        check_names(mode_args, ["mode", *model.mode_args(mode)], owner=f"For {mode}, set_mode()")
+        return self._on(model, mode, args | mode_args)
 
     @verb
     def set_args(self, **args: Any) -> Self:
         """Change arguments of the model, or engine arguments that are already set."""
+        if self.package is not None:
+            args = {PACKAGES[self.package].arguments.get(name, name): value for name, value in args.items()}
         check_names(args, [*self.args, *self.engine_args], owner=f"{self.model.name}()")
         main, engine = (
             {name: args.get(name, value) for name, value in old.items()} for old in (self.args, self.engine_args)
@@ -156,7 +174,11 @@ class ModelSpec(Staged, Tunable):
         for title, arguments in (("Main Arguments", self.args), ("Engine-Specific Arguments", self.engine_args)):
             if lines := [f"  {name} = {value!r}" for name, value in arguments.items() if value is not None]:
                 sections.append("\n".join([f"{title}:", *lines]))
-        return "\n\n".join([*sections, f"Computational engine: {self.engine}"])
+        return "\n\n".join([*sections, f"Computational engine: {self.engine_label}"])
+
+
+def _check_mode(name: str, mode: str) -> None:
+    check_choice("mode", mode, dict.fromkeys(each for model in models_named(name) for each in model.modes))
 
 
 @frozen(eq=False, repr=False)
@@ -185,7 +207,7 @@ class ModelFit(FitParts, Fitted):
         return self.training.prepare(partial(self.kind.read_outcome, self.spec.pose()), quiet=True)
 
     def header(self) -> str:
-        lines = [f"{self.kind.title}, engine {self.spec.engine}", f"Formula: {self.training.label}"]
+        lines = [f"{self.kind.title}, engine {self.spec.engine_label}", f"Formula: {self.training.label}"]
         if self.training.case_weights is not None:
             lines.append(f"Weights: {self.training.case_weights}")
         return "\n".join(lines)

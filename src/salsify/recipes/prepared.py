@@ -11,7 +11,7 @@ from attrs import evolve, frozen
 from salsify.core.arguments import verb
 from salsify.core.errors import ColumnError, counted, listing
 from salsify.core.no_rows import NoRows
-from salsify.core.stages import Staged
+from salsify.core.printing import Printable
 from salsify.data.columns import Column, kind_of
 from salsify.data.factors import Factor
 from salsify.data.frames import (
@@ -27,6 +27,7 @@ from salsify.data.labels import Level
 from salsify.data.row_use import RowUse
 from salsify.data.selectors import Schema, Selection, select
 from salsify.data.table import Stored, Table
+from salsify.data.weights import FrequencyWeights, read_weights
 from salsify.formula.memory import ColumnType, on_known_levels
 from salsify.formula.nodes import Node
 from salsify.formula.values import from_column, to_python
@@ -37,7 +38,7 @@ from salsify.recipes.step import Step, unused_role
 from salsify.recipes.steps.encoding import polynomial_dummies
 from salsify.recipes.steps.products import polynomial_products
 from salsify.recipes.trained import OnFrames, TableStep
-from salsify.recipes.training import WEIGHTS, Roles, Training, schema_of
+from salsify.recipes.training import FREQUENCIES, WEIGHTS, Roles, Training, schema_of
 
 
 @frozen(eq=False)
@@ -85,7 +86,7 @@ class Source:
 
 
 @frozen(eq=False, repr=False)
-class PreparedRecipe(Staged):
+class PreparedRecipe(Printable):
     """A trained recipe.
 
     Attributes:
@@ -230,7 +231,11 @@ def prepare(
     require_rows(data)
     if outcome is not None:
         check_outcome(outcome, roles, "prep")
-    input_roles = roles = {**roles, **({} if case_weights is None else {case_weights: (WEIGHTS,)})}
+    if case_weights is not None:
+        read_weights(data, case_weights, caller="fit")
+        kinds = (WEIGHTS, FREQUENCIES) if isinstance(case_weights, FrequencyWeights) else (WEIGHTS,)
+        roles = {**roles, str(case_weights): kinds}
+    input_roles = roles
     stored = {name: require_column(data, name, caller="prep") for name in roles}
     table = _with_factors(Table(stored, pd.RangeIndex(len(data)), source_index=data.index), roles)
     sources = {name: _source(table, name) for name in roles}

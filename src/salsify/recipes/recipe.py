@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import ArgumentError, FormulaError, did_you_mean, listing
 from salsify.core.no_rows import NoRows
-from salsify.core.stages import Staged
+from salsify.core.printing import Printable
 from salsify.data.frames import Frame, as_pandas, kind_of_frame, require_column
 from salsify.data.selectors import Selection, select
 from salsify.data.table import Table
@@ -46,7 +46,7 @@ P = ParamSpec("P")
 
 
 @frozen(eq=False, repr=False)
-class Recipe(Staged, Tunable):
+class Recipe(Printable, Tunable):
     """Preprocessing that has not been trained. `recipe()` makes one, and each verb returns a new one."""
 
     template: pd.DataFrame

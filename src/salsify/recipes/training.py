@@ -22,6 +22,7 @@ from salsify.formula.values import Text
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
 
 WEIGHTS = "case_weights"
+FREQUENCIES = "frequency_weights"
 
 _FIXES: dict[Kind, str] = {
     "numeric": "Select numeric columns, as all_numeric_predictors() does, or put step_dummy() first.",
@@ -61,6 +62,11 @@ class Training:
     def weights(self) -> Floats | None:
         """The workflow's case weights, if it has any."""
         return next((self.table.numbers(name) for name, roles in self.roles.items() if WEIGHTS in roles), None)
+
+    @property
+    def frequencies(self) -> Floats | None:
+        """The same, if they are frequency weights. Only those reach a step that does not look at the outcome."""
+        return self.weights if any(FREQUENCIES in roles for roles in self.roles.values()) else None
 
     def names(self, terms: Selection, kind: Kind | None = None) -> list[str]:
         """The selected columns, which must be of a kind if one is given."""

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from salsify.core.errors import ArgumentError, counted
 from salsify.data.frames import Frame, as_pandas, require_rows
-from salsify.resampling.splits import Resamples, Split, ValidationSplit
+from salsify.resampling.splits import APPARENT, Resamples, Split, ValidationSplit
 
 
 @frozen(eq=False)
@@ -22,7 +22,7 @@ class Plan:
     @classmethod
     def of(cls, data: Frame | Split | ValidationSplit | Resamples) -> Self:
         if isinstance(data, Resamples):
-            splits = tuple(split for split in data if split.id != "Apparent")
+            splits = tuple(split for split in data if split.id != APPARENT)
             if not splits:
                 raise ArgumentError("`data` has no resample with held-out rows.", "Give the frame itself.")
             return cls(_all_rows(splits), splits, "assessment", f"{data.title}, {counted(len(splits), 'resample')}")

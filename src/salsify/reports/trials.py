@@ -14,7 +14,7 @@ from salsify.models.prediction import Options
 from salsify.models.spec import ModelFit, ModelSpec
 from salsify.scoring.observations import Observations
 from salsify.tuning.records import Extract, RunLog, noting
-from salsify.tuning.scoring import Scoring, held_out_rows
+from salsify.tuning.scoring import Scoring, held_out_rows, places_of
 from salsify.tuning.tasks import Task
 from salsify.workflows.workflow import Workflow, WorkflowFit
 
@@ -57,7 +57,9 @@ def run_trials(contest: Contest, task: Task) -> RunLog:
                 rows = evolve(baked, encoder=fitted.model.encoder)
                 trial = Trial(fitted.assess(rows, options).observations)
                 if task.number in contest.scored:
-                    record.scores += contest.scoring.scores(task.number, place, trial.observations)
+                    record.scores += contest.scoring.scores(
+                        task.number, place, trial.observations, data, places_of(rows, task.split)
+                    )
                 trial = _timed(trial, fitted.model, rows, options) if task.number == WHOLE else trial
                 record.extracts.append(Extract(task.number, place, trial))
     return record

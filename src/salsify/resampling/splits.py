@@ -16,6 +16,7 @@ from salsify.data.labels import numbered
 
 MAX_ROW_NUMBERS = 2_000_000_000
 MAX_SPLITS = 1_000_000
+APPARENT = "Apparent"
 
 
 def complement(n_rows: int, *taken: Ints) -> Ints:
@@ -123,6 +124,15 @@ class Resamples(Printable, Sequence[Split]):
         if not made:
             raise DataError(f"The data has too few rows for any split of {title.lower()}.", "Make the windows shorter.")
         return cls(title, tuple(evolve(s, id=name) for s, name in zip(made, numbered(prefix, len(made)), strict=True)))
+
+    @property
+    def is_bootstrap(self) -> bool:
+        return self.title.lower().endswith("bootstrap sampling")
+
+    def with_apparent(self) -> "Resamples":
+        """With a last split that fits to, and assesses on, all the rows."""
+        data = self.splits[0].data
+        return evolve(self, splits=(*self.splits, Split(data, range(len(data)), range(len(data)), APPARENT)))
 
     def __len__(self) -> int:
         return len(self.splits)

@@ -46,6 +46,12 @@ def specificity(counts: Counts) -> Floats:
     return counts.tn / (counts.tn + counts.fp)
 
 
+@class_metric(direction="maximize", by_class=True)
+def detection_prevalence(counts: Counts) -> Floats:
+    """The share of all rows that are predicted as events."""
+    return (counts.tp + counts.fp) / (counts.tp + counts.fp + counts.fn + counts.tn)
+
+
 sens = evolve(sensitivity, name="sens")
 recall = evolve(sensitivity, name="recall")
 spec = evolve(specificity, name="spec")

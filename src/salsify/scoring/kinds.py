@@ -13,7 +13,7 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, DataError, UndefinedMetricWarning, counted, listing, warn
 from salsify.data.frames import Frame
 from salsify.scoring.groups import Groups
-from salsify.scoring.metric import Direction, Metric, ScoredColumns, score_frame
+from salsify.scoring.metric import Direction, Metric, ScoredColumns, score_frame, with_groups
 from salsify.scoring.observations import Observations, column_list, read_classes, read_numeric
 
 Kernel: TypeAlias = Callable[..., Any]
@@ -114,8 +114,9 @@ class ClassifierMetric(Metric):
         if "probability" in kinds and not scores:
             argument = "estimate" if caller == metrics[0].name else "probabilities"
             raise ArgumentError(f"{caller}() needs `{argument}=`, the columns of class probabilities.")
-        groups = Groups.of(data, [truth, estimate, weights, *scores])
-        return groups, read_classes(groups.data, truth, estimate, scores, weights, event_level, caller)
+        groups = Groups.of(data, [truth, estimate, weights, *scores, *(metric.by for metric in metrics)])
+        observations = read_classes(groups.data, truth, estimate, scores, weights, event_level, caller)
+        return groups, with_groups(observations, metrics, groups.data)
 
     def averages(self, observations: Observations) -> Sequence[str]:
         return ("macro", "macro_weighted")

@@ -14,8 +14,11 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_flag, check_names
+from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError, UndefinedMetricWarning, warn
-from salsify.data.frames import Frame
+from salsify.core.verbs import Pipeable
+from salsify.data.factors import Factor
+from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.scoring.groups import Groups
 from salsify.scoring.observations import Observations
 
@@ -23,12 +26,16 @@ Direction: TypeAlias = Literal["minimize", "maximize", "zero"]
 
 
 class Measure(NamedTuple):
-    """A row of a metric's table. For a censored outcome `eval_time` is the time that it is about, or NaN for all."""
+    """A row of a metric's table. For a censored outcome `eval_time` is the time that it is about, or NaN for all.
+
+    `by` is the column whose groups a fairness metric compares.
+    """
 
     metric: str
     estimator: str
     estimate: float
     eval_time: float | None = None
+    by: str | None = None
 
 
 class ScoredColumns(NamedTuple):
@@ -42,7 +49,7 @@ class ScoredColumns(NamedTuple):
 
 
 @frozen(eq=False, repr=False, slots=False)
-class Metric(ABC):
+class Metric(Pipeable, ABC):
     """A measure of how well predictions match the truth. Call it on a frame, or put it in a `metric_set`."""
 
     kind: ClassVar[str]
@@ -56,6 +63,10 @@ class Metric(ABC):
     direction: Direction = field()
     undefined: str
     options: Mapping[str, Any] = field(factory=dict)
+    # What `metric_tweak` fixed of the arguments that every metric of its kind takes.
+    settings: Mapping[str, Any] = field(factory=dict, kw_only=True)
+    # A column of the data whose groups it compares.
+    by: str | None = field(default=None, kw_only=True)
 
     @direction.validator
     def _check_direction(self, _: object, direction: str) -> None:
@@ -138,9 +149,24 @@ def score_frame(
     check_flag("na_rm", na_rm)
     if truth is None:
         raise ArgumentError(f"{caller}() needs `truth`, the column of observed values.")
+    if len(metrics) == 1:
+        event_level = event_level or metrics[0].settings.get("event_level")
     columns = ScoredColumns(truth, estimate, probabilities, case_weights, event_level)
     groups, observations = metrics[0].read(metrics, data, columns, caller)
     return score_groups(metrics, observations, groups, estimator=estimator, na_rm=na_rm)
+
+
+def with_groups(
+    observations: Observations, metrics: Sequence[Metric], data: Frame, rows: Ints | None = None
+) -> Observations:
+    """The observations with the groups that fairness metrics compare. `rows` are their places in the frame."""
+    if not (names := [metric.by for metric in metrics if metric.by is not None]):
+        return observations
+    frame = as_pandas(data, only=names)
+    codes = {name: Factor.of(require_column(frame, name, caller="a fairness metric")).codes for name in names}
+    # Counts of successes and failures have two observations for each row.
+    size = observations.truth.shape[-1]
+    return evolve(observations, groups={n: np.resize(c if rows is None else c[rows], size) for n, c in codes.items()})
 
 
 def measured(
@@ -148,16 +174,22 @@ def measured(
 ) -> Iterator[tuple[int, Measure]]:
     """Each metric on each part. As in yardstick, metrics of classes come before those of probabilities."""
     for metric in sorted(metrics, key=lambda metric: metric.kind == "probability"):
+        settings = metric.settings
         for place, part in enumerate(parts):
             known = metric.estimators(part)
             # In a set, an estimator goes to the metrics that have it.
-            own = estimator if estimator is not None and estimator in known else known[0]
-            yield from ((place, measure) for measure in metric.measure(part, own, na_rm=na_rm))
+            own = settings.get("estimator", estimator if estimator in known else known[0])
+            check_choice("estimator", own, known)
+            rows = part.with_event(settings.get("event_level"))
+            yield from ((place, measure) for measure in metric.measure(rows, own, na_rm=settings.get("na_rm", na_rm)))
 
 
 def measure_columns(measures: Sequence[Measure]) -> dict[str, Any]:
     """yardstick's columns. Only a censored outcome has `.eval_time`."""
-    columns: dict[str, Any] = {".metric": [m.metric for m in measures], ".estimator": [m.estimator for m in measures]}
+    columns: dict[str, Any] = {".metric": [measure.metric for measure in measures]}
+    if any(measure.by is not None for measure in measures):
+        columns[".by"] = [measure.by for measure in measures]
+    columns[".estimator"] = [measure.estimator for measure in measures]
     if any(measure.eval_time is not None for measure in measures):
         columns[".eval_time"] = np.array([measure.eval_time for measure in measures], dtype=np.float64)
     return columns | {".estimate": np.array([measure.estimate for measure in measures], dtype=np.float64)}

@@ -1,11 +1,11 @@
 """The columns to be scored, as arrays: truth, estimates, probabilities and weights."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats, Ints, Mask, has_nan
@@ -28,6 +28,7 @@ class Observations:
         probabilities: A row for each level.
         event: The place of the event among two levels.
         scored_event: The event for probabilities, which a column named `.pred_<level>` can set.
+        groups: The codes of the columns that fairness metrics compare by.
     """
 
     truth: Floats | Ints
@@ -37,12 +38,25 @@ class Observations:
     levels: tuple[Level, ...] = ()
     event: int = 0
     scored_event: int = 0
+    groups: Mapping[str, Ints] = field(factory=dict, kw_only=True)
 
     def rows(self, index: Ints | Mask | None) -> Self:
         if index is None:
             return self
         fields = ("truth", "estimate", "probabilities", "weights")
-        return evolve(self, **{name: a[..., index] for name in fields if (a := getattr(self, name)) is not None})
+        arrays = {name: array[..., index] for name in fields if (array := getattr(self, name)) is not None}
+        return evolve(self, groups={name: codes[index] for name, codes in self.groups.items()}, **arrays)
+
+    def with_event(self, event_level: str | None) -> Self:
+        if event_level is None:
+            return self
+        check_choice("event_level", event_level, ("first", "second"))
+        return evolve(self, event=int(event_level == "second"), scored_event=int(event_level == "second"))
+
+    def weighted(self, weights: Floats) -> Self:
+        """With each row counted so many times. Counts of successes and failures have two observations for a row."""
+        weights = np.resize(weights, self.truth.shape[-1])
+        return evolve(self, weights=weights if self.weights is None else weights * self.weights)
 
     def incomplete(self) -> Mask | None:
         """The rows with a missing value, or None if there is none."""

@@ -1,11 +1,12 @@
 """Several metrics at once."""
 
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
-from salsify.core.arguments import refuse, verb
+from salsify.core.arguments import check_flag, check_names, refuse, verb
 from salsify.core.errors import ArgumentError, listing
 from salsify.core.printing import Printable, text_table
 from salsify.data.columns import kind_of
@@ -15,6 +16,8 @@ from salsify.scoring.groups import Groups
 from salsify.scoring.metric import Metric, score_frame
 from salsify.scoring.numeric import mae, rmse, rsq
 from salsify.scoring.probabilities import mn_log_loss, roc_auc
+
+M = TypeVar("M", bound=Metric)
 
 
 @frozen(repr=False)
@@ -72,6 +75,27 @@ def metric_set(*metrics: Metric) -> MetricSet:
             "Make a set of each.",
         )
     return MetricSet(metrics)
+
+
+@verb
+def metric_tweak(name: str, metric: M, **arguments: Any) -> M:
+    """A metric under a new name with some arguments fixed, for a set or a tuner: `metric_tweak("f2", f_meas, beta=2)`.
+
+    Args:
+        name: What results will call it.
+        metric: The metric to start from.
+        arguments: Its own options, or `estimator`, `event_level` and `na_rm`.
+    """
+    if not isinstance(name, str) or not name:
+        raise refuse("name", name, "a string", "The new name comes first.")
+    if not isinstance(metric, Metric):
+        raise refuse("metric", metric, "a metric such as f_meas, with no quotes or brackets")
+    shared = [each for each in ("estimator", "event_level", "na_rm") if each in metric.arguments]
+    check_names(arguments, [*metric.option_names, *shared], owner=f"A tweak of {metric.name}()")
+    given = {argument: value for argument, value in arguments.items() if value is not None}
+    settings = {argument: given.pop(argument) for argument in shared if argument in given}
+    check_flag("na_rm", settings.get("na_rm", True))
+    return evolve(metric, name=name, options={**metric.options, **given}, settings={**metric.settings, **settings})
 
 
 FOR_NUMBERS = metric_set(rmse, rsq, mae)

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from salsify.core.errors import EngineError
 from salsify.core.random import RStream
+from salsify.data.weights import FrequencyWeights, frequency_weights
 from salsify.engines.registry import Engine, engines_for
 from salsify.models.model import MODELS, VARIANTS, Model
 from salsify.recipes.recipe import Recipe
@@ -40,5 +41,6 @@ CODECS = (
     Codec("salsify.model", Model, _model_key, partial(listed, known=ChainMap(MODELS, VARIANTS))),
     Codec("salsify.engine", Engine, attributes("name", "problem"), _find_engine),
     Codec("salsify.step", _is_step, lambda step: {"name": step.__name__}, partial(listed, known=_STEPS)),
+    Codec("salsify.frequency_weights", FrequencyWeights, lambda name: {"col": str(name)}, frequency_weights),
     Codec("salsify.r_stream", RStream, attributes("seed"), RStream),
 )

@@ -91,3 +91,16 @@ def tasks_of(candidates: pd.DataFrame, flow: Workflow, resamples: Resamples, spl
     for number, row in zip(candidates.index, candidates.to_dict("records"), strict=True):
         settings.setdefault(repr([row[id] for id in ids]), {})[number] = values_of(row)
     return [Task(split, resamples[split], shared) for split in splits for shared in settings.values()]
+
+
+def final_values(parameters: Frame | Mapping[str, Any], ids: ParameterSet) -> dict[str, Any]:
+    if not isinstance(parameters, Mapping | pd.Series):
+        table = as_pandas(parameters, argument="parameters")
+        if len(table) != 1:
+            raise ArgumentError(f"`parameters` must have one row, and has {len(table)}.", "Use select_best().")
+        parameters = table.to_dict("records")[0]
+    values = values_of(dict(parameters))
+    if ids and values.keys().isdisjoint(ids):
+        fix = did_you_mean(next(iter(values), ""), ids)
+        raise ArgumentError(f"`parameters` has no value for {listing(ids, last='or')}, which is what is marked.", fix)
+    return values

@@ -1,10 +1,12 @@
 """Bootstrap intervals."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 from tqdm import tqdm
 
 from salsify.core.arguments import check_choice, check_level, refuse, verb
@@ -14,12 +16,15 @@ from salsify.data.frames import Frame, as_pandas
 from salsify.models.regression.specs import linear_reg
 from salsify.models.spec import ModelSpec
 from salsify.resampling.random import bootstraps
-from salsify.resampling.splits import Resamples, Split
+from salsify.resampling.splits import APPARENT, Resamples, Split
 from salsify.tuning.records import Note, noting
 from salsify.tuning.running import PROGRESS_AFTER_SECONDS, report
 from salsify.workflows.workflow import workflow
 
 ENOUGH_RESAMPLES = 1_000
+ENOUGH_FOR_T = 500
+
+Statistic: TypeAlias = Callable[[Split], Any]
 
 _KEYS = ("y.level", "class", "term")
 
@@ -37,15 +42,42 @@ def _as_table(result: Any) -> pd.DataFrame:
     return table
 
 
-def _replicates(resamples: Resamples, statistic: Callable[[Split], Any]) -> pd.DataFrame:
-    """The statistic on each bootstrap sample. One that fails is left out, with a warning."""
+def _replicates(splits: Iterable[Split], statistic: Statistic) -> pd.DataFrame:
+    """The statistic on each sample but the apparent one, by term. One that fails is left out, with a warning."""
     notes: list[Note] = []
-    tables, splits = [], [split for split in resamples if split.id != "Apparent"]
+    tables, splits = [], [split for split in splits if split.id != APPARENT]
     for number, split in enumerate(tqdm(splits, unit="fit", delay=PROGRESS_AFTER_SECONDS, leave=False)):
         with noting(notes, number, (), "statistic"):
             tables.append(_as_table(statistic(split)))
     report(notes, succeeded=bool(tables), complete=True)
-    return pd.concat(tables, ignore_index=True)
+    return _by_term(pd.concat(tables, ignore_index=True))
+
+
+def _by_term(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_index([key for key in _KEYS if key in table])
+
+
+def _grouped(values: "pd.Series[float]") -> Any:
+    return values.groupby(level=list(values.index.names))
+
+
+def _check(resamples: Resamples, statistic: Statistic, alpha: float) -> None:
+    check_level("alpha", alpha)
+    if not isinstance(resamples, Resamples) or not resamples.is_bootstrap:
+        raise refuse("resamples", resamples, "bootstraps()")
+    if not callable(statistic):
+        raise refuse("statistic", statistic, "a function of a split")
+
+
+def _apparent(resamples: Resamples, statistic: Statistic, caller: str) -> pd.DataFrame:
+    if resamples[-1].id != APPARENT:
+        raise ArgumentError(f"{caller}() needs the apparent sample.", "Make the bootstraps with apparent=True.")
+    return _by_term(_as_table(statistic(resamples[-1])))
+
+
+def _warn_if_few(estimates: Any, enough: int) -> None:
+    if (fewest := estimates.count().min()) < enough:
+        warn(f"An interval rests on {fewest} resamples. It takes about {enough:,} to settle.")
 
 
 def _intervals(estimates: "pd.Series[float]", bounds: pd.DataFrame, alpha: float, method: str) -> pd.DataFrame:
@@ -58,7 +90,7 @@ def _quantiles(values: Any, alpha: float) -> pd.DataFrame:
 
 
 @verb
-def int_pctl(resamples: Resamples, statistic: Callable[[Split], Any], alpha: float = 0.05) -> pd.DataFrame:
+def int_pctl(resamples: Resamples, statistic: Statistic, alpha: float = 0.05) -> pd.DataFrame:
     """Percentile intervals, by term.
 
     Args:
@@ -67,16 +99,52 @@ def int_pctl(resamples: Resamples, statistic: Callable[[Split], Any], alpha: flo
             `estimate`, a Series or a dict by term, or one number.
         alpha: One less the coverage.
     """
-    check_level("alpha", alpha)
-    if not isinstance(resamples, Resamples) or not resamples.title.startswith("Bootstrap"):
-        raise refuse("resamples", resamples, "bootstraps()")
-    if not callable(statistic):
-        raise refuse("statistic", statistic, "a function of a split")
-    table = _replicates(resamples, statistic)
-    estimates = table.groupby([key for key in _KEYS if key in table])["estimate"]
-    if (fewest := estimates.count().min()) < ENOUGH_RESAMPLES:
-        warn(f"An interval rests on {fewest} resamples. It takes about {ENOUGH_RESAMPLES:,} to settle.")
+    _check(resamples, statistic, alpha)
+    estimates = _grouped(_replicates(resamples, statistic)["estimate"])
+    _warn_if_few(estimates, ENOUGH_RESAMPLES)
     return _intervals(estimates.mean(), _quantiles(estimates, alpha), alpha, "percentile")
+
+
+@verb
+def int_t(resamples: Resamples, statistic: Statistic, alpha: float = 0.05) -> pd.DataFrame:
+    """Studentised intervals, by term. The arguments are those of `int_pctl`.
+
+    The bootstraps need `apparent=True`, and the statistic's table a column `std.error`, as `tidy()` gives.
+    """
+    _check(resamples, statistic, alpha)
+    whole = _apparent(resamples, statistic, "int_t")
+    if "std.error" not in whole:
+        raise DataError("The statistic has no standard errors, in a column std.error.", "Use percentile intervals.")
+    table = _replicates(resamples, statistic)
+    _warn_if_few(estimates := _grouped(table["estimate"]), ENOUGH_FOR_T)
+    pivots = _grouped((table["estimate"] - whole["estimate"].reindex(table.index)) / table["std.error"])
+    bounds = _quantiles(pivots, alpha).mul(-whole["std.error"], axis=0).add(whole["estimate"], axis=0)
+    return _intervals(estimates.mean(), bounds, alpha, "student-t")
+
+
+@verb
+def int_bca(resamples: Resamples, statistic: Statistic, alpha: float = 0.05) -> pd.DataFrame:
+    """Efron's bias-corrected and accelerated intervals, by term. The arguments are those of `int_pctl`.
+
+    The bootstraps need `apparent=True`. The statistic is also worked out once without each row, for the acceleration.
+    """
+    _check(resamples, statistic, alpha)
+    whole, data = _apparent(resamples, statistic, "int_bca")["estimate"], resamples[-1].data
+    values = _replicates(resamples, statistic)["estimate"].dropna()
+    _warn_if_few(_grouped(values), ENOUGH_RESAMPLES)
+    bias = _grouped(values <= whole.reindex(values.index)).mean().map(ndtri)
+    jackknife = _replicates((Split(data, None, range(row, row + 1)) for row in range(len(data))), statistic)["estimate"]
+    influence = _grouped(jackknife).transform("mean") - jackknife
+    acceleration = _grouped(influence**3).sum() / (6 * _grouped(influence**2).sum() ** 1.5)
+    shifted = [bias + ndtri(tail) for tail in (alpha / 2, 1 - alpha / 2)]
+    shares = np.transpose([ndtr(bias + z / (1 - acceleration.reindex(bias.index) * z)) for z in shifted])
+    # As in rsample, the apparent sample counts among the values whose quantiles and mean are taken.
+    pooled = _grouped(pd.concat([values, whole[whole.index.isin(values.index)]]))
+    bounds = [
+        np.quantile(own, tails) if np.isfinite(tails).all() else [np.nan, np.nan]
+        for (_, own), tails in zip(pooled, shares, strict=True)
+    ]
+    return _intervals(pooled.mean(), pd.DataFrame(bounds, bias.index), alpha, "BCa")
 
 
 @verb
@@ -103,21 +171,8 @@ def reg_intervals(
     check_choice("type", type, ("student-t", "percentile"))
     check_level("alpha", alpha)
     flow = workflow(formula, linear_reg() if model_fn is None else model_fn)
-    resamples, whole = (
-        bootstraps(data, times or (1001 if type == "student-t" else 2001), seed=seed),
-        flow.fit(data).tidy(),
-    )
-    if type == "percentile":
-        found = int_pctl(resamples, lambda split: flow.fit(split.analysis()).tidy(), alpha)
-    elif "std.error" not in whole:
-        raise DataError("The model has no standard errors.", 'Use type="percentile".')
-    else:
-        keys = [key for key in _KEYS if key in whole]
-        table, whole = (
-            _replicates(resamples, lambda split: flow.fit(split.analysis()).tidy()).set_index(keys),
-            whole.set_index(keys),
-        )
-        pivots = ((table["estimate"] - whole["estimate"].reindex(table.index)) / table["std.error"]).groupby(keys)
-        bounds = _quantiles(pivots, alpha).mul(-whole["std.error"], axis=0).add(whole["estimate"], axis=0)
-        found = _intervals(table["estimate"].groupby(keys).mean(), bounds, alpha, type)
+    times = (1001 if type == "student-t" else 2001) if times is None else times
+    intervals = int_t if type == "student-t" else int_pctl
+    resamples = bootstraps(data, times, apparent=True, seed=seed)
+    found = intervals(resamples, lambda split: flow.fit(split.analysis()).tidy(), alpha)
     return found[found["term"] != "(Intercept)"].reset_index(drop=True)

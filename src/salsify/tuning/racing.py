@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from salsify.core.arguments import check_count, check_flag, check_level, verb
 from salsify.core.errors import ArgumentError
 from salsify.hyperparameters.parameters import ParameterSet
-from salsify.resampling.splits import Resamples
+from salsify.resampling.splits import APPARENT, Resamples
 from salsify.scoring.metric import Metric
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.candidates import Grid, candidates_of
@@ -46,7 +46,7 @@ def tune_race_anova(
     check_count("num_ties", num_ties)
     check_level("alpha", alpha)
     check_flag("randomize", randomize)
-    order = [place for place, split in enumerate(resamples) if split.id != "Apparent"]
+    order = [place for place, split in enumerate(resamples) if split.id != APPARENT]
     if len(order) <= burn_in:
         raise ArgumentError(f"A race needs more resamples than burn_in={burn_in}, and has {len(order)}.")
     order = np.random.default_rng(search.job.seed).permutation(order).tolist() if randomize else order

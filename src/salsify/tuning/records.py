@@ -12,6 +12,7 @@ from attrs import define, field
 from salsify.core.arrays import Ints
 from salsify.core.quiet import collecting
 from salsify.scoring.metric import Measure, measure_columns
+from salsify.scoring.observations import Observations
 
 
 class Note(NamedTuple):
@@ -37,6 +38,7 @@ class Predicted(NamedTuple):
     rows: Ints
     columns: Mapping[str, Any]
     outcome: Mapping[str, Any]
+    observations: Observations
 
 
 class Extract(NamedTuple):

@@ -1,28 +1,26 @@
 """The results of resampling or tuning a workflow."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arguments import check_choice, check_count, check_flag, check_number, refuse, verb
-from salsify.core.errors import ArgumentError, DataError, counted, listing
-from salsify.core.printing import Printable
+from salsify.core.arguments import check_choice, check_flag, verb
+from salsify.core.errors import ArgumentError, counted, listing
 from salsify.data.frames import Frame, as_pandas, prepend, take_rows
 from salsify.data.table import Table
 from salsify.formula.scope import Scope
-from salsify.hyperparameters.parameters import ParameterSet
 from salsify.recipes.steps.expressions import Expression, filtered, parsed_code
-from salsify.resampling.splits import Resamples
 from salsify.scoring.metric import Metric
+from salsify.scoring.sets import MetricSet
+from salsify.tuning.candidates import final_values
 from salsify.tuning.plots import plot_results
 from salsify.tuning.predictions import averaged, mean_confusion, predictions_table
-from salsify.tuning.records import RunLog, figure_names, metric_keys, scores_frame
+from salsify.tuning.records import Predicted, RunLog, figure_names
+from salsify.tuning.scores import CandidateScores
 from salsify.tuning.scoring import Scoring
-from salsify.tuning.selection import Descending, badness, in_order
 from salsify.workflows.workflow import Workflow, WorkflowFit
 
 if TYPE_CHECKING:
@@ -30,73 +28,8 @@ if TYPE_CHECKING:
 
 
 @frozen(eq=False, repr=False)
-class TuneResults(Printable):
-    """Each candidate's metrics on each resample. `complete` is False if the run was interrupted.
-
-    `candidates` has the parameters and `.config`, and is indexed by the numbers that `record` knows them by.
-    After a race, only the `finishers` are summarised and selected from.
-    """
-
-    workflow: Workflow
-    resamples: Resamples
-    scoring: Scoring
-    ranges: ParameterSet
-    candidates: pd.DataFrame
-    record: RunLog
-    complete: bool = True
-    finishers: tuple[int, ...] | None = None
-
-    @property
-    def metrics(self) -> tuple[Metric, ...]:
-        return self.scoring.metrics
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        table = scores_frame(self.record.scores)
-        return table[table["candidate"].isin(self.candidates.index)].sort_values(["candidate", "split"], kind="stable")
-
-    def labelled(self, splits: Any, candidates: Any, **columns: Any) -> pd.DataFrame:
-        """A table with each row's split and parameters in front, and its `.config` behind."""
-        ids = pd.DataFrame([split.ids for split in self.resamples]).iloc[np.asarray(splits, dtype=np.intp)]
-        own = self.candidates.loc[np.asarray(candidates, dtype=np.intp)].reset_index(drop=True)
-        parts = [
-            ids.reset_index(drop=True),
-            own[list(self.ranges)],
-            pd.DataFrame(columns),
-            own.drop(columns=list(self.ranges)),
-        ]
-        return pd.concat(parts, axis=1)
-
-    def _reported(self, all_configs: bool) -> pd.DataFrame:
-        """The scores, less those of the candidates that a race dropped unless all are asked for."""
-        if all_configs or self.finishers is None:
-            return self.scores
-        return self.scores[self.scores["candidate"].isin(self.finishers)]
-
-    def summary_by_candidate(self, all_configs: bool = False) -> pd.DataFrame:
-        """The means and their standard errors, indexed by candidate. The apparent sample does not count."""
-        scores = self._reported(all_configs)
-        scores = scores[np.array([split.id != "Apparent" for split in self.resamples])[scores["split"]]]
-        keys = [".metric", ".estimator", *metric_keys(scores)[1:]]
-        groups = scores.groupby(["candidate", *metric_keys(scores)], dropna=False)
-        table: pd.DataFrame = groups[".estimate"].agg(mean="mean", n="count", std_err="sem")
-        table = table.assign(**{".estimator": groups[".estimator"].first()}).reset_index(metric_keys(scores))
-        table = table[[*keys, "mean", "n", "std_err"]]
-        own = self.candidates.loc[table.index]
-        return pd.concat([own[list(self.ranges)], table, own.drop(columns=list(self.ranges))], axis=1)
-
-    @verb
-    def collect_metrics(self, summarize: bool = True, all_configs: bool = False) -> pd.DataFrame:
-        """Each candidate's `mean`, `n` and `std_err` by metric, or with `summarize=False` its value on each resample.
-
-        `all_configs` includes the candidates that a race dropped.
-        """
-        check_flag("summarize", summarize)
-        if summarize:
-            return self.summary_by_candidate(all_configs).reset_index(drop=True)
-        scores = self._reported(all_configs)
-        columns = {name: scores[name].to_numpy() for name in scores.columns.drop(["split", "candidate"])}
-        return self.labelled(scores["split"], scores["candidate"], **columns)
+class TuneResults(CandidateScores):
+    """The scores of each candidate on each resample, and whatever else the run was asked to keep."""
 
     @verb
     def collect_predictions(self, summarize: bool = False, parameters: Frame | None = None) -> pd.DataFrame:
@@ -106,12 +39,54 @@ class TuneResults(Printable):
             summarize: Whether to average over the resamples that assess a row.
             parameters: The candidates to keep, such as the result of `select_best`.
         """
+        table = predictions_table(self.kept_predictions(parameters), self.labelled)
+        return averaged(table, self.scoring.outcome) if summarize else table
+
+    def kept_predictions(self, parameters: Frame | None = None) -> list[Predicted]:
         if not self.record.predictions:
             raise ArgumentError("The predictions were not kept.", "Run it again with save_pred=True.")
         wanted = set(self._matching(parameters))
-        kept = [each for each in self.record.predictions if each.candidate in wanted]
-        table = predictions_table(kept, self.labelled)
-        return averaged(table, self.scoring.outcome) if summarize else table
+        return [each for each in self.record.predictions if each.candidate in wanted]
+
+    @verb
+    def compute_metrics(
+        self, metrics: MetricSet | Metric, summarize: bool = True, event_level: str | None = None
+    ) -> pd.DataFrame:
+        """`collect_metrics` for other metrics, from the predictions that `save_pred=True` kept. Nothing is refitted."""
+        options = {**self.scoring.options, **({} if event_level is None else {"event_level": event_level})}
+        scoring = Scoring.of(self.scoring.outcome.mode, metrics, options, "compute_metrics", ())
+        record = RunLog()
+        for split, candidate, rows, _, _, observations in self.kept_predictions():
+            data = self.resamples[split].data
+            record.scores += scoring.scores(split, candidate, observations.with_event(event_level), data, rows)
+        return evolve(self, scoring=scoring, record=record).collect_metrics(summarize)
+
+    @verb
+    def fit_best(
+        self,
+        metric: str | None = None,
+        eval_time: float | None = None,
+        parameters: Frame | None = None,
+        add_validation_set: bool = True,
+    ) -> WorkflowFit:
+        """Fit the workflow with its best candidate to all the rows that were resampled.
+
+        Args:
+            metric: As in `select_best`.
+            eval_time: As in `select_best`.
+            parameters: A candidate to use instead, such as the result of `select_by_one_std_err`.
+            add_validation_set: Whether the rows of a `validation_set` join the training rows.
+        """
+        check_flag("add_validation_set", add_validation_set)
+        first = self.resamples[0]
+        if parameters is not None and (metric, eval_time) != (None, None):
+            raise ArgumentError("fit_best() takes `parameters` or a metric to choose them by, not both.")
+        if not add_validation_set and first.id != "validation":
+            raise ArgumentError("`add_validation_set` is for the results on a validation_set().", "Leave it out.")
+        if any(split.data is not first.data for split in self.resamples):
+            raise ArgumentError("fit_best() needs splits of one frame.", "Use finalize_workflow() and fit().")
+        values = final_values(self.select_best(metric, eval_time) if parameters is None else parameters, self.ranges)
+        return self.workflow.filled(values).fit(first.data if add_validation_set else first.analysis())
 
     def _matching(self, parameters: Frame | None) -> list[int]:
         if parameters is None:
@@ -154,76 +129,6 @@ class TuneResults(Printable):
             ".config": configs,
         }
         return ids.reset_index(drop=True).join(pd.DataFrame(columns))
-
-    def metric(self, name: str | None) -> Metric:
-        """The metric of that name, or the first."""
-        by_name = {metric.name: metric for metric in self.metrics}
-        if name is not None:
-            check_choice("metric", name, by_name)
-        return self.metrics[0] if name is None else by_name[name]
-
-    def figures(self, table: pd.DataFrame, metric: str | None, eval_time: float | None = None) -> pd.DataFrame:
-        """The rows of a table that are about one metric, and one time if it has several. Both default to the first."""
-        chosen = self.metric(metric)
-        table = table[table[".metric"] == chosen.name]
-        times = table[".eval_time"].dropna().unique().tolist() if ".eval_time" in table else []
-        if eval_time is None:
-            return table[table[".eval_time"] == np.ravel(self.scoring.options["eval_time"])[0]] if times else table
-        if eval_time not in times:
-            wanted = f"one of the times that were scored, {listing(times, last='or')}"
-            raise refuse("eval_time", eval_time, wanted if times else f"left out for {chosen.name}")
-        return table[table[".eval_time"] == eval_time]
-
-    def by_badness(self, metric: str | None, eval_time: float | None = None) -> pd.DataFrame:
-        """The summary by one metric, in the candidates' order, with `.badness` that is least for the best."""
-        table = self.figures(self.summary_by_candidate(), metric, eval_time)
-        return table.assign(**{".badness": badness(table["mean"], self.metric(metric))})
-
-    def ranked(self, metric: str | None, eval_time: float | None = None) -> pd.DataFrame:
-        """The same, for the candidates that have a value."""
-        if (table := self.by_badness(metric, eval_time).dropna(subset="mean")).empty:
-            raise DataError(f"No candidate has a value of {self.metric(metric).name}.", "collect_notes() says why.")
-        return table
-
-    @verb
-    def show_best(self, metric: str | None = None, n: int = 5, eval_time: float | None = None) -> pd.DataFrame:
-        """The `n` best candidates by a metric, at an `eval_time` if it has several. Both default to the first."""
-        check_count("n", n)
-        return self.ranked(metric, eval_time).nsmallest(n, ".badness").drop(columns=".badness").reset_index(drop=True)
-
-    def _chosen(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[[*self.ranges, ".config"]].head(1).reset_index(drop=True)
-
-    @verb
-    def select_best(self, metric: str | None = None, eval_time: float | None = None) -> pd.DataFrame:
-        """The best candidate's parameters, for `finalize_workflow`."""
-        return self._chosen(self.show_best(metric, 1, eval_time))
-
-    @verb
-    def select_by_one_std_err(
-        self, *order: str | Descending, metric: str | None = None, eval_time: float | None = None
-    ) -> pd.DataFrame:
-        """The simplest candidate within one standard error of the best.
-
-        Args:
-            order: The parameters that sort candidates from simple to complex, such as `desc("penalty")`.
-            metric: Its name. By default, the first.
-            eval_time: As in `show_best`.
-        """
-        table = self.ranked(metric, eval_time)
-        best = table.nsmallest(1, ".badness").iloc[0]
-        near = table[table[".badness"] <= best[".badness"] + np.nan_to_num(best["std_err"])]
-        return self._chosen(in_order(near, order, self.ranges))
-
-    @verb
-    def select_by_pct_loss(
-        self, *order: str | Descending, metric: str | None = None, limit: float = 2, eval_time: float | None = None
-    ) -> pd.DataFrame:
-        """The simplest candidate that is less than `limit` percent worse than the best. See `select_by_one_std_err`."""
-        check_number("limit", limit, 0)
-        table = self.ranked(metric, eval_time)
-        loss = table[".badness"] - (best := table[".badness"].min())
-        return self._chosen(in_order(table[(loss == 0) | (100 * loss < limit * abs(best))], order, self.ranges))
 
     @verb
     def filter_parameters(
@@ -289,19 +194,3 @@ class TuneResults(Printable):
         return "\n".join(
             [*lines, "", (self.show_best() if has_best else self.collect_metrics()).to_string(index=False)]
         )
-
-
-@frozen(eq=False, repr=False)
-class LastFit(TuneResults):
-    """A workflow fitted to the training rows, with its metrics and predictions on the testing rows."""
-
-    @verb
-    def collect_metrics(self, summarize: bool = True, all_configs: bool = False) -> pd.DataFrame:
-        """The metrics on the testing rows."""
-        return TuneResults.collect_metrics(self, summarize=False).drop(columns="id")
-
-    @verb
-    def extract_workflow(self) -> WorkflowFit:
-        """The fitted workflow."""
-        fitted: WorkflowFit = self.record.extracts[0].value
-        return fitted

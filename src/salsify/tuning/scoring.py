@@ -6,13 +6,15 @@ from typing import Any, Self
 import pandas as pd
 from attrs import frozen
 
+from salsify.core.arrays import Ints
 from salsify.core.errors import DataError
+from salsify.data.frames import Frame
 from salsify.models.fits.predictor import Predictor, given_options
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.outcomes.base import MODES, Outcome
 from salsify.models.prediction import Options
 from salsify.resampling.splits import Split
-from salsify.scoring.metric import Metric, measured
+from salsify.scoring.metric import Metric, measured, with_groups
 from salsify.scoring.observations import Observations
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.records import Score
@@ -40,11 +42,19 @@ class Scoring:
         outcome.check_options(options, chosen)
         return cls(outcome, chosen, options)
 
-    def scores(self, split: int, candidate: int, observations: Observations) -> list[Score]:
-        return [Score(split, candidate, measure) for _, measure in measured(self.metrics, [observations])]
+    def scores(self, split: int, candidate: int, observations: Observations, data: Frame, rows: Ints) -> list[Score]:
+        """`rows` are the observations' places in the data. A fairness metric is named with its column, as in tune."""
+        measures = (each for _, each in measured(self.metrics, [with_groups(observations, self.metrics, data, rows)]))
+        named = (m._replace(metric=f"{m.metric}({m.by})", by=None) if m.by else m for m in measures)
+        return [Score(split, candidate, measure) for measure in named]
 
 
 def held_out_rows(fitted: Predictor, data: pd.DataFrame, split: Split) -> NewRows:
     if not len(split.assessment_rows):
         raise DataError("The split has no rows to assess on.")
     return fitted.read_rows(data.take(split.assessment_rows), with_outcome=True)
+
+
+def places_of(rows: NewRows, split: Split) -> Ints:
+    """Where the held-out rows that a recipe kept are in the split's data."""
+    return split.assessment_rows if rows.places is None else split.assessment_rows[rows.places]

@@ -15,6 +15,7 @@ from salsify.core.printing import Printable, text_table
 from salsify.core.random import Seed, settled_seed
 from salsify.models.spec import ModelSpec
 from salsify.recipes.recipe import Recipe
+from salsify.tuning.annealing import tune_sim_anneal
 from salsify.tuning.bayes import tune_bayes
 from salsify.tuning.grid import fit_resamples, tune_grid
 from salsify.tuning.plots import plot_ranks
@@ -22,13 +23,13 @@ from salsify.tuning.racing import tune_race_anova
 from salsify.tuning.records import figure_names, metric_keys
 from salsify.tuning.results import TuneResults
 from salsify.workflows.variables import Variables
-from salsify.workflows.workflow import Workflow, workflow
+from salsify.workflows.workflow import Workflow, WorkflowFit, workflow
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
 _SEARCHES: dict[str, Callable[..., TuneResults]] = {
-    each.__name__: each for each in (tune_grid, fit_resamples, tune_bayes, tune_race_anova)
+    each.__name__: each for each in (tune_grid, fit_resamples, tune_bayes, tune_race_anova, tune_sim_anneal)
 }
 _OF_SEARCHING = {name for search in _SEARCHES.values() for name in signature(search).parameters} - {
     *signature(fit_resamples).parameters
@@ -59,7 +60,7 @@ class WorkflowSet(Printable):
         """Run each workflow with the same seed. One with nothing to tune is resampled, and one that fails is noted.
 
         Args:
-            fn: "tune_grid", "fit_resamples", "tune_bayes" or "tune_race_anova".
+            fn: "tune_grid", "fit_resamples", "tune_bayes", "tune_race_anova" or "tune_sim_anneal".
             seed: Decides the searches, and every model and step that has no seed of its own.
             options: That function's arguments, such as `resamples`. A workflow's own options come before them.
         """
@@ -154,6 +155,12 @@ class WorkflowSet(Printable):
         table = table.merge(ranks.assign(rank=range(1, len(ranks) + 1)))
         table = table.sort_values(["rank", *metric_keys(table)], ignore_index=True)
         return table[[*keys, *metric_keys(table), "mean", "std_err", "n", "preprocessor", "model", "rank"]]
+
+    @verb
+    def fit_best(self, metric: str | None = None, eval_time: float | None = None) -> WorkflowFit:
+        """Fit the best workflow, with its best candidate, to all the rows that were resampled."""
+        best = self.rank_results(metric, True, eval_time)["wflow_id"].iloc[0]
+        return self.results[best].fit_best(metric or next(iter(self.results.values())).metric(None).name, eval_time)
 
     @verb
     def autoplot(

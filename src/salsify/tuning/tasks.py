@@ -12,7 +12,7 @@ from salsify.models.inputs.training import TrainingData
 from salsify.models.spec import ModelFit, ModelSpec, train_together
 from salsify.resampling.splits import Split
 from salsify.tuning.records import Extract, Predicted, RunLog, noting
-from salsify.tuning.scoring import Scoring, held_out_rows
+from salsify.tuning.scoring import Scoring, held_out_rows, places_of
 from salsify.workflows.workflow import Workflow, WorkflowFit
 
 
@@ -75,16 +75,16 @@ def _assess(
     rows, options = evolve(held_out_rows(first, data, task.split), is_shared=len(fits) > 1), job.scoring.options
     # What is wrong with the rows themselves is noted once, and not for each candidate.
     _ = rows.design, rows.observed
-    places = task.split.assessment_rows if rows.places is None else task.split.assessment_rows[rows.places]
+    places = places_of(rows, task.split)
     observed = first.model.outcome.observed_columns(rows) if job.save_pred else {}
     for number, model in fits.items():
         fitted = evolve(first, model=model)
         with noting(record.notes, task.number, [number], "predictions"):
             prediction, observations = fitted.assess(rows, options)
-            record.scores += job.scoring.scores(task.number, number, observations)
+            record.scores += job.scoring.scores(task.number, number, observations, data, places)
             if job.save_pred:
                 columns = model.outcome.held_out_columns(prediction, rows, options)
-                record.predictions.append(Predicted(task.number, number, places, columns, observed))
+                record.predictions.append(Predicted(task.number, number, places, columns, observed, observations))
         if job.extract is not None:
             with noting(record.notes, task.number, [number], "extract"):
                 fitted = evolve(fitted, workflow=job.workflow.filled(task.candidates[number]))

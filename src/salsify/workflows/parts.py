@@ -8,8 +8,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import WorkflowError, warn
-from salsify.core.printing import heading
-from salsify.core.stages import Staged
+from salsify.core.printing import Printable, heading
 from salsify.data.selectors import Selection
 from salsify.formula.scope import Formula
 from salsify.hyperparameters.marks import Mark
@@ -23,7 +22,7 @@ Preprocessor = Formula | Variables | Recipe
 
 
 @frozen(repr=False)
-class WorkflowParts(Staged, Tunable, ABC):
+class WorkflowParts(Printable, Tunable, ABC):
     """Each part is None until it is added."""
 
     preprocessor: Preprocessor | None = None

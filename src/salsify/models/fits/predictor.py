@@ -3,22 +3,25 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pandas as pd
 
+from salsify.core.advice import R_TYPES
 from salsify.core.arguments import check_count, check_flag, check_level, check_names, check_number, verb
+from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
 from salsify.core.printing import Printable
 from salsify.data.frames import Frame, frame_of, like, prepend, take_rows
 from salsify.data.row_use import RowUse
+from salsify.data.weights import FrequencyWeights, read_weights
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.xy import is_matrix
 from salsify.models.outcomes.base import Outcome
 from salsify.models.prediction import Options, Prediction, Request
 from salsify.partitions.lazy import lazy_on_dask
 from salsify.scoring.groups import Groups
-from salsify.scoring.metric import Metric, score_groups
+from salsify.scoring.metric import Metric, score_groups, with_groups
 from salsify.scoring.observations import Observations
 from salsify.scoring.sets import MetricSet
 
@@ -76,7 +79,11 @@ class Predictor(Printable, ABC):
     def assess(self, rows: NewRows, options: Options) -> Assessment:
         """Predict rows, and set the prediction beside their outcome. Every score of a fit starts here."""
         prediction = self.predict_for_scoring(rows, options)
-        return Assessment(prediction, self.abilities.outcome.observations(prediction, rows, options))
+        outcome, weights = self.abilities.outcome, rows.case_weights
+        observations = outcome.observations(prediction, rows, options)
+        if isinstance(weights, FrequencyWeights) and weights in rows.data.columns and not outcome.scored_with_weights:
+            observations = observations.weighted(cast(Floats, read_weights(rows.data, weights, caller="metrics")))
+        return Assessment(prediction, observations)
 
     @verb
     @lazy_on_dask
@@ -112,7 +119,7 @@ class Predictor(Printable, ABC):
         if type is not None and type not in can.types:
             raise ArgumentError(
                 f"{can.name}() has no prediction of type={type!r}.",
-                f"{did_you_mean(type, can.types)} It has {listing(can.types)}.".lstrip(),
+                f"{R_TYPES.get(str(type)) or did_you_mean(type, can.types)} It has {listing(can.types)}.".lstrip(),
             )
         type = type or can.types[0]
         if level != 0.95 and not type.endswith("_int"):
@@ -163,7 +170,8 @@ class Predictor(Printable, ABC):
         known = (*outcome.options, *self.abilities.options)
         options = given_options(options, known, "metrics", ("new_data", "metrics"))
         outcome.check_options(options, chosen)
-        observations = self.assess(self.read_rows(new_data, with_outcome=True), options).observations
+        rows = self.read_rows(new_data, with_outcome=True)
+        observations = with_groups(self.assess(rows, options).observations, chosen, new_data, rows.places)
         return score_groups(chosen, observations, Groups(), estimator=None, na_rm=True)
 
 

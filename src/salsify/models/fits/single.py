@@ -12,6 +12,7 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
 from salsify.data.frames import Frame, as_pandas
 from salsify.data.row_use import RowUse
+from salsify.data.weights import FrequencyWeights
 from salsify.effects.averages import link_std_errors
 from salsify.effects.model import LinearModel
 from salsify.effects.view import FittedView, Inputs
@@ -57,7 +58,11 @@ class SingleModel(WithImportance, WithEffects, ABC):
         model = self.extract_fit_parsnip()
         encoder, weights = model.encoder, model.training.case_weights
         needed = [*encoder.predictor_columns, *(encoder.outcome_columns if with_outcome else ())]
-        if with_outcome and weights is not None and model.outcome.scored_with_weights:
+        if (
+            with_outcome
+            and weights is not None
+            and (model.outcome.scored_with_weights or isinstance(weights, FrequencyWeights))
+        ):
             needed.append(weights)
         if is_matrix(new_data):
             data = as_predictors(new_data, argument="new_data", names=encoder.predictor_columns)
