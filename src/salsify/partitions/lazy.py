@@ -23,9 +23,10 @@ def lazy_on_dask(method: F) -> F:
     """Let a verb whose first argument is `new_data` take a Dask DataFrame, and return one. Its owner has `row_use`."""
 
     @wraps(method)
-    def either(self: Any, new_data: Frame, *args: Any, **kwargs: Any) -> Frame:
-        if not is_dask(new_data):
-            return method(self, new_data, *args, **kwargs)
+    def either(self: Any, *given: Any, **kwargs: Any) -> Frame:
+        if not is_dask(given[0] if given else kwargs.get("new_data")):
+            return method(self, *given, **kwargs)
+        new_data, args = given[0] if given else kwargs.pop("new_data"), given[1:]
         use: RowUse = self.row_use()
         if use.across_rows:
             raise ArgumentError(

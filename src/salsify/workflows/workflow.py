@@ -1,15 +1,18 @@
 """A workflow, before and after fitting."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import WorkflowError, listing
 from salsify.data.frames import Frame, as_pandas, kind_of_frame
 from salsify.data.row_use import RowUse
 from salsify.data.table import Data, Table
+from salsify.effects.columns import ColumnSummary
+from salsify.effects.view import Inputs
 from salsify.formula.nodes import Name, Node, names_in
 from salsify.formula.parser import Sides
 from salsify.formula.scope import Formula
@@ -22,6 +25,7 @@ from salsify.models.prediction import Prediction, Request
 from salsify.models.spec import ModelFit, ModelSpec
 from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.recipe import Recipe
+from salsify.workflows.inputs import recipe_inputs
 from salsify.workflows.parts import WorkflowParts
 from salsify.workflows.variables import Variables
 
@@ -95,6 +99,7 @@ class WorkflowFit(Fitted):
     model: ModelFit
     recipe: PreparedRecipe | None = None
     postprocessor: Postprocessor | None = None
+    summaries: Mapping[str, ColumnSummary] | None = field(default=None, kw_only=True)
 
     @verb
     def extract_recipe(self) -> PreparedRecipe:
@@ -118,6 +123,19 @@ class WorkflowFit(Fitted):
         if self.recipe is None:
             return self.model.input_columns
         return tuple(name for name, roles in self.recipe.input_roles.items() if "predictor" in roles)
+
+    def inputs(self) -> Inputs:
+        if self.recipe is None:
+            return self.model.inputs()
+        return recipe_inputs(self.input_columns, self.recipe, self.model, self.summaries)
+
+    @property
+    def adjusts_predictions(self) -> bool:
+        return self.postprocessor is not None
+
+    def without_rows(self) -> "WorkflowFit":
+        """As it is saved or sent to a worker, with the means and levels of the columns that go into its recipe."""
+        return self if self.recipe is None else evolve(self, summaries=self.inputs().summaries())
 
     def row_use(self) -> RowUse:
         return self.model.row_use() if self.recipe is None else self.recipe.row_use().then(self.model.row_use())
