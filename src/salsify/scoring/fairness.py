@@ -8,7 +8,7 @@ from attrs import field, frozen
 from salsify.core.arguments import refuse, verb
 from salsify.scoring.classes import detection_prevalence, sens, spec
 from salsify.scoring.kinds import ClassMetric
-from salsify.scoring.metric import Measure, Metric
+from salsify.scoring.metric import Metric
 from salsify.scoring.observations import Observations
 
 
@@ -17,10 +17,6 @@ class GroupGap(ClassMetric):
     """The widest range that any of the `rates` has across the groups of `by`. A missing value is a group too."""
 
     rates: Sequence[Metric] = field(kw_only=True)
-
-    def measure(self, observations: Observations, estimator: str, *, na_rm: bool = True) -> list[Measure]:
-        value = self.score(observations, estimator, na_rm=na_rm)
-        return [Measure(self.name.removesuffix(f"({self.by})"), estimator, value, by=self.by)]
 
     def compute(self, observations: Observations, estimator: str) -> float:
         codes = observations.groups[str(self.by)]
@@ -37,7 +33,7 @@ def _gap(name: str, by: str, *rates: Metric) -> GroupGap:
     if not isinstance(by, str):
         raise refuse("by", by, "the name of the column of groups", f'Write {name}("group")(data, truth, estimate).')
     undefined = "some group has no event, or only events"
-    return GroupGap(f"{name}({by})", widest_range, "minimize", undefined, by_class=True, by=by, rates=rates)
+    return GroupGap(name, widest_range, "minimize", undefined, by_class=True, by=by, rates=rates)
 
 
 @verb

@@ -113,7 +113,7 @@ class Metric(Pipeable, ABC):
 
     def measure(self, observations: Observations, estimator: str, *, na_rm: bool = True) -> list[Measure]:
         """Its rows in a table of results."""
-        return [Measure(self.name, estimator, self.score(observations, estimator, na_rm=na_rm))]
+        return [Measure(self.name, estimator, self.score(observations, estimator, na_rm=na_rm), by=self.by)]
 
     def score(self, observations: Observations, estimator: str, *, na_rm: bool = True) -> float:
         own = evolve(observations, **{"estimate" if self.kind == "probability" else "probabilities": None})  # type: ignore[arg-type]

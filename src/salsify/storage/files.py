@@ -20,7 +20,7 @@ from salsify.storage.own import Functions, by_name
 from salsify.storage.reading import Reader
 from salsify.storage.records import Entry, parse_records
 from salsify.storage.writing import Writer
-from salsify.tuning.results import LastFit
+from salsify.tuning.last_fit import LastFit
 
 OBJECTS = "objects.json"
 ARRAYS = "arrays.safetensors"

@@ -131,20 +131,20 @@ def int_bca(resamples: Resamples, statistic: Statistic, alpha: float = 0.05) -> 
     _check(resamples, statistic, alpha)
     whole, data = _apparent(resamples, statistic, "int_bca")["estimate"], resamples[-1].data
     values = _replicates(resamples, statistic)["estimate"].dropna()
-    _warn_if_few(_grouped(values), ENOUGH_RESAMPLES)
+    _warn_if_few(estimates := _grouped(values), ENOUGH_RESAMPLES)
     bias = _grouped(values <= whole.reindex(values.index)).mean().map(ndtri)
     jackknife = _replicates((Split(data, None, range(row, row + 1)) for row in range(len(data))), statistic)["estimate"]
     influence = _grouped(jackknife).transform("mean") - jackknife
     acceleration = _grouped(influence**3).sum() / (6 * _grouped(influence**2).sum() ** 1.5)
     shifted = [bias + ndtri(tail) for tail in (alpha / 2, 1 - alpha / 2)]
     shares = np.transpose([ndtr(bias + z / (1 - acceleration.reindex(bias.index) * z)) for z in shifted])
-    # As in rsample, the apparent sample counts among the values whose quantiles and mean are taken.
-    pooled = _grouped(pd.concat([values, whole[whole.index.isin(values.index)]]))
     bounds = [
         np.quantile(own, tails) if np.isfinite(tails).all() else [np.nan, np.nan]
-        for (_, own), tails in zip(pooled, shares, strict=True)
+        for (_, own), tails in zip(estimates, shares, strict=True)
     ]
-    return _intervals(pooled.mean(), pd.DataFrame(bounds, bias.index), alpha, "BCa")
+    # rsample gives these in the statistic's own order, and the other kinds in order of name.
+    order = whole.index.intersection(bias.index, sort=False)
+    return _intervals(estimates.mean()[order], pd.DataFrame(bounds, bias.index).loc[order], alpha, "BCa")
 
 
 @verb

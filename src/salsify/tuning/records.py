@@ -94,11 +94,13 @@ def scores_frame(scores: Sequence[Score]) -> pd.DataFrame:
 
 def metric_keys(table: pd.DataFrame) -> list[str]:
     """The columns that tell one figure of a candidate from another."""
-    return [name for name in (".metric", ".eval_time") if name in table]
+    return [name for name in (".metric", ".by", ".eval_time") if name in table]
 
 
 def figure_names(table: pd.DataFrame) -> "pd.Series[str]":
-    """Each row's metric, with its time if it has one, as in "brier_survival at 365"."""
-    if ".eval_time" not in table:
-        return table[".metric"]
-    return table[".metric"] + table[".eval_time"].map(" at {:g}".format).where(table[".eval_time"].notna(), "")
+    """Each row's metric, with its groups or its time if it has any, as in "brier_survival at 365"."""
+    names = table[".metric"]
+    for key, words in ((".by", " by {}"), (".eval_time", " at {:g}")):
+        if key in table:
+            names = names + table[key].map(words.format, na_action="ignore").fillna("")
+    return names

@@ -90,7 +90,7 @@ class CandidateScores(Printable):
 
     def metric(self, name: str | None) -> Metric:
         """The metric of that name, or the first."""
-        by_name = {metric.name: metric for metric in self.metrics}
+        by_name = {metric.name: metric for metric in reversed(self.metrics)}
         if name is not None:
             check_choice("metric", name, by_name)
         return self.metrics[0] if name is None else by_name[name]
@@ -99,6 +99,7 @@ class CandidateScores(Printable):
         """The rows of a table that are about one metric, and one time if it has several. Both default to the first."""
         chosen = self.metric(metric)
         table = table[table[".metric"] == chosen.name]
+        table = table if chosen.by is None else table[table[".by"] == chosen.by]
         times = table[".eval_time"].dropna().unique().tolist() if ".eval_time" in table else []
         if eval_time is None:
             return table[table[".eval_time"] == np.ravel(self.scoring.options["eval_time"])[0]] if times else table

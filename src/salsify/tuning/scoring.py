@@ -43,10 +43,9 @@ class Scoring:
         return cls(outcome, chosen, options)
 
     def scores(self, split: int, candidate: int, observations: Observations, data: Frame, rows: Ints) -> list[Score]:
-        """`rows` are the observations' places in the data. A fairness metric is named with its column, as in tune."""
-        measures = (each for _, each in measured(self.metrics, [with_groups(observations, self.metrics, data, rows)]))
-        named = (m._replace(metric=f"{m.metric}({m.by})", by=None) if m.by else m for m in measures)
-        return [Score(split, candidate, measure) for measure in named]
+        """`rows` are the observations' places in the data, which has the groups that fairness metrics compare."""
+        observations = with_groups(observations, self.metrics, data, rows)
+        return [Score(split, candidate, measure) for _, measure in measured(self.metrics, [observations])]
 
 
 def held_out_rows(fitted: Predictor, data: pd.DataFrame, split: Split) -> NewRows:
