@@ -75,6 +75,21 @@ def test_eliminating_a_factor_changes_no_table(monkeypatch, tmp_path, spec, outc
     assert_allclose(eliminated.diagnostics()[".hat"].sum(), len(eliminated.coef()))
 
 
+@pytest.mark.parametrize(
+    "robust", [{"vcov": "HC1"}, {"vcov": "HC3"}, {"cluster": "other"}, {"cluster": ["other", "region"]}]
+)
+@pytest.mark.filterwarnings("ignore:Clustering in several ways")
+def test_robust_errors_need_no_matrix_of_all_coefficients(monkeypatch, robust):
+    data, formula = panel(), "n ~ x + unit + year"
+    with monkeypatch.context() as patch:
+        patch.delattr("salsify.models.regression.robust._dense_sandwich")
+        fitted = poisson_reg().fit(formula, data, "w")
+        table, covariance = fitted.tidy(**robust), fitted.vcov(**robust)
+    monkeypatch.setattr("salsify.design.design.MANY_LEVELS", 10**9)
+    assert_frame_equal(table, fitted.tidy(**robust), rtol=1e-7)
+    assert_allclose(covariance, fitted.vcov(**robust), atol=1e-10)
+
+
 @settings(max_examples=12)
 @given(
     terms=st.lists(st.sampled_from(["x", "size", "region", "year", "other", "year:region", "I(2 * x)"]), unique=True),

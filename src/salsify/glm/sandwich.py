@@ -15,11 +15,18 @@ LEVERAGE_POWERS = {"HC2": 0.5, "HC3": 1.0}
 
 def meat_of_rows(influence: Influence, type: str) -> Floats:
     """`sandwich::meatHC`."""
-    design, scores, root = influence.design, influence.scores, influence.root
+    design, scores, root = influence.design, corrected_scores(influence, type), influence.root
+    return np.asarray(
+        root @ np.block([[design.gram(first * second) for second in scores] for first in scores]) @ root.T
+    )
+
+
+def corrected_scores(influence: Influence, type: str) -> Floats:
+    """Each row's score, raised by as much as fitting is expected to have shrunk it."""
     if type in LEVERAGE_POWERS:
-        scores = scores / np.where(influence.leverage < 1, 1 - influence.leverage, np.nan) ** LEVERAGE_POWERS[type]
-    meat = root @ np.block([[design.gram(first * second) for second in scores] for first in scores]) @ root.T
-    return np.asarray(meat * (_over_residual_df(design.n_rows, influence) if type == "HC1" else 1))
+        rest = np.where(influence.leverage < 1, 1 - influence.leverage, np.nan)
+        return np.asarray(influence.scores / rest ** LEVERAGE_POWERS[type])
+    return influence.scores * (_over_residual_df(influence.design.n_rows, influence) ** 0.5 if type == "HC1" else 1)
 
 
 def meat_of_clusters(influence: Influence, type: str, groups: Ints) -> Floats:
@@ -31,8 +38,12 @@ def meat_of_clusters(influence: Influence, type: str, groups: Ints) -> Floats:
         return np.asarray(sums.T @ sums)
     by_predictor = [influence.design.sums_by(groups, n_groups, scores) for scores in influence.scores]
     sums = (influence.root @ np.concatenate(by_predictor)).T
-    correction = _over_residual_df(len(groups) - 1, influence) if type == "HC1" else 1
-    return np.asarray(sums.T @ sums * (n_groups / (n_groups - 1) * correction))
+    return np.asarray(sums.T @ sums * cluster_correction(influence, type, n_groups))
+
+
+def cluster_correction(influence: Influence, type: str, n_groups: int) -> float:
+    correction = _over_residual_df(influence.design.n_rows - 1, influence) if type == "HC1" else 1
+    return n_groups / (n_groups - 1) * correction
 
 
 def _over_residual_df(count: int, influence: Influence) -> float:

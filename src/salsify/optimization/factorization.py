@@ -57,7 +57,6 @@ class Root:
 
     def covariance(self) -> Floats:
         size = len(self.own)
-        require_square(size)
         if np.isnan(self.own).any():
             return np.full((size, size), np.nan)
         matrix = self.dense.T @ self.dense

@@ -18,6 +18,7 @@ from salsify.formula.encoder import Encoder
 from salsify.glm.covariance import InverseInformation
 from salsify.glm.influence import row_variances
 from salsify.glm.problem import Descent
+from salsify.glm.sparse_sandwich import SparseSandwich
 from salsify.inference.coefficients import Covariance, CovarianceMatrix
 from salsify.inference.forest import forest_plot, terms_to_draw
 from salsify.inference.terms import TermScope
@@ -36,7 +37,7 @@ from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.revisit import Revisit
 from salsify.models.regression.robust import robust_covariance
 from salsify.models.regression.statistics import Statistics
-from salsify.optimization.factorization import Root
+from salsify.optimization.factorization import Root, require_square
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -58,7 +59,7 @@ class GlmEstimate(LinearEstimate):
     dependencies: Floats
     statistics: Statistics
     descent: Descent | None = None
-    sandwich: Floats | None = None
+    sandwich: Floats | SparseSandwich | None = None
 
     @property
     def prediction_types(self) -> tuple[str, ...]:
@@ -85,14 +86,15 @@ class GlmEstimate(LinearEstimate):
     @property
     def reported_covariance(self) -> Covariance:
         """The covariance behind `tidy`: the robust one, if that was asked for."""
-        return self._root if self.sandwich is None else CovarianceMatrix(self.sandwich)
+        return CovarianceMatrix(self.sandwich) if isinstance(self.sandwich, np.ndarray) else self.sandwich or self._root
 
     def std_errors(self) -> Floats:
         errors = np.full(self.coefficients.shape, np.nan)
         if self.sandwich is None:
             errors[self._estimable] = self._root.std_errors()
         else:
-            errors[self._estimable] = np.sqrt(np.where(self.sandwich >= 0, self.sandwich, np.nan).diagonal())
+            variances = self.sandwich.diagonal()
+            errors[self._estimable] = np.sqrt(np.where(variances >= 0, variances, np.nan))
         return errors
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
@@ -133,7 +135,10 @@ class GlmEstimate(LinearEstimate):
 
     def vcov(self) -> pd.DataFrame:
         estimable = self._estimable.ravel()
-        known = self._root.covariance() if self.sandwich is None else self.sandwich
+        require_square(len(estimable))
+        known = (
+            self._root.covariance() if self.sandwich is None else self.reported_covariance.of(np.eye(estimable.sum()))
+        )
         covariance = np.full((len(estimable), len(estimable)), np.nan)
         covariance[np.ix_(estimable, estimable)] = known
         return pd.DataFrame(covariance, index=self.labels(), columns=self.labels())

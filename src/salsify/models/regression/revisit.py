@@ -13,7 +13,6 @@ from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
 from salsify.core.threads import threads_if_large
 from salsify.design.design import Design
-from salsify.formula.assembly import column_names
 from salsify.glm.basis import Basis
 from salsify.glm.families import family_of
 from salsify.glm.influence import Influence
@@ -96,12 +95,6 @@ class Revisit:
             return np.asarray(plain if design.weights is None else plain * np.sqrt(design.weights))
 
         return quantiles_by_row(self.prepared.design, residuals, np.linspace(0, 1, 5))
-
-    def term_columns(self) -> dict[tuple[int, ...], Ints]:
-        """Each of the formula's terms, in order, with its columns."""
-        encoder = self.prepared.encoder
-        ends = np.cumsum([encoder.terms.intercept, *(len(column_names(term)) for term in encoder.parts)], dtype=np.intp)
-        return {term: np.arange(ends[place], ends[place + 1]) for place, term in enumerate(encoder.terms.terms)}
 
     def profile(self, level: float, std_errors: Floats, wanted: Ints) -> Floats:
         """The low and high bounds of every coefficient, which are missing for those that are not `wanted`."""
