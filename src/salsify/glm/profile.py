@@ -13,8 +13,7 @@ from attrs import define, field, frozen
 from scipy.special import ndtri, stdtrit
 
 from salsify.core.arrays import Floats
-from salsify.glm.likelihood import Likelihood
-from salsify.glm.restricted import fit_together, step_under
+from salsify.glm.restricted import Restrictable, fit_together, step_under
 from salsify.optimization.factorization import Factorization, factorize, shifted
 from salsify.optimization.newton import ROUNDING, iterate
 from salsify.optimization.point import Point
@@ -34,7 +33,7 @@ FARTHEST = 100
 class Profile:
     """The profile of `direction @ coef`, about the `best` point, whose information has the factors `factor`."""
 
-    likelihood: Likelihood
+    likelihood: Restrictable
     best: Point
     factor: Factorization
     direction: Floats

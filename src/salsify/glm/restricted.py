@@ -6,6 +6,7 @@ the secant rule of Barzilai and Borwein, `t d'g / d'(g - g₊)` after a step `t 
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from salsify.core.arrays import Array, Floats, Ints
 from salsify.glm.likelihood import Likelihood
 from salsify.optimization.bordered import Bordered
 from salsify.optimization.factorization import Factorization, factorize
+from salsify.optimization.point import Point
 
 # A fit that needs more sweeps than this is far from the optimum, and is left for Newton's method.
 MAX_SWEEPS = 25
@@ -20,8 +22,21 @@ MAX_SWEEPS = 25
 MAX_STRETCH = 100
 
 
+class Restrictable(Protocol):
+    """What restricted fits and profiles need of a `Likelihood`. Other models' likelihoods can have it too."""
+
+    @property
+    def unit(self) -> float: ...
+
+    def rounding(self, deviance: float) -> float: ...
+
+    def at(self, coef: Floats) -> Point: ...
+
+    def at_each(self, coefs: Floats) -> tuple[Floats, Floats]: ...
+
+
 def fit_together(
-    likelihood: Likelihood, starts: Floats, steps: Sequence[Callable[[Floats], Floats]], close_enough: float
+    likelihood: Restrictable, starts: Floats, steps: Sequence[Callable[[Floats], Floats]], close_enough: float
 ) -> tuple[Floats, Floats]:
     """The coefficients and deviance of each fit, for a family with one linear predictor.
 

@@ -28,6 +28,8 @@ ROUNDING = 1e-12
 MAX_HALVINGS = 60
 # In a modified step, curvatures below this share of the largest are raised to it.
 LEAST_CURVATURE = 1e-10
+# A cautious step moves no coefficient further than this, or than half the largest of them.
+LONGEST_STEP = 1.0
 
 
 def newton_step(point: Point) -> Array | None:
@@ -97,7 +99,21 @@ def _descend(objective: Objective, point: Point, step: Array, slack: float) -> P
     return halve(objective, point.coef, step, lambda candidate: candidate.deviance < point.deviance + slack)
 
 
-def maximize(objective: Objective, start: Array | Point, *, max_iter: int = 100) -> Solution:
+def cautious_step(point: Point) -> Array | None:
+    """`uphill_step`, cut short where it could leap past a maximum onto a plateau that is higher than the point."""
+    if (step := uphill_step(point)) is None:
+        return None
+    longest = max(LONGEST_STEP, float(abs(point.coef).max()) / 2)
+    return step * (longest / max(float(abs(step).max()), longest))
+
+
+def maximize(
+    objective: Objective,
+    start: Array | Point,
+    *,
+    max_iter: int = 100,
+    direction: Callable[[Point], Array | None] = uphill_step,
+) -> Solution:
     """Maximise a log-likelihood, which need not be concave, from some coefficients or a point.
 
     The coefficients should be scaled so that a change of one is large, as they are in a `Basis`. With an objective
@@ -108,7 +124,7 @@ def maximize(objective: Objective, start: Array | Point, *, max_iter: int = 100)
         return point.solution("not converged", 0)
     if not len(point.score):
         return point.solution("converged", 0)
-    steps = iterate(objective, point, direction=uphill_step)
+    steps = iterate(objective, point, direction=direction)
     for iteration, (point, step) in enumerate(steps):
         if step is None:
             break

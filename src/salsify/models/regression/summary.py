@@ -12,6 +12,7 @@ from salsify.core.printing import text_table
 from salsify.glm.problem import Glm
 from salsify.inference.printing import aligned_numbers, coefficient_text, p_value_text
 from salsify.models.outcomes.base import Outcome
+from salsify.models.outcomes.classes import ClassOutcome
 from salsify.models.outcomes.numbers import NumericOutcome
 from salsify.models.outcomes.trials import CountOutcome
 from salsify.models.regression.statistics import Statistics
@@ -85,6 +86,8 @@ def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Stat
     if problem.distribution.has_theta:
         error = "NA" if math.isnan(statistics.theta_error) else f"{statistics.theta_error:.4g}"
         fit.append(f"Theta: {problem.theta:.4g},  Std. Err.: {error}")
+    if is_multinomial and isinstance(outcome, ClassOutcome) and outcome.ordered:
+        fit.append(f"The classes of {outcome.name} are ordered, which this model ignores. See ordinal_reg().")
     return paragraphs(
         [family_line(problem)],
         _coefficients(table, outcome, problem.link, "t" if problem.has_dispersion else "z"),

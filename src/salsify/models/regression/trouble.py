@@ -63,10 +63,12 @@ def warn_of_status(
             ConvergenceWarning,
         )
     if estimate.status == "separated":
+        is_binomial = problem.distribution.support == "shares"
+        firth = ' Or use Firth\'s correction, whose estimates are finite: set_engine("torch", firth=True).'
         warn(
             f"There is separation: some rows of {outcome} are predicted perfectly, so the likelihood has no maximum "
             f"to converge to. The estimates of {listing(runaway, quote=False) or 'some terms'} mean little. Pool rare "
-            "levels, or drop the terms that separate.",
+            f"levels, or drop the terms that separate.{firth if problem.link == 'logit' and is_binomial else ''}",
             SeparationWarning,
         )
     if estimate.status == "at the edge":
