@@ -60,27 +60,36 @@ class LinearEstimate(Estimate, ABC):
         """The interval `eta ± margin`, as one of the mean or of each class's probability."""
         if not self.outcome.levels:
             return dict(zip((".pred_lower", ".pred_upper"), mean_interval(self.problem, eta, margin), strict=True))
-        low, high = (class_probabilities(end, self.problem.link) for end in (eta - margin, eta + margin))
-        first, second = self.outcome.labels
-        return {
-            f".pred_lower_{first}": high[0],
-            f".pred_upper_{first}": low[0],
-            f".pred_lower_{second}": low[1],
-            f".pred_upper_{second}": high[1],
-        }
+        return class_intervals(self.outcome, self.problem.link, eta, margin)
 
     def check_estimable(self, design: Design, incomplete: Mask | None, dependencies: Floats) -> None:
-        """Warn of rows whose prediction depends on which of some aliased terms was dropped."""
-        if not len(dependencies):
-            return
-        # One arbitrary blend of the dependencies is zero only where all of them are.
-        blend = np.sqrt(np.arange(2, len(dependencies) + 2) + math.pi) @ dependencies
-        doubtful = np.zeros(design.n_rows, dtype=bool)
-        for rows, block in design.blocks():
-            doubtful[rows] = np.abs(block.dot(blend[None])[0]) > ESTIMABLE * block.magnitude(blend) + NEAR_ZERO
-        if count := int((doubtful if incomplete is None else doubtful & ~incomplete).sum()):
-            aliased = [self.terms[column] for column in np.flatnonzero(np.isnan(self.coefficients[0]))]
-            warn(
-                f"The training data does not determine the prediction of {counted(count, 'row')}, which depends on "
-                f"the aliased {listing(aliased, quote=False, last='or')}. As in R, aliased terms count as zero."
-            )
+        check_estimable(design, incomplete, self.coefficients[0], dependencies)
+
+
+def class_intervals(outcome: Outcome, link: str, eta: Floats, margin: Floats) -> dict[str, Floats]:
+    """The interval `eta ± margin`, as one of each of two classes' probabilities."""
+    low, high = (class_probabilities(end, link) for end in (eta - margin, eta + margin))
+    first, second = outcome.labels
+    return {
+        f".pred_lower_{first}": high[0],
+        f".pred_upper_{first}": low[0],
+        f".pred_lower_{second}": low[1],
+        f".pred_upper_{second}": high[1],
+    }
+
+
+def check_estimable(design: Design, incomplete: Mask | None, coef: Floats, dependencies: Floats) -> None:
+    """Warn of rows whose prediction depends on which of some aliased terms was dropped."""
+    if not len(dependencies):
+        return
+    # One arbitrary blend of the dependencies is zero only where all of them are.
+    blend = np.sqrt(np.arange(2, len(dependencies) + 2) + math.pi) @ dependencies
+    doubtful = np.zeros(design.n_rows, dtype=bool)
+    for rows, block in design.blocks():
+        doubtful[rows] = np.abs(block.dot(blend[None])[0]) > ESTIMABLE * block.magnitude(blend) + NEAR_ZERO
+    if count := int((doubtful if incomplete is None else doubtful & ~incomplete).sum()):
+        aliased = [design.names[column] for column in np.flatnonzero(np.isnan(coef))]
+        warn(
+            f"The training data does not determine the prediction of {counted(count, 'row')}, which depends on "
+            f"the aliased {listing(aliased, quote=False, last='or')}. As in R, aliased terms count as zero."
+        )
