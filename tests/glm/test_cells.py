@@ -14,8 +14,9 @@ def levels_only(n_rows=6000):
 
 @pytest.mark.parametrize("model", [logistic_reg, poisson_reg])
 @pytest.mark.parametrize(("formula", "weights"), [("y ~ a + b", None), ("y ~ 0 + a * b", "w")])
-def test_pooling_rows_by_their_levels_changes_no_table(model, formula, weights):
+def test_pooling_rows_by_their_levels_changes_no_table(newton_runs, model, formula, weights):
     ours, row_by_row = (model(engine=e).fit(formula, levels_only(), weights) for e in ("torch", "statsmodels"))
+    assert [likelihood.design.n_rows for likelihood in newton_runs] == [12 * 4]
     pd.testing.assert_frame_equal(ours.tidy(), row_by_row.tidy(), rtol=1e-6)
     pd.testing.assert_frame_equal(ours.glance(), row_by_row.glance(), rtol=1e-10)
 

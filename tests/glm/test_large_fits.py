@@ -25,11 +25,13 @@ def large():
     ("model", "formula", "family"),
     [(logistic_reg, "y ~ . - n", sm.families.Binomial), (poisson_reg, "n ~ . - y", sm.families.Poisson)],
 )
-def test_a_start_from_a_sample_ends_at_the_optimum(large, model, formula, family):
+def test_a_start_from_a_sample_ends_at_the_optimum(newton_runs, large, model, formula, family):
     expected = sm.GLM(large[formula[0]], model_matrix(formula, large), family()).fit(method="newton", tol=1e-12)
     assert_allclose(
         model().fit(formula, large).tidy()[["estimate", "std.error"]].T, [expected.params, expected.bse], 1e-7
     )
+    sample, whole = (likelihood.design.n_rows for likelihood in newton_runs)
+    assert 10 * sample < whole
 
 
 def test_a_large_multinomial_fit_agrees_with_sklearn(large):

@@ -9,7 +9,8 @@ from salsify.design.partwise import InParts
 from salsify.glm.families import Binomial, Poisson
 from salsify.glm.likelihood import Likelihood
 
-FEWEST_ROWS = 5_000
+# Pooling costs about a sweep. That is repaid from this many rows on, if it leaves at most this share of them.
+FEWEST_ROWS, MOST_LEFT = 5_000, 0.7
 
 
 def pooled(likelihood: Likelihood) -> Likelihood | None:
@@ -31,7 +32,7 @@ def pooled(likelihood: Likelihood) -> Likelihood | None:
     weights = xp.ones_like(y) if design.weights is None else design.weights
     totals, sums = (index_add(values[None], cells, n_cells)[0] for values in (weights, weights * y))
     (occupied,) = xp.nonzero(totals)
-    if len(occupied) > 0.7 * design.n_rows:
+    if len(occupied) > MOST_LEFT * design.n_rows:
         return None
     factors, rest = [], occupied
     for term in reversed(design.factors):

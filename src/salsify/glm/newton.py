@@ -16,11 +16,13 @@ from salsify.glm.likelihood import Likelihood
 from salsify.glm.scoring import finish, solve_by_scoring
 from salsify.glm.steps import has_stalled, separated_at
 from salsify.optimization.factorization import dense_matrix, factorize
-from salsify.optimization.newton import NEGLIGIBLE_FALL, TOLERANCE, iterate
+from salsify.optimization.newton import MAX_ITERATIONS, NEGLIGIBLE_FALL, TOLERANCE, iterate
 from salsify.optimization.point import Solution
 
 # Where no optimum exists, every step moves some linear predictor by about 1. No step near an optimum does.
 RUNAWAY = 0.4
+# A linear predictor that moves by less than this is left where it was, but for rounding.
+UNMOVED = 1e-9
 # The moves of the linear predictors take a sweep to find, so they wait until a step promises less than this.
 SMALL_FALL = 1e-6
 # A move this small that promises no less than the one before it is made of rounding error.
@@ -41,7 +43,7 @@ SAMPLE_RUN = 16
 MANY_ROWS, DIGITS_AT_RISK = 50_000, 1e-3
 
 
-def solve(likelihood: Likelihood, *, max_iter: int = 100) -> Solution:
+def solve(likelihood: Likelihood, *, max_iter: int = MAX_ITERATIONS) -> Solution:
     """Maximise the likelihood. Where separation leaves it with no maximum, stop where R's glm would."""
     if isinstance(likelihood.family, Gaussian):
         products = likelihood.design.cross_products
@@ -120,7 +122,7 @@ def largest_move(design: Design, step: Array) -> float:
 def _harmless(likelihood: Likelihood, coef: Array, step: Array) -> bool:
     """Whether the step takes every row towards its outcome or leaves it be, so that it could go on for ever."""
     residual = likelihood.family.terms(likelihood.outcome, likelihood.linear_predictor(coef)).residual
-    return float((namespace(step).sign(residual) * likelihood.design.dot(step)).min()) > -1e-9
+    return float((namespace(step).sign(residual) * likelihood.design.dot(step)).min()) > -UNMOVED
 
 
 def sample_of(design: Design, n_parameters: int) -> Design | None:

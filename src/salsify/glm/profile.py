@@ -15,18 +15,19 @@ from scipy.special import ndtri, stdtrit
 from salsify.core.arrays import Floats
 from salsify.glm.restricted import Restrictable, fit_together, step_under
 from salsify.optimization.factorization import Factorization, factorize, shifted
-from salsify.optimization.newton import ROUNDING, iterate
+from salsify.optimization.newton import MAX_ITERATIONS, ROUNDING, iterate
 from salsify.optimization.point import Point
 
 # R takes up to nine steps each way, and would take five to reach its goal if the likelihood were quadratic.
 MAX_STEPS, EXPECTED_STEPS = 9, 5
 # Interpolation is far off where a step rises this many times as much as a quadratic likelihood's would.
 MAX_RISE = 4
-MAX_ITERATIONS = 100
 # A constrained fit ends when a step promises less than this, which moves a bound by as many standard errors.
 CLOSE_ENOUGH = 1e-7
 # A profile that is still below the cutoff this many times the largest working coefficient away stays below it.
 FARTHEST = 100
+# A bound is found to this share of its distance. The profile there is then well within the second share of the cutoff.
+PRECISION, ON_THE_CUTOFF = 1e-8, 1e-3
 
 
 @frozen(eq=False)
@@ -51,7 +52,7 @@ class Profile:
 
     @property
     def close_enough(self) -> float:
-        return CLOSE_ENOUGH * max(min(self.likelihood.unit, self.dispersion), self.dispersion / 100)
+        return CLOSE_ENOUGH * self.dispersion
 
     def root(self, deviance: float) -> float:
         """The square root of the rise in scaled deviance."""
@@ -83,9 +84,9 @@ class Profile:
             if far > FARTHEST * unit * (1 + np.abs(self.best.coef).max()):
                 return math.nan
             near, far = far, 2 * far
-        distance = brentq(excess, near, far, xtol=1e-8 * far)
+        distance = brentq(excess, near, far, xtol=PRECISION * far)
         # Brent's method also closes in on the jump where the means leave the family's range, which is no bound.
-        return self.estimate + sign * distance if abs(excess(distance)) < 1e-3 * cutoff else math.nan
+        return self.estimate + sign * distance if abs(excess(distance)) < ON_THE_CUTOFF * cutoff else math.nan
 
     def fit_from(self, known: Floats, guess: Floats) -> tuple[Floats, float]:
         """The constrained fit at a guess. If that leaves the family's range, it is reached from `known` by degrees."""

@@ -22,6 +22,13 @@ from salsify.optimization.point import Point, Solution, Status
 TOLERANCE = 1e-8
 # R's glm allows this many steps of scoring.
 SCORING_STEPS = 25
+# Steps of scoring shrink to stop short of a forbidden mean, so it is looked for this many times further along them.
+FAR_ALONG = 1000
+# Outcomes are drawn towards their mean by each of these shares in turn, and then not at all.
+PULLS = tuple(10.0**-digits for digits in range(1, 9))
+STEPS_FOR_A_PULL, STEPS_WITH_NO_PULL = 30, 10
+# The least pull costs about this much deviance, so a fit that is worse by no more is as good.
+COST_OF_PULL = 1e-6
 
 
 def solve_by_scoring(likelihood: Likelihood, max_iter: int) -> Solution:
@@ -72,8 +79,7 @@ def finish(likelihood: Likelihood, coef: Array, max_iter: int) -> Solution:
             break
         if iteration == max_iter:
             break
-        # Steps of scoring shrink to stop short of a forbidden mean, so it lies much further along them.
-        beyond = point.coef + step * (2 if is_newton else 1000)
+        beyond = point.coef + step * (2 if is_newton else FAR_ALONG)
         better, step = next(steps, (None, None))
         is_stuck = better is None or point.deviance - better.deviance < likelihood.rounding(point.deviance)
         if is_stuck and not math.isfinite(likelihood.at(beyond, information=False).deviance):
@@ -91,18 +97,19 @@ def _from_inside(likelihood: Likelihood, stuck: Solution) -> Solution:
     Outcomes that are drawn a little towards their mean keep the fit off every edge, so the pull is let go by degrees.
     """
     mean, coef = float(likelihood.outcome.mean()), flat_start(likelihood)
-    for digits in range(1, 9):
-        drawn_in = changed(likelihood.design, partial(_drawn_towards, mean, 10**digits))
-        coef = finish(evolve(likelihood, design=drawn_in), coef, 30).coef
-    if (inside := finish(likelihood, coef, 10)).status == "converged":
+    for pull in PULLS:
+        drawn_in = changed(likelihood.design, partial(_drawn_towards, mean, pull))
+        coef = finish(evolve(likelihood, design=drawn_in), coef, STEPS_FOR_A_PULL).coef
+    if (inside := finish(likelihood, coef, STEPS_WITH_NO_PULL)).status == "converged":
         return inside
     point = likelihood.at(coef)
-    return point.solution("at the edge", stuck.iterations) if point.deviance < stuck.deviance + 1e-6 else stuck
+    is_as_good = point.deviance < stuck.deviance + COST_OF_PULL
+    return point.solution("at the edge", stuck.iterations) if is_as_good else stuck
 
 
-def _drawn_towards(mean: float, divisor: float, design: Design) -> Design:
+def _drawn_towards(mean: float, pull: float, design: Design) -> Design:
     y: Array = design.outcome
-    return evolve(design, outcome=y + (mean - y) / divisor)
+    return evolve(design, outcome=y + (mean - y) * pull)
 
 
 def relative_size(likelihood: Likelihood, coef: Array, step: Array) -> float:

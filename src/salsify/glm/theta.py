@@ -16,8 +16,12 @@ from salsify.glm.newton import solve
 from salsify.glm.problem import Glm
 from salsify.glm.scoring import finish
 from salsify.glm.structured import likelihood_of
+from salsify.optimization.newton import MAX_ITERATIONS, ROUNDING
 
 MAX_ROUNDS = 200
+# The turns end when theta changes by less than this share. Each search for it is exact to rounding.
+SETTLED = 1e-9
+LEAST_THETA = 1e-12
 # Past this many times the mean count, theta adds less to the variance than its score can resolve.
 AS_GOOD_AS_POISSON = 1e5
 
@@ -30,10 +34,10 @@ def with_theta(problem: Glm, design: Design) -> Glm:
     coef = solve(likelihood).coef if design.n_columns else np.zeros(likelihood.shape)
     for _ in range(MAX_ROUNDS):
         before, problem = problem, evolve(problem, theta=ThetaLikelihood.of(likelihood, coef).best(problem.theta))
-        if not coef.size or math.isinf(problem.theta) or math.isclose(problem.theta, before.theta, rel_tol=1e-9):
+        if not coef.size or math.isinf(problem.theta) or math.isclose(problem.theta, before.theta, rel_tol=SETTLED):
             break
         likelihood = likelihood_of(design, problem)
-        coef = finish(likelihood, coef, 100).coef
+        coef = finish(likelihood, coef, MAX_ITERATIONS).coef
     return problem
 
 
@@ -92,9 +96,9 @@ class ThetaLikelihood:
         limit = AS_GOOD_AS_POISSON * max(average(self.design.outcome, self.design.weights), 1)
         near = 1.0 if math.isinf(guess) else guess
         is_rising = self.score(near) > 0
-        while 1e-12 < near < limit:
+        while LEAST_THETA < near < limit:
             far = near * (2 if is_rising else 0.5)
             if (self.score(far) > 0) != is_rising:
-                return float(brentq(self.score, near, far, xtol=1e-300, rtol=1e-12))
+                return float(brentq(self.score, near, far, xtol=ROUNDING * near))
             near = far
         return math.inf if is_rising else near

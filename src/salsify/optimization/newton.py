@@ -16,6 +16,7 @@ from salsify.optimization.point import Objective, Point, Solution
 
 T = TypeVar("T")
 
+MAX_ITERATIONS = 100
 # Convergence is quadratic, so taking a last step of this size leaves an error near rounding.
 TOLERANCE = 1e-7
 # A step this small that promises no less than the one before it is made of rounding error.
@@ -111,7 +112,7 @@ def maximize(
     objective: Objective,
     start: Array | Point,
     *,
-    max_iter: int = 100,
+    max_iter: int = MAX_ITERATIONS,
     direction: Callable[[Point], Array | None] = uphill_step,
 ) -> Solution:
     """Maximise a log-likelihood, which need not be concave, from some coefficients or a point.

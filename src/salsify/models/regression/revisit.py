@@ -29,6 +29,8 @@ from salsify.optimization.factorization import factorize
 from salsify.optimization.point import Status
 from salsify.partitions.quantiles import quantiles_by_row
 
+# On the original columns the deviance comes out again to within these shares of itself and of the null deviance.
+SAME_DEVIANCE, SAME_NULL_DEVIANCE = 1e-6, 1e-9
 # Fits that are solved together share each sweep. More than this gain nothing, nor should they hold more numbers.
 MOST_TOGETHER, MOST_NUMBERS = 128, 2**25
 # A model with fewer columns is fitted until its scaled deviance is this near the least.
@@ -60,12 +62,11 @@ class Revisit:
         if design.names == estimate.terms and design.n_rows == statistics.n_rows:
             likelihood = Likelihood(design, family_of(estimate.problem))
             deviance = likelihood.at(np.nan_to_num(estimate.coefficients), information=False).deviance
-            size = statistics.deviance + 1e-3 * np.nan_to_num(statistics.null_deviance, posinf=0)
+            allowed = SAME_DEVIANCE * statistics.deviance + likelihood.rounding(statistics.deviance)
+            allowed += SAME_NULL_DEVIANCE * np.nan_to_num(statistics.null_deviance, posinf=0)
             # At the edge of a family's range, rounding alone can take a mean outside it.
             is_outside = estimate.status == "at the edge" and not np.isfinite(deviance)
-            if is_outside or abs(deviance - statistics.deviance) <= 1e-6 * size + likelihood.rounding(
-                statistics.deviance
-            ):
+            if is_outside or abs(deviance - statistics.deviance) <= allowed:
                 return cls(estimate.problem, estimate.coefficients, statistics, prepared, estimate.status)
         raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
 
