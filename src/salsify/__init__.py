@@ -79,6 +79,7 @@ from salsify.hyperparameters.catalogue import (
 from salsify.hyperparameters.grids import grid_random, grid_regular, grid_space_filling
 from salsify.hyperparameters.marks import tune
 from salsify.hyperparameters.parameters import Parameter, ParameterSet, parameters
+from salsify.interop.as_sklearn import as_sklearn
 from salsify.models.learners.classic import discrim_linear, discrim_quad, naive_Bayes, nearest_neighbor, null_model
 from salsify.models.learners.svm import svm_linear, svm_poly, svm_rbf
 from salsify.models.learners.trees import bag_tree, boost_tree, decision_tree, rand_forest
@@ -274,6 +275,7 @@ __all__ = [
     "all_outcomes",
     "all_predictors",
     "any_of",
+    "as_sklearn",
     "as_workflow_set",
     "autoplot",
     "average_precision",

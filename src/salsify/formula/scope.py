@@ -1,6 +1,8 @@
 """A formula, with the variables and functions of the caller's that it names."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from types import FrameType, ModuleType
 from typing import Any, Self
@@ -12,6 +14,18 @@ from salsify.core.errors import calling_frame
 from salsify.formula.nodes import Call, Name, Node, walk
 from salsify.formula.parser import Sides, parse_formula
 from salsify.formula.registry import FUNCTIONS
+
+_SEES_CALLERS = ContextVar("sees_callers", default=True)
+
+
+@contextmanager
+def without_callers() -> Iterator[None]:
+    """Keep formulas to the variables that they already hold, where another library and not the user is calling."""
+    token = _SEES_CALLERS.set(False)
+    try:
+        yield
+    finally:
+        _SEES_CALLERS.reset(token)
 
 
 @frozen(eq=False)
@@ -30,7 +44,7 @@ class Scope:
         parts = [part for node in nodes for part in walk(node)]
         names = {part.name for part in parts if isinstance(part, Name)} - {*columns, *self.values, "."}
         called = {part.function for part in parts if isinstance(part, Call)} - {*FUNCTIONS, *self.functions}
-        if not names and not called:
+        if not (names or called) or not _SEES_CALLERS.get():
             return self
         values, functions = dict(self.values), dict(self.functions)
         for namespace in _namespaces(calling_frame()[0]):

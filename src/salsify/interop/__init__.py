@@ -1,0 +1,1 @@
+"""Workflows and recipes as scikit-learn estimators."""
