@@ -53,6 +53,9 @@ def simulate(seed=0, n_rows=160):
 def case(request):
     name, engine, mode, outcome = request.param
     spec = getattr(salsify, name)(mode=mode, engine=engine, **ARGUMENTS[name])
+    if engine == "lightgbm":
+        # Its own defaults suit many more rows and rounds, and bins of several rows are counted off from zero.
+        spec = spec.set_args(learn_rate=0.3).set_engine(engine, min_data_in_bin=1)
     formula = f"{outcome} ~ x + z + group"
     return name, spec, formula, spec.fit(formula, simulate())
 
@@ -120,11 +123,11 @@ def test_refuses_what_it_cannot_do_and_says_what_it_does(case):
         spec.fit(formula + " + offset(z)", simulate())
     with pytest.raises(ArgumentError, match="no argument 'nonsense'"):
         spec.set_engine(spec.engine, nonsense=1).fit(formula, simulate())
-    for verb in ("tidy", "coef", "autoplot"):
+    for verb in ("tidy", "coef") if name == "decision_tree" else ("tidy", "coef", "autoplot"):
         with pytest.raises(ArgumentError, match=rf"(?s){verb}\(\) does not apply.*predict\(\)"):
             getattr(fitted, verb)()
     assert "160 rows" in fitted.summary()
-    if name != "naive_Bayes":
+    if name not in ("naive_Bayes", "mars"):
         assert type(fitted.extract_fit_engine()).__module__.startswith(spec.engine)
         assert spec.engine in spec.translate().splitlines()[-1]
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 import zipfile
 
@@ -36,7 +37,7 @@ def with_own_forest():
     return sf.recipe("y ~ x", data=TRAINING).pipe(step_forest).prep()
 
 
-@pytest.mark.parametrize("name", [name for name in EXAMPLES if "sklearn" in name or name == "step_impute_bag"])
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if "-sklearn-" in name or name == "step_impute_bag"])
 def test_our_own_models_are_saved_with_no_object_of_sklearns(name, path):
     sf.save_fit(example(name), path)
     assert set(zipfile.ZipFile(path).namelist()) == {"manifest.json", "objects.json", "arrays.safetensors"}
@@ -110,6 +111,18 @@ def test_a_wrong_node_index_in_a_booster_is_refused(field, value, path, rewrite)
         parts["0.xgboost.json"]["learner"]["gradient_booster"]["model"]["trees"][0][field][0] = value
 
     sf.save_fit(example(BOOSTER), path)
+    rewrite(change)
+    with pytest.raises(sf.StorageError, match="altered: a tree's node"):
+        sf.load_fit(path)
+
+
+@pytest.mark.parametrize(("field", "value"), [("left_child", 10**6), ("right_child", 0), ("split_feature", 99)])
+def test_a_wrong_node_index_in_lightgbms_text_is_refused(field, value, path, rewrite):
+    def change(parts):
+        text = re.sub(rf"\n{field}=\S+", f"\n{field}={value}", parts["0.lightgbm.txt"].decode(), count=1)
+        parts["0.lightgbm.txt"] = text.encode()
+
+    sf.save_fit(example("boost_tree-lightgbm-regression"), path)
     rewrite(change)
     with pytest.raises(sf.StorageError, match="altered: a tree's node"):
         sf.load_fit(path)

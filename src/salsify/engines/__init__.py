@@ -110,6 +110,29 @@ register_engine(
     supports={*_ANY_ROWS, "sample_size", "loss_reduction"},
 )
 register_engine(
+    "lightgbm",
+    problems.Boosting,
+    fit="salsify.engines.lightgbm.boosting:fit_boosting",
+    fit_many="salsify.engines.lightgbm.boosting:fit_many_boosting",
+    describe="salsify.engines.lightgbm.boosting:boosting_call",
+    supports={*_ANY_ROWS, "sample_size", "loss_reduction"},
+)
+register_engine(
+    "sklearn",
+    problems.Mars,
+    fit="salsify.engines.mars.fitting:fit_mars",
+    fit_many="salsify.engines.mars.fitting:fit_many_mars",
+    describe="salsify.engines.mars.fitting:mars_call",
+    supports={"case_weights"},
+)
+register_engine(
+    "sklearn",
+    problems.AnyEstimator,
+    fit="salsify.engines.sklearn.any_estimator:fit_estimator",
+    describe="salsify.engines.sklearn.any_estimator:estimator_call",
+    supports=problems.AnyEstimator.features,
+)
+register_engine(
     "sklearn",
     problems.Neighbors,
     fit="salsify.engines.sklearn.neighbors:fit_neighbors",

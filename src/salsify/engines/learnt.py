@@ -35,11 +35,12 @@ class Labels:
 
     Attributes:
         names: Each column's name.
-        levels: For each column that holds a factor's codes, the level of each code.
+        levels: For each column that holds a factor's codes, its levels.
         classes: The outcome's value for each class code.
         event: The code of the class that counts as the event.
         shifts: What was applied to the columns that were rescaled.
         target: What was applied to a numeric outcome.
+        ranks: For a factor whose levels were put in another order, the code of each.
     """
 
     names: tuple[str, ...]
@@ -48,6 +49,7 @@ class Labels:
     event: int = 0
     shifts: dict[int, Shift] = field(factory=dict)
     target: Shift = Shift()
+    ranks: dict[int, Floats] = field(factory=dict)
 
     @property
     def class_order(self) -> Ints:
@@ -60,7 +62,9 @@ class Labels:
 
     @property
     def named_levels(self) -> dict[str, tuple[Level, ...]]:
-        return {self.names[place]: levels for place, levels in self.levels.items()}
+        """For each factor, the level of each code."""
+        orders = {place: np.argsort(self.ranks.get(place, range(len(own)))) for place, own in self.levels.items()}
+        return {self.names[place]: tuple(self.levels[place][at] for at in order) for place, order in orders.items()}
 
     def centers_and_scales(self) -> tuple[Floats, Floats]:
         shifts = [self.shifts.get(place, Shift()) for place in range(len(self.names))]
@@ -92,6 +96,14 @@ class Learnt(ABC):
     def report(self) -> str:
         """What to print of the fit."""
         return ""
+
+    def printout(self, labels: Labels) -> str:
+        """The same, for a model that prints the names of columns or classes."""
+        return self.report()
+
+    def glance(self) -> dict[str, float]:
+        """The statistics of the whole fit, if it has any."""
+        return {}
 
 
 def once(design: Design, owner: object, compute: Callable[[], T]) -> T:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from attrs import field, frozen
 
 from salsify.core.arguments import (
@@ -15,10 +16,12 @@ from salsify.core.arguments import (
     is_number,
     refuse,
 )
-from salsify.core.random import Seed, check_seed
+from salsify.core.arrays import Ints
+from salsify.core.random import Seed, check_seed, settled_seed
 from salsify.data.labels import Level
 from salsify.engines.kernels import WEIGHT_FUNCTIONS
 
+IMPORTANCES = ("impurity", "permutation", "none")
 MAX_TREES = 100_000
 MAX_C_INT = 2**31 - 1
 
@@ -59,6 +62,7 @@ class Learning:
         classes: The outcome's own value for each class code.
         event: The code of the class that counts as the event.
         n_levels: For each column, the number of levels if it holds a factor's codes from 0, and otherwise 0.
+        levels: Those levels.
         ordered: The columns that hold the codes of an ordered factor.
         seed: An engine receives a whole number, or None if the model has no seed.
     """
@@ -68,6 +72,7 @@ class Learning:
     classes: tuple[Level, ...] = ()
     event: int = 0
     n_levels: tuple[int, ...] = ()
+    levels: tuple[tuple[Level, ...], ...] = field(default=(), repr=False)
     ordered: tuple[int, ...] = ()
     seed: Seed = field(default=None, metadata=checked(lambda _, seed: check_seed(seed)))
 
@@ -105,10 +110,14 @@ class Forest(Learning):
     mtry: int | None = field(default=None, metadata=SIZE)
     trees: int = field(default=500, metadata=N_TREES)
     min_n: int | None = field(default=None, metadata=SIZE)
+    importance: str = field(default="impurity", metadata=checked(partial(check_choice, choices=IMPORTANCES)))
 
 
 @frozen(kw_only=True)
 class Boosting(Learning):
+    """The defaults are xgboost's. An engine that has others keeps only the arguments that the user has `chosen`."""
+
+    chosen: frozenset[str] = frozenset()
     mtry: int | None = field(default=None, metadata=SIZE)
     trees: int = field(default=15, metadata=N_TREES)
     min_n: int = field(default=1, metadata=SIZE)
@@ -118,6 +127,14 @@ class Boosting(Learning):
     sample_size: float = field(default=1.0, metadata=checked(_check_sample))
     stop_iter: int | None = field(default=None, metadata=SIZE)
     validation: float = field(default=0.0, metadata=checked(_check_held_out))
+
+    def validation_rows(self, n_rows: int) -> tuple[Ints | slice, Ints | slice]:
+        """The rows whose loss decides when to stop, and those to fit."""
+        if not self.validation:
+            return slice(None), slice(None)
+        order = np.random.default_rng(settled_seed(self.seed)).permutation(n_rows)
+        watched, fitted = np.split(order, [max(int(self.validation * n_rows), 1)])
+        return watched, fitted
 
 
 @frozen(kw_only=True)
@@ -159,3 +176,28 @@ class Discriminant(Learning):
 @frozen(kw_only=True)
 class Baseline(Learning):
     """The mean, or the share of each class."""
+
+
+@frozen(kw_only=True)
+class Mars(Learning):
+    num_terms: int | None = field(default=None, metadata=SIZE)
+    prod_degree: int = field(default=1, metadata=SIZE)
+    prune_method: str = field(default="backward", metadata=checked(partial(check_choice, choices=("backward", "none"))))
+
+
+@frozen(kw_only=True)
+class AnyEstimator(Learning):
+    """Whatever an unfitted `estimator` with scikit-learn's interface learns."""
+
+    estimator: Any
+
+    def features(self) -> set[str]:
+        """What an engine can do with it beyond a plain fit."""
+        from sklearn.utils import get_tags
+        from sklearn.utils.validation import has_fit_parameter
+
+        weights, gaps = (
+            has_fit_parameter(self.estimator, "sample_weight"),
+            get_tags(self.estimator).input_tags.allow_nan,
+        )
+        return {feature for feature, is_able in {"case_weights": weights, "missing": gaps}.items() if is_able}

@@ -14,12 +14,13 @@ _MODULES = {
     "sklearn": "salsify.storage.estimators",
     "torch": "salsify.storage.tensors",
     "xgboost": "salsify.storage.boosters",
+    "lightgbm": "salsify.storage.lightgbm_text",
     "python": "salsify.storage.values",
     "numpy": "salsify.storage.arrays",
     "pandas": "salsify.storage.frames",
     "salsify": "salsify.storage.registered",
 }
-_ON_DEMAND = ("sklearn", "torch", "xgboost")
+_ON_DEMAND = ("sklearn", "torch", "xgboost", "lightgbm")
 
 
 @frozen

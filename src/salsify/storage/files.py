@@ -147,4 +147,6 @@ def _versions(writer: Writer) -> dict[str, str]:
     versions = {"python": platform.python_version()}
     versions |= {name: _version(name) for name in ("salsify", "numpy", "pandas", "scipy", "safetensors")}
     versions |= {name: _version(name) for name in ("scikit-learn", "skops") if "sklearn" in used}
-    return versions | {name: str(import_module(name).__version__) for name in ("torch", "xgboost") if name in used}
+    return versions | {
+        name: str(import_module(name).__version__) for name in ("torch", "xgboost", "lightgbm") if name in used
+    }

@@ -1,10 +1,11 @@
 """A fitted tree or forest: scikit-learn's arrays in ours, and back."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -17,12 +18,19 @@ from salsify.engines.matrices import columns_of
 from salsify.engines.moments import Shift
 from salsify.engines.sklearn.estimator import blank, restore
 from salsify.engines.trees.arrays import NONE, TreeArrays
+from salsify.engines.trees.printing import TreeNode, nodes_of, tree_text
 from salsify.engines.trees.pruning import prune
 
 # What scikit-learn gives a leaf for its column and its threshold.
 UNDEFINED = -2
 
 _STATISTICS = ("impurity", "n_node_samples", "weighted_n_node_samples")
+_OUT_OF_BAG = {
+    "oob.mse": "Out-of-bag mean squared error",
+    "oob.r.squared": "Out-of-bag R squared",
+    "oob.brier": "Out-of-bag Brier score",
+    "oob.accuracy": "Out-of-bag accuracy",
+}
 _FOR_EACH_ROW = ("oob_prediction_", "oob_decision_function_", "_sample_weight")
 _OF_THE_BOOTSTRAP = ("oob_score_", "_n_samples", "_n_samples_bootstrap", *_FOR_EACH_ROW)
 
@@ -41,12 +49,18 @@ class FittedTrees(Learnt):
         parameters: The estimator's arguments. A single tree has no "n_estimators".
         seeds: Each tree's own, which drew its sample.
         bootstrap: A forest's attributes that speak of its samples, such as `oob_score_`.
+        out_of_bag: A forest's errors on the rows that each tree was not grown on.
+        measure: The kind of importance that it reports.
+        by_permutation: That importance, if it is by permutation.
     """
 
     trees: TreeArrays
     parameters: dict[str, Any]
     seeds: tuple[int, ...]
     bootstrap: dict[str, Any]
+    out_of_bag: dict[str, float] = field(factory=dict)
+    measure: str = "impurity"
+    by_permutation: Floats | None = None
 
     @classmethod
     def of(cls, model: Any, parameters: dict[str, Any]) -> Self:
@@ -79,23 +93,30 @@ class FittedTrees(Learnt):
         trees = evolve(self.trees, values=shift.undo(self.trees.values), statistics=statistics)
         return evolve(self, trees=trees, bootstrap=bootstrap)
 
-    def pruned(self, cost_complexity: float) -> Self:
-        """A node's error is its sum of squares, or its weight outside its largest class."""
+    def errors(self) -> Floats:
+        """Each node's sum of squares, or its weight outside its largest class."""
         values, statistics = self.trees.values, self.trees.statistics
         share = np.maximum(statistics["impurity"], 0) if values.shape[1] == 1 else 1 - values.max(axis=1)
-        return evolve(self, trees=prune(self.trees, share * statistics["weighted_n_node_samples"], cost_complexity))
+        return np.asarray(share * statistics["weighted_n_node_samples"])
+
+    def pruned(self, cost_complexity: float) -> Self:
+        return evolve(self, trees=prune(self.trees, self.errors(), cost_complexity))
 
     def first(self, n_trees: int) -> Self:
         parameters = self.parameters | {"n_estimators": n_trees}
-        return evolve(self, trees=self.trees.first(n_trees), parameters=parameters, seeds=self.seeds[:n_trees])
+        out_of_bag = self.out_of_bag if n_trees == len(self.seeds) else {}
+        trees, seeds = self.trees.first(n_trees), self.seeds[:n_trees]
+        return evolve(self, trees=trees, parameters=parameters, seeds=seeds, out_of_bag=out_of_bag)
 
     def predict(self, design: Design) -> Answer:
         n_outputs = self.trees.values.shape[1]
         means = self.trees.totals(columns_of(design), n_outputs) / len(self.trees.roots)
         return Answer(means if n_outputs > 1 else means[:, 0])
 
-    def importance(self) -> Floats:
+    def importance(self) -> Floats | None:
         """The fall in the sum of squares, or in Gini impurity times rows, at a column's splits in the average tree."""
+        if self.measure != "impurity":
+            return self.by_permutation
         trees, splits = self.trees, self.trees.is_split
         impurity = trees.statistics["impurity"] * trees.statistics["weighted_n_node_samples"]
         falls = impurity[splits] - impurity[trees.children[splits]].sum(axis=1)
@@ -105,6 +126,21 @@ class FittedTrees(Learnt):
         n_trees = len(self.trees.roots)
         leaves = f"{np.count_nonzero(~self.trees.is_split) / n_trees:,.0f}{' on average' if n_trees > 1 else ''}"
         return f"{counted(n_trees, 'tree')}. Leaves: {leaves}. Depth: {len(self.trees.layers())}"
+
+    def printout(self, labels: Labels) -> str:
+        lines = [self.report(), *(f"{_OUT_OF_BAG[name]}: {value:.4g}" for name, value in self.out_of_bag.items())]
+        if nodes := self.tree_nodes(labels):
+            lines += ["", tree_text(nodes, len(self.trees.column), labels)]
+        return "\n".join(lines)
+
+    def glance(self) -> dict[str, float]:
+        return self.out_of_bag
+
+    def tree_nodes(self, labels: Labels) -> Iterator[TreeNode] | None:
+        if "n_estimators" in self.parameters:
+            return None
+        fit = self.before_shift(labels.target)
+        return nodes_of(fit.trees.before_shifts(labels.shifts), fit.errors(), labels)
 
     def without_rows(self) -> Self:
         return evolve(self, bootstrap={name: v for name, v in self.bootstrap.items() if name not in _FOR_EACH_ROW})

@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC, SVR
 
 from salsify.core.errors import ConvergenceWarning, warn
+from salsify.core.random import Seed
 from salsify.design.design import Design
 from salsify.engines.learnt import Learnt
 from salsify.engines.matrices import columns_of, stacked
@@ -40,17 +41,17 @@ def fit_svm(design: Design, problem: Svm, **given: Any) -> Learnt:
     call = svm_call(problem, **given)
     model = call.make(problem)
     if problem.is_classification:
-        model = CalibratedClassifierCV(model, cv=_folds(design, problem), ensemble=False)
+        model = CalibratedClassifierCV(model, cv=calibration_folds(design, problem.seed), ensemble=False)
     call.fit(model, stacked(columns_of(design), "C"), design)
     if (model.calibrated_classifiers_[0].estimator if problem.is_classification else model).fit_status_:
         warn("The sklearn engine stopped before the SVM had converged. Raise max_iter.", ConvergenceWarning)
     return FittedSvm.of(model, call.parameters)
 
 
-def _folds(design: Design, problem: Svm) -> list[Any]:
+def calibration_folds(design: Design, seed: Seed) -> list[Any]:
     """A class of one row cannot be held out, so then the calibration is on the training rows."""
     classes = np.asarray(design.outcome, dtype=np.intp)
     count = min(CALIBRATION_FOLDS, int(np.bincount(classes).min()))
     if count < 2:
         return [(np.arange(len(classes)),) * 2]
-    return list(StratifiedKFold(count, shuffle=True, random_state=problem.seed).split(classes, classes))
+    return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(classes, classes))

@@ -1,5 +1,6 @@
 """Decision trees, bagged trees and random forests with scikit-learn."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,9 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from salsify.core.arguments import is_number
+from salsify.core.arrays import Ints
+from salsify.core.errors import ArgumentError
+from salsify.core.random import settled_seed
 from salsify.design.design import Design
 from salsify.engines.learnt import fit_largest
 from salsify.engines.matrices import columns_of, stacked
@@ -16,14 +20,15 @@ from salsify.engines.moments import Shift
 from salsify.engines.problems import Bagging, Cart, Forest, Learning
 from salsify.engines.sklearn.estimator import EstimatorCall
 from salsify.engines.sklearn.fitted_trees import FittedTrees, impurity_unit
+from salsify.engines.trees.out_of_bag import out_of_bag_statistics, permutation_importance
 from salsify.engines.trees.precision import Spacing, double_thresholds, outcome_shift, tied_share
 
 _OF_A_TREE = {"max_depth": "tree_depth", "min_samples_split": "min_n", "ccp_alpha": "cost_complexity"}
 _OF_A_FOREST = {"n_estimators": "trees", "max_features": "mtry", "min_samples_split": "min_n"}
 
 
-def _grown(call: EstimatorCall, design: Design, problem: Learning) -> FittedTrees:
-    """The library works in single precision. The trees that come back are on the design's own values."""
+def _grown(call: EstimatorCall, design: Design, problem: Learning) -> tuple[FittedTrees, Any]:
+    """The trees on the design's own values, and the library's model, which worked in single precision."""
     columns, spacings, parameters = columns_of(design), {}, call.parameters
     for place, column in enumerate(columns):
         if not problem.n_levels[place] and tied_share(column):
@@ -42,7 +47,7 @@ def _grown(call: EstimatorCall, design: Design, problem: Learning) -> FittedTree
     for place, spacing in spacings.items():
         nodes = np.flatnonzero(trees.column == place)
         threshold[nodes] = spacing.thresholds(trees.threshold[nodes], on_cut_goes_left=goes_left)
-    return evolve(fit, trees=evolve(trees, threshold=threshold))
+    return evolve(fit, trees=evolve(trees, threshold=threshold)), model
 
 
 def _in_working_units(parameters: dict[str, Any], shift: Shift) -> dict[str, Any]:
@@ -76,7 +81,7 @@ def fit_many_cart(design: Design, problems: Sequence[Cart], **given: Any) -> lis
     return fit_largest(
         problems,
         "cost_complexity",
-        lambda problem: _grown(cart_call(problem, **given), design, problem),
+        lambda problem: _grown(cart_call(problem, **given), design, problem)[0],
         lambda grown, problem: grown.pruned(problem.cost_complexity),
     )
 
@@ -97,7 +102,7 @@ def bagging_call(problem: Bagging, **given: Any) -> EstimatorCall:
 
 
 def fit_bagging(design: Design, problem: Bagging, **given: Any) -> FittedTrees:
-    return _grown(bagging_call(problem, **given), design, problem).pruned(problem.cost_complexity)
+    return _grown(bagging_call(problem, **given), design, problem)[0].pruned(problem.cost_complexity)
 
 
 def forest_call(problem: Forest, **given: Any) -> EstimatorCall:
@@ -106,12 +111,31 @@ def forest_call(problem: Forest, **given: Any) -> EstimatorCall:
     return _forest_call(problem, ours, given, _OF_A_FOREST)
 
 
+def grow_forest(design: Design, problem: Forest, **given: Any) -> FittedTrees:
+    """The trees alone, with nothing measured out of bag."""
+    return _grown(forest_call(problem, **given), design, problem)[0]
+
+
 def fit_forest(design: Design, problem: Forest, **given: Any) -> FittedTrees:
-    return _grown(forest_call(problem, **given), design, problem)
+    fit, model = _grown(forest_call(problem, **given), design, problem)
+    if not model.bootstrap:
+        if problem.importance == "permutation":
+            raise ArgumentError("Importance by permutation needs rows that are out of bag.", "Leave bootstrap on.")
+        return evolve(fit, measure=problem.importance)
+
+    def sample(number: int) -> Ints:
+        # The whole forest would draw every tree's rows at once.
+        alone = copy.copy(model)
+        alone.estimators_ = model.estimators_[number : number + 1]
+        return np.asarray(alone.estimators_samples_[0])
+
+    data = (fit.trees, np.array(columns_of(design), dtype=np.float64), np.asarray(design.outcome), sample)
+    rises = permutation_importance(*data, settled_seed(problem.seed)) if problem.importance == "permutation" else None
+    return evolve(fit, out_of_bag=out_of_bag_statistics(*data), measure=problem.importance, by_permutation=rises)
 
 
 def fit_many_forest(design: Design, problems: Sequence[Forest], **given: Any) -> list[FittedTrees]:
-    """A forest's first trees are the smaller forest of the same seed, though not with its out-of-bag score."""
-    if given.get("oob_score"):
+    """A forest's first trees are the smaller forest of the same seed, though not with what is measured out of bag."""
+    if given.get("oob_score") or problems[0].importance == "permutation":
         return [fit_forest(design, problem, **given) for problem in problems]
     return fit_largest(problems, "trees", lambda p: fit_forest(design, p, **given), lambda fit, p: fit.first(p.trees))

@@ -104,21 +104,25 @@ class TreeArrays:
 
     def totals(self, columns: Sequence[Floats], n_outputs: int) -> Floats:
         """For each row and output, the sum of the leaves' values."""
-        from salsify.engines.trees.walk import add_leaf_values
-
         # The compiled loop checks no index.
         if len(columns) != self.n_columns or n_outputs < 1 or self.values.shape[1] not in (1, n_outputs):
             raise ValueError(f"The trees were not grown for {len(columns)} columns and {n_outputs} outputs.")
         n_rows, size = len(columns[0]), max(min(ROWS_AT_ONCE, CELLS_AT_ONCE // len(columns)), 256)
         totals = np.zeros((n_rows, n_outputs))
-        splits = (self.roots, self.children, self.column, self.threshold, self.missing_left, self.subset, self.subsets)
 
         def add_block(start: int) -> None:
             x = np.array([column[start : start + size] for column in columns], dtype=np.float64)
-            add_leaf_values(x, *splits, self.values, totals[start : start + size])
+            self.add_values(x, np.arange(x.shape[1], dtype=np.uint32), totals[start : start + size])
 
         in_threads(add_block, range(0, n_rows, size), n_numbers=WORK_OF_A_WALK * n_rows * len(self.roots))
         return totals
+
+    def add_values(self, x: Floats, rows: Array, totals: Floats, trees: slice = slice(None)) -> None:
+        """Add some trees' values to the `totals` of some rows. `x` has a row for each column."""
+        from salsify.engines.trees.walk import add_leaf_values
+
+        splits = (self.children, self.column, self.threshold, self.missing_left, self.subset, self.subsets)
+        add_leaf_values(x, rows, self.roots[trees], *splits, self.values, totals)
 
     def find_fault(self) -> str | None:
         """What would take the compiled loop out of its arrays, or round in a circle."""

@@ -9,6 +9,7 @@ from salsify.core.arrays import Array, Floats, Mask
 @njit(cache=True, nogil=True)
 def add_leaf_values(
     x: Floats,
+    rows: Array,
     roots: Array,
     children: Array,
     column: Array,
@@ -19,16 +20,16 @@ def add_leaf_values(
     values: Floats,
     totals: Floats,
 ) -> None:
-    """Add to each row's `totals` the values of its leaves. `x` has a row for each column; the rest is `TreeArrays`.
+    """Add to `totals` the leaves' values of these `rows`. `x` has a row for each column; the rest is `TreeArrays`.
 
     All rows take one step before any takes the next, so the processor never waits for one comparison.
     """
-    n_rows, width, has_subsets = x.shape[1], values.shape[1], len(subsets) > 0
+    n_rows, width, has_subsets = len(rows), values.shape[1], len(subsets) > 0
     # Unsigned indices spare numba the test for a negative one.
-    node_of, walking = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+    node_of, walking = np.empty(x.shape[1], np.uint32), np.empty(n_rows, np.uint32)
     for tree, root in enumerate(roots):
-        for place in range(n_rows):
-            node_of[place], walking[place] = root, place
+        for place, row in enumerate(rows):
+            node_of[row], walking[place] = root, row
         n_walking = n_rows if column[root] >= 0 else 0
         while n_walking:
             n_left = 0
@@ -48,6 +49,6 @@ def add_leaf_values(
                 n_left += column[node] >= 0
             n_walking = n_left
         first = tree * width % totals.shape[1]
-        for place in range(n_rows):
+        for row in rows:
             for output in range(width):
-                totals[place, first + output] += values[node_of[place], output]
+                totals[row, first + output] += values[node_of[row], output]

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from salsify.core.arrays import Floats
-from salsify.core.errors import EngineError
 from salsify.core.printing import call_text
-from salsify.core.random import settled_seed
 from salsify.design.design import Design
 from salsify.engines.learnt import fit_largest
 from salsify.engines.matrices import spelt_out, stacked
 from salsify.engines.moments import Shift
-from salsify.engines.passing import calling, check_passed
+from salsify.engines.passing import calling, check_passed, optional_library
 from salsify.engines.problems import Boosting
 from salsify.engines.trees.precision import LARGEST, Spacing, outcome_shift, tied_share
 from salsify.engines.xgboost.arguments import (
@@ -43,19 +41,8 @@ _OWNERS = {
 }
 
 
-def _xgboost() -> Any:
-    try:
-        import xgboost
-    except ImportError:
-        raise EngineError(
-            "The xgboost engine needs the xgboost package, which is not installed.",
-            'Install it with: pip install "salsify[xgboost]". Or use engine="sklearn".',
-        ) from None
-    return xgboost
-
-
 def _parameters(problem: Boosting, given: Mapping[str, Any], share: float | str) -> dict[str, Any]:
-    known = [*_xgboost().XGBRegressor().get_xgb_params(), "nthread", *OF_OBJECTIVES]
+    known = [*optional_library("xgboost").XGBRegressor().get_xgb_params(), "nthread", *OF_OBJECTIVES]
     check_passed(given, known, _OWNERS | ({"objective": ""} if problem.is_classification else {}), "xgboost")
     check_objective(given, problem)
     for_classes = "multi:softprob" if problem.n_classes > 2 else "binary:logistic"
@@ -79,7 +66,7 @@ def boosting_call(problem: Boosting, **given: Any) -> str:
 
 
 def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedXgboost:
-    xgboost, (columns, sources) = _xgboost(), spelt_out(design, problem.n_levels, copies=COPIES)
+    xgboost, (columns, sources) = optional_library("xgboost"), spelt_out(design, problem.n_levels, copies=COPIES)
     # It rounds the share down to a count.
     share = min((problem.mtry or 0) / len(problem.n_levels) + 0.01 / len(columns), 1)
     parameters = _parameters(problem, given, share) | constraints(given, design.names, problem, sources)
@@ -101,11 +88,9 @@ def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedXgboo
         return xgboost.QuantileDMatrix(x[rows], y[rows], weight=weights, max_bin=given.get("max_bin"))
 
     with calling("xgboost", given):
-        if problem.validation:
-            order = np.random.default_rng(settled_seed(problem.seed)).permutation(len(y))
-            watched, training = map(part, np.split(order, [max(int(problem.validation * len(y)), 1)]))
-        else:
-            watched = training = part(slice(None))
+        watched_rows, fitted_rows = problem.validation_rows(len(y))
+        training = part(fitted_rows)
+        watched = part(watched_rows) if problem.validation else training
         stopping = {"evals": [(watched, "watched")], "early_stopping_rounds": problem.stop_iter}
         booster = xgboost.train(
             parameters, training, problem.trees, verbose_eval=False, **(stopping if problem.stop_iter else {})

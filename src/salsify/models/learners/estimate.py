@@ -1,17 +1,22 @@
 """A fitted tree, forest, SVM or the like, as the verbs of a fitted model see it."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from attrs import frozen
 
+from salsify.core.arguments import check_choice
 from salsify.core.errors import counted
+from salsify.data.labels import Level
 from salsify.engines.learnt import Answer, Labels, Learnt, once
 from salsify.engines.moments import Shift
-from salsify.formula.encoder import Encoder
+from salsify.engines.trees.printing import TreeNode
 from salsify.models.estimate import Estimate, Reprepare
 from salsify.models.inputs.new_rows import NewRows
-from salsify.models.learners.features import ColumnKinds, Features
+from salsify.models.learners.features import Features
+from salsify.models.learners.tree_plot import plot_tree
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import ClassOutcome, class_columns
 from salsify.models.prediction import Prediction, Request
@@ -22,13 +27,28 @@ if TYPE_CHECKING:
 
 @frozen(eq=False, repr=False)
 class LearnerEstimate(Estimate):
-    verbs = ("summary",)
+    """`levels` has those of each column that holds a factor's codes."""
 
     outcome: Outcome
     learnt: Learnt
     features: Features
     names: tuple[str, ...]
     n_rows: int
+    levels: tuple[tuple[Level, ...], ...] = ()
+
+    @property
+    def verbs(self) -> tuple[str, ...]:  # type: ignore[override]
+        has = {"summary": True, "glance": self.learnt.glance(), "autoplot": self._tree_nodes()}
+        return tuple(verb for verb, is_there in has.items() if is_there)
+
+    def labels(self) -> Labels:
+        features, outcome = self.features, self.outcome
+        levels, target = {place: own for place, own in enumerate(self.levels) if own}, features.target or Shift()
+        return Labels(self.names, levels, outcome.levels, event_of(outcome), features.shifts, target, features.ranks)
+
+    def _tree_nodes(self) -> Iterator[TreeNode] | None:
+        """The nodes, if the model is a single tree."""
+        return self.learnt.tree_nodes(self.labels()) if hasattr(self.learnt, "tree_nodes") else None
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         design, levels, target = rows.design, self.outcome.levels, self.features.target
@@ -49,25 +69,26 @@ class LearnerEstimate(Estimate):
         return dict(zip(self.names, (values * (target.scale**2 if target else 1)).tolist(), strict=True))
 
     def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
-        raise self.lacks("autoplot")
+        if (nodes := self._tree_nodes()) is None:
+            raise self.lacks("autoplot")
+        check_choice("type", type or "tree", ("tree",))
+        return plot_tree(list(nodes), self.labels(), self.outcome.name)
+
+    def glance(self) -> pd.DataFrame:
+        if not (statistics := self.learnt.glance()):
+            raise self.lacks("glance")
+        return pd.DataFrame([statistics | {"nobs": self.n_rows}])
 
     def __str__(self) -> str:
         classes = f", for {len(self.outcome.levels)} classes" if self.outcome.levels else ""
         data = f"Fitted to {counted(self.n_rows, 'row')} and {counted(len(self.names), 'predictor')}{classes}"
-        return f"{data}\n{self.learnt.report()}".rstrip()
+        return f"{data}\n{self.learnt.printout(self.labels())}".rstrip()
 
 
 def event_of(outcome: Outcome) -> int:
     return outcome.event if isinstance(outcome, ClassOutcome) else 0
 
 
-def engine_object(estimate: LearnerEstimate, encoder: Encoder) -> object:
+def engine_object(estimate: LearnerEstimate) -> object:
     """What `extract_fit_engine()` gives: the library's object, with all that was done to the data undone."""
-    features, outcome = estimate.features, estimate.outcome
-    levels = {place: own for place, own in enumerate(ColumnKinds.of(encoder).levels) if own}
-    for place, ranks in features.ranks.items():
-        levels[place] = tuple(levels[place][code] for code in np.argsort(ranks))
-    labels = Labels(
-        estimate.names, levels, outcome.levels, event_of(outcome), features.shifts, features.target or Shift()
-    )
-    return estimate.learnt.engine_object(labels)
+    return estimate.learnt.engine_object(estimate.labels())

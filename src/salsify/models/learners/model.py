@@ -69,15 +69,17 @@ class Learner(Model):
         design, kinds = Features().apply(self.predictors(prepared.design)), ColumnKinds.of(prepared.encoder)
         classes, n_levels = prepared.outcome.levels, tuple(map(len, kinds.levels))
         known = {"n_classes": len(classes), "classes": classes, "event": event_of(prepared.outcome)}
-        known |= {"n_levels": n_levels, "ordered": kinds.ordered}
+        known |= {"n_levels": n_levels, "levels": kinds.levels, "ordered": kinds.ordered}
         problems = [evolve(problem, **known) for problem in problems]
         features = self.features(design, problems, kinds)
         design = features.apply(design)
         fits = engine.fit_all(design, self.settled(problems, design), engine_args)
         if not all(isinstance(fit, Learnt) for fit in fits):
             raise EngineError(f"The {engine.name} engine did not return a Learnt.")
-        estimates = [LearnerEstimate(prepared.outcome, fit, features, design.names, design.n_rows) for fit in fits]
-        return [(estimate, Deferred(partial(engine_object, estimate, prepared.encoder))) for estimate in estimates]
+        estimates = [
+            LearnerEstimate(prepared.outcome, fit, features, design.names, design.n_rows, kinds.levels) for fit in fits
+        ]
+        return [(estimate, Deferred(partial(engine_object, estimate))) for estimate in estimates]
 
 
 def at_most(problem: Any, name: str, most: int, count: int, noun: str) -> Any:

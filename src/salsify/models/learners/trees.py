@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arguments import verb
 from salsify.core.errors import ArgumentError
@@ -18,6 +18,10 @@ from salsify.models.spec import ModelSpec
 
 @frozen
 class TreeModel(Learner):
+    def pose(self, mode: str, args: Mapping[str, Any]) -> Any:
+        problem, chosen = super().pose(mode, args), frozenset(name for name in args if args[name] is not None)
+        return evolve(problem, chosen=chosen) if isinstance(problem, Boosting) else problem
+
     def check_together(self, given: Mapping[str, Any]) -> None:
         if given.get("validation") and "stop_iter" not in given:
             raise ArgumentError("`validation` holds out rows for early stopping.", "Set stop_iter too.")
@@ -42,7 +46,7 @@ class TreeModel(Learner):
 for _model in (
     TreeModel("decision_tree", "Decision Tree", Cart),
     TreeModel("bag_tree", "Bagged Decision Tree", Bagging, problem_args=("times",)),
-    TreeModel("rand_forest", "Random Forest", Forest),
+    TreeModel("rand_forest", "Random Forest", Forest, problem_args=("importance",)),
     TreeModel("boost_tree", "Boosted Tree", Boosting, problem_args=("validation",)),
 ):
     MODELS[_model.name] = _model
@@ -101,7 +105,9 @@ def rand_forest(
     min_n: int | None = None,
     seed: Seed = None,
 ) -> ModelSpec:
-    """A random forest, with ranger's defaults.
+    """A random forest, with ranger's defaults. Its printout and `glance()` have the out-of-bag error.
+
+    `set_engine("sklearn", importance=...)` says what `vi()` reports: "impurity", the default, "permutation" or "none".
 
     Args:
         mode: "regression" or "classification".
@@ -132,14 +138,15 @@ def boost_tree(
 
     Args:
         mode: "regression" or "classification".
-        engine: "sklearn" for histogram boosting, or "xgboost".
+        engine: "sklearn" for histogram boosting, "xgboost", or "lightgbm". That one has bonsai's defaults: 100 trees of
+            any depth, a `learn_rate` of 0.1 and a `min_n` of 20.
         mtry: How many predictors each split chooses among. All if not given.
         trees: How many rounds. 15 if not given.
         min_n: The least rows in a leaf, or xgboost's `min_child_weight`. 1 if not given.
         tree_depth: The most splits above a leaf. 6 if not given.
         learn_rate: What each tree is multiplied by. 0.3 if not given.
-        loss_reduction: The least gain of a split. Only xgboost has it.
-        sample_size: The share of the rows that each round sees. Only xgboost has it.
+        loss_reduction: The least gain of a split. The sklearn engine lacks it.
+        sample_size: The share of the rows that each round sees. The sklearn engine lacks it.
         stop_iter: Stop after so many rounds with no better loss, and keep the best. The loss is that of the training
             rows, or of the share that `set_engine(..., validation=)` holds out.
         seed: Decides the whole fit. It is random if not given.

@@ -155,7 +155,7 @@ def bagged_guess(rows: Table, helpers: Helpers, model: Learnt, codes: Ints) -> F
 
 
 def _bagged(x: Floats, y: Floats, names: list[str], is_class: bool, trees: int, seed: int) -> dict[str, Any]:
-    from salsify.engines.sklearn.trees import fit_forest
+    from salsify.engines.sklearn.trees import grow_forest
 
     codes, limits = np.empty(0, dtype=np.intp), {}
     if is_class:
@@ -173,7 +173,10 @@ def _bagged(x: Floats, y: Floats, names: list[str], is_class: bool, trees: int, 
         min_n=min_n,
         seed=seed,
     )
-    return {"model": fit_forest(Design(len(x), tuple(names), tuple(x.T), outcome=y), problem, **limits), "codes": codes}
+    return {
+        "model": grow_forest(Design(len(x), tuple(names), tuple(x.T), outcome=y), problem, **limits),
+        "codes": codes,
+    }
 
 
 @step

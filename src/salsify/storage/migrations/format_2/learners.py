@@ -1,5 +1,6 @@
 """Format 1 held scikit-learn's estimators. Format 2 holds what they learnt, as arrays."""
 
+import math
 from typing import Any
 
 import attrs
@@ -70,9 +71,13 @@ def _bagged_imputation(record: Record) -> None:
 
 
 def _engine_object(fit: Record) -> None:
-    if fit.fields["estimate"].type == "LearnerEstimate":
+    estimate, encoder = fit.fields["estimate"], fit.fields["encoder"].fields
+    if estimate.type == "LearnerEstimate":
+        widths = [math.prod(len(part.fields["labels"]) for part in term) for term in encoder["parts"]]
+        variables = np.repeat([term[0].fields["variable"] for term in encoder["parts"]], widths)
+        estimate.fields["levels"] = tuple(encoder.get("coded", {}).get(variable, ()) for variable in variables)
         function = Record("listed", {"name": "learner_engine_object"})
-        call = {"func": function, "args": (fit.fields["estimate"], fit.fields["encoder"]), "keywords": {}}
+        call = {"func": function, "args": (estimate,), "keywords": {}}
         fit.fields["native"] = Record("Deferred", {"build": Record("python.partial", call)})
 
 

@@ -1,0 +1,1 @@
+"""The LightGBM engine, which is an extra."""
