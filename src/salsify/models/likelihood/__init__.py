@@ -1,0 +1,1 @@
+"""What the models that are fitted by maximum likelihood, and are no GLM, share."""

@@ -1,0 +1,1 @@
+"""Zero-inflated and hurdle models of counts."""
