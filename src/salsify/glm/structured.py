@@ -6,6 +6,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Array, Floats, like_array, namespace, to_numpy, zeros
+from salsify.core.memory import require_memory
 from salsify.design.block import Block
 from salsify.design.design import Design
 from salsify.design.partwise import InParts
@@ -26,6 +27,8 @@ def likelihood_of(design: Design, problem: Glm) -> Likelihood:
     size = family.n_predictors * design.n_columns
     is_large = size >= (MANY_COEFFICIENTS if problem.n_classes >= MANY_CLASSES else VERY_MANY_COEFFICIENTS)
     if family.n_predictors > 1 and is_large and not isinstance(design, InParts):
+        what = f"Keeping the probabilities of {problem.n_classes:,} classes for {design.n_rows:,} rows"
+        require_memory(2 * problem.n_classes * design.n_rows, what, "Pool rare classes, or fit to a sample.")
         return ManyClassLikelihood(design, family)
     return Likelihood(design, family, eliminate=family.n_predictors == 1)
 

@@ -13,7 +13,7 @@ from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
 from salsify.engines.statsmodels import penalized
-from salsify.engines.statsmodels.models import FAMILIES, LINKS, model_of
+from salsify.engines.statsmodels.models import COPIES, FAMILIES, LINKS, model_of
 from salsify.engines.statsmodels.results import restate
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
@@ -22,15 +22,15 @@ from salsify.glm.links import Power
 from salsify.glm.newton import solve
 from salsify.glm.problem import Glm, LinearFit
 from salsify.glm.scoring import flat_start
-
-# statsmodels holds the matrix, a weighted copy and the factors of its decompositions at once.
-COPIES = 6
+from salsify.optimization.factorization import require_square
 
 
 def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e-10) -> LinearFit:
     check_count("maxiter", maxiter)
     check_number("tol", tol, 0)
     options = _options(problem, maxiter, tol)
+    if problem.is_multinomial:
+        require_square(design.n_columns * (problem.n_classes - 1))
     if problem.penalty and design.weights is not None:
         # It divides the log-likelihood by the number of rows, not by their weight.
         design = evolve(design, weights=design.weights / design.weights.mean())

@@ -11,6 +11,9 @@ from statsmodels.regression.linear_model import WLS
 from salsify.design.design import Design
 from salsify.glm.problem import Glm
 
+# statsmodels holds the matrix, a weighted copy and the factors of its decompositions at once.
+COPIES = 6
+
 FAMILIES = {
     "gaussian": families.Gaussian,
     "binomial": families.Binomial,

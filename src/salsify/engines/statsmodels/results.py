@@ -14,7 +14,7 @@ from salsify.core.quiet import quietly
 from salsify.data.labels import level_text
 from salsify.design.design import Design
 from salsify.engines.native import Deferred
-from salsify.engines.statsmodels.models import model_of
+from salsify.engines.statsmodels.models import COPIES, model_of
 from salsify.glm.problem import OriginalFit
 
 
@@ -42,7 +42,7 @@ def _if_unchanged(build: Callable[[OriginalFit], object], fit: OriginalFit, chec
 def _results(fit: OriginalFit) -> Any:
     problem, kept = fit.problem, np.flatnonzero(~np.isnan(fit.coef[0]))
     design, coef = fit.design.columns(kept), fit.coef[:, kept]
-    x, y = pd.DataFrame(design.dense(), columns=design.names), pd.Series(design.outcome, name=fit.outcome)
+    x, y = pd.DataFrame(design.dense(COPIES), columns=design.names), pd.Series(design.outcome, name=fit.outcome)
     if problem.is_multinomial:
         y = pd.Series(
             pd.Categorical.from_codes(y.astype(int), pd.Index([*map(level_text, fit.classes)])), name=fit.outcome
