@@ -7,12 +7,14 @@ from collections.abc import Callable, Collection, Iterable
 from contextvars import ContextVar
 from functools import wraps
 from numbers import Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 
 from salsify.core.advice import R_ARGUMENTS
 from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
+from salsify.core.results import as_results
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,13 +24,19 @@ CALLED_VERB = ContextVar("called_verb", default="")
 
 
 def verb(function: Callable[P, T]) -> Callable[P, T]:
-    """Mark a public function or method, so that a call which does not fit its signature gets an `ArgumentError`."""
+    """Mark a public function or method, so that a call which does not fit its signature gets an `ArgumentError`.
+
+    A verb that is declared to return a `pd.DataFrame` returns a table of results, which prints readably. One that
+    returns the user's own rows is declared to return a `Frame`.
+    """
+    gives_results = inspect.get_annotations(function).get("return") is pd.DataFrame
 
     @wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
         token = CALLED_VERB.set(CALLED_VERB.get() or function.__name__)
         try:
-            return function(*args, **kwargs)
+            result: Any = function(*args, **kwargs)
+            return cast("T", as_results(result) if gives_results else result)
         except TypeError:
             check_call(function.__name__, inspect.signature(function), args, kwargs)
             raise

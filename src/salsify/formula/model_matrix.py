@@ -12,7 +12,7 @@ from salsify.formula.terms import expand
 
 
 @verb
-def model_matrix(formula: str, data: Frame) -> pd.DataFrame:
+def model_matrix(formula: str, data: Frame) -> Frame:
     """The columns that a formula makes of the data, with R's names and in R's order.
 
     As in R, incomplete rows are left out and declared levels that do not occur keep their columns.

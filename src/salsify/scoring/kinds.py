@@ -127,6 +127,9 @@ class ClassifierMetric(Metric):
             return ("binary",) if is_binary else ("multiclass",)
         return ("binary", *self.averages(observations)) if is_binary else self.averages(observations)
 
+    def event_of(self, observations: Observations) -> int | None:
+        return observations.scored_event if self.kind == "probability" else observations.event
+
     def average(self, values: Floats, observations: Observations, estimator: str) -> float:
         """The mean over classes. yardstick leaves a class with no value out of some metrics, and not of others."""
         defined = ~np.isnan(values)

@@ -15,10 +15,12 @@ from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_flag, check_names
 from salsify.core.arrays import Ints
-from salsify.core.errors import ArgumentError, UndefinedMetricWarning, warn
+from salsify.core.errors import ArgumentError, UndefinedMetricWarning, listing, warn
+from salsify.core.results import as_results
 from salsify.core.verbs import Pipeable
 from salsify.data.factors import Factor
 from salsify.data.frames import Frame, as_pandas, require_column
+from salsify.data.labels import level_text
 from salsify.scoring.groups import Groups
 from salsify.scoring.observations import Observations
 
@@ -111,6 +113,10 @@ class Metric(Pipeable, ABC):
         check_names(options, [*self.arguments, *self.option_names], owner=f"{self.name}()")
         return evolve(self, options={**self.options, **options})
 
+    def event_of(self, observations: Observations) -> int | None:
+        """The place of the class that it takes for the event, if it has one."""
+        return None
+
     def measure(self, observations: Observations, estimator: str, *, na_rm: bool = True) -> list[Measure]:
         """Its rows in a table of results."""
         return [Measure(self.name, estimator, self.score(observations, estimator, na_rm=na_rm), by=self.by)]
@@ -202,4 +208,16 @@ def score_groups(
         known = dict.fromkeys(name for metric in metrics for name in metric.estimators(observations))
         check_choice("estimator", estimator, known)
     found = list(measured(metrics, [observations.rows(rows) for rows in groups.rows], estimator, na_rm))
-    return groups.table(measure_columns([measure for _, measure in found]), [place for place, _ in found])
+    table = groups.table(measure_columns([measure for _, measure in found]), [place for place, _ in found])
+    return as_results(table, event_note(metrics, observations))
+
+
+def event_note(metrics: Sequence[Metric], observations: Observations) -> str:
+    """Which of two classes was the event, for the metrics that depend on it."""
+    names: dict[str, list[str]] = {}
+    for metric in metrics if len(observations.levels) == 2 else ():
+        if (event := metric.event_of(observations.with_event(metric.settings.get("event_level")))) is not None:
+            names.setdefault(level_text(observations.levels[event]), []).append(metric.name)
+    if len(names) == 1:
+        return f"The event is {next(iter(names))!r}."
+    return " ".join(f"The event is {level!r} for {listing(own, quote=False)}." for level, own in names.items())

@@ -9,6 +9,7 @@ from attrs import asdict, frozen
 from salsify.core.arguments import check_flag, refuse, verb
 from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed
+from salsify.core.results import as_results
 from salsify.models.fits.predictor import given_options
 from salsify.models.outcomes.base import MODES
 from salsify.models.spec import ModelFit
@@ -29,7 +30,7 @@ class LastFit(TuneResults):
     @verb
     def collect_metrics(self, summarize: bool = True, all_configs: bool = False) -> pd.DataFrame:
         """The metrics on the testing rows."""
-        return TuneResults.collect_metrics(self, summarize=False).drop(columns="id")
+        return as_results(TuneResults.collect_metrics(self, summarize=False).drop(columns="id"), self.record.event)
 
     @verb
     def extract_workflow(self) -> WorkflowFit:

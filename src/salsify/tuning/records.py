@@ -55,12 +55,15 @@ class RunLog:
     predictions: list[Predicted] = field(factory=list)
     extracts: list[Extract] = field(factory=list)
     notes: list[Note] = field(factory=list)
+    # Which class the metrics took for the event, in words.
+    event: str = ""
 
     def extend(self, other: "RunLog") -> None:
         self.scores += other.scores
         self.predictions += other.predictions
         self.extracts += other.extracts
         self.notes += other.notes
+        self.event = self.event or other.event
 
     def of_candidates(self, numbers: Collection[int]) -> "RunLog":
         wanted = set(numbers)
@@ -70,6 +73,7 @@ class RunLog:
             [predicted for predicted in self.predictions if predicted.candidate in wanted],
             [extract for extract in self.extracts if extract.candidate in wanted],
             [note for note in notes if note.candidates],
+            self.event,
         )
 
 

@@ -13,7 +13,7 @@ from salsify.data.frames import Frame, as_pandas, prepend, take_rows
 from salsify.data.table import Table
 from salsify.formula.scope import Scope
 from salsify.recipes.steps.expressions import Expression, filtered, parsed_code
-from salsify.scoring.metric import Metric
+from salsify.scoring.metric import Metric, event_note
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.candidates import final_values
 from salsify.tuning.plots import plot_results
@@ -58,7 +58,9 @@ class TuneResults(CandidateScores):
         record = RunLog()
         for split, candidate, rows, _, _, observations in self.kept_predictions():
             data = self.resamples[split].data
-            record.scores += scoring.scores(split, candidate, observations.with_event(event_level), data, rows)
+            observations = observations.with_event(event_level)
+            record.scores += scoring.scores(split, candidate, observations, data, rows)
+            record.event = event_note(scoring.metrics, observations)
         return evolve(self, scoring=scoring, record=record).collect_metrics(summarize)
 
     @verb
@@ -191,6 +193,4 @@ class TuneResults(CandidateScores):
         if not self.complete:
             lines.append("Incomplete: the run was interrupted")
         has_best = self.ranges and self.figures(self.scores, None)[".estimate"].notna().any()
-        return "\n".join(
-            [*lines, "", (self.show_best() if has_best else self.collect_metrics()).to_string(index=False)]
-        )
+        return "\n".join([*lines, "", repr(self.show_best() if has_best else self.collect_metrics())])

@@ -10,6 +10,7 @@ from attrs import frozen
 from salsify.core.arguments import check_choice, check_count, check_flag, check_number, refuse, verb
 from salsify.core.errors import DataError, listing
 from salsify.core.printing import Printable
+from salsify.core.results import as_results
 from salsify.hyperparameters.parameters import ParameterSet
 from salsify.resampling.splits import APPARENT, Resamples
 from salsify.scoring.metric import Metric
@@ -83,10 +84,10 @@ class CandidateScores(Printable):
         """
         check_flag("summarize", summarize)
         if summarize:
-            return self.summary_by_candidate(all_configs).reset_index(drop=True)
+            return as_results(self.summary_by_candidate(all_configs).reset_index(drop=True), self.record.event)
         scores = self._reported(all_configs)
         columns = {name: scores[name].to_numpy() for name in scores.columns.drop(["split", "candidate"])}
-        return self.labelled(scores["split"], scores["candidate"], **columns)
+        return as_results(self.labelled(scores["split"], scores["candidate"], **columns), self.record.event)
 
     def metric(self, name: str | None) -> Metric:
         """The metric of that name, or the first."""
@@ -123,7 +124,8 @@ class CandidateScores(Printable):
     def show_best(self, metric: str | None = None, n: int = 5, eval_time: float | None = None) -> pd.DataFrame:
         """The `n` best candidates by a metric, at an `eval_time` if it has several. Both default to the first."""
         check_count("n", n)
-        return self.ranked(metric, eval_time).nsmallest(n, ".badness").drop(columns=".badness").reset_index(drop=True)
+        best = self.ranked(metric, eval_time).nsmallest(n, ".badness").drop(columns=".badness")
+        return as_results(best.reset_index(drop=True), self.record.event)
 
     def _chosen(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[[*self.ranges, ".config"]].head(1).reset_index(drop=True)

@@ -11,6 +11,7 @@ from salsify.data.frames import as_pandas
 from salsify.models.inputs.training import TrainingData
 from salsify.models.spec import ModelFit, ModelSpec, train_together
 from salsify.resampling.splits import Split
+from salsify.scoring.metric import event_note
 from salsify.tuning.records import Extract, Predicted, RunLog, noting
 from salsify.tuning.scoring import Scoring, held_out_rows, places_of
 from salsify.workflows.workflow import Workflow, WorkflowFit
@@ -82,6 +83,7 @@ def _assess(
         with noting(record.notes, task.number, [number], "predictions"):
             prediction, observations = fitted.assess(rows, options)
             record.scores += job.scoring.scores(task.number, number, observations, data, places)
+            record.event = record.event or event_note(job.scoring.metrics, observations)
             if job.save_pred:
                 columns = model.outcome.held_out_columns(prediction, rows, options)
                 record.predictions.append(Predicted(task.number, number, places, columns, observed, observations))

@@ -70,7 +70,7 @@ class Fitted(WithInference, ABC):
         return model.estimate.residuals(model.reread, type)
 
     @verb
-    def model_matrix(self, new_data: Frame = None) -> pd.DataFrame:
+    def model_matrix(self, new_data: Frame = None) -> Frame:
         """The model's own columns for some rows, with the knots and levels of training. Those of the fit if not given.
 
         A row with a missing predictor or a new level is missing throughout.
