@@ -57,6 +57,7 @@ from salsify.hyperparameters.catalogue import (
     num_comp,
     num_terms,
     optimizer,
+    ordinal_link,
     over_ratio,
     penalty,
     rate_schedule,
@@ -80,12 +81,15 @@ from salsify.hyperparameters.grids import grid_random, grid_regular, grid_space_
 from salsify.hyperparameters.marks import tune
 from salsify.hyperparameters.parameters import Parameter, ParameterSet, parameters
 from salsify.interop.as_sklearn import as_sklearn
+from salsify.models.firth import specs as _firth_specs  # noqa: F401
 from salsify.models.learners.classic import discrim_linear, discrim_quad, naive_Bayes, nearest_neighbor, null_model
 from salsify.models.learners.svm import svm_linear, svm_poly, svm_rbf
 from salsify.models.learners.trees import bag_tree, boost_tree, decision_tree, rand_forest
 from salsify.models.networks.specs import mlp, train_nn
+from salsify.models.ordinal.specs import ordinal_reg
 from salsify.models.regression.specs import linear_reg, logistic_reg, multinom_reg, poisson_reg
 from salsify.models.spec import ModelFit, ModelSpec, show_engines
+from salsify.models.zero_counts import specs as _zero_count_specs  # noqa: F401
 from salsify.nn.architecture import act_funs, nn_arch
 from salsify.nn.problem import Network, NetworkFit
 from salsify.postprocessing.calibration import cal_plot_breaks
@@ -396,6 +400,8 @@ __all__ = [
     "num_terms",
     "numeric_metric",
     "optimizer",
+    "ordinal_link",
+    "ordinal_reg",
     "over_ratio",
     "parameters",
     "penalty",

@@ -11,7 +11,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Ints, Mask
-from salsify.data.collation import collation_key
+from salsify.data.collation import collated, collation_key
 from salsify.data.columns import wrong_kind
 from salsify.data.labels import Level, level_text
 
@@ -90,7 +90,7 @@ class Factor:
         return {level: count for level, count in zip(self.levels, self.counts().tolist(), strict=True) if count}
 
     def without_unused(self) -> Self:
-        return self.recoded(list(self.occurring()))
+        return self if self.counts().all() else self.recoded(list(self.occurring()))
 
     def to_pandas(self) -> "pd.Categorical[Any]":
         return pd.Categorical.from_codes(self.codes, pd.Index(self.levels), self.ordered)
@@ -98,15 +98,17 @@ class Factor:
 
 def as_level(value: object) -> Level:
     """A value as plain data. Numbers that R would print alike are one level, so 1.0 is 1."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, Decimal):
-        value = int(value) if value.is_finite() and value == int(value) else float(value)
-    if isinstance(value, timedelta):
-        value = value.total_seconds()
     if isinstance(value, float):
-        rounded = float(f"{value:.15g}")
-        return int(value) if value.is_integer() and abs(value) <= 2**53 else _whole(rounded)
+        return int(value) if value.is_integer() and abs(value) <= 2**53 else _whole(float(f"{value:.15g}"))
+    if type(value) is str or type(value) is int:
+        return value
+    if isinstance(value, np.generic):
+        plain = value.item()
+        return as_level(float(plain) if isinstance(plain, np.floating) else plain)
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == int(value) else as_level(float(value))
+    if isinstance(value, timedelta):
+        return as_level(value.total_seconds())
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return value if isinstance(value, int) else str(value)
@@ -118,7 +120,11 @@ def _whole(value: float) -> int | float:
 
 def sorted_levels(levels: Iterable[Level]) -> list[Level]:
     """The distinct levels in R's order: numbers by size, text by collation."""
-    distinct = set(levels)
-    if any(isinstance(level, str) for level in distinct):
+    # Identifiers often come in order already, which a dict keeps and a set would not.
+    distinct: dict[Any, None] = dict.fromkeys(levels)
+    kinds = set(map(type, distinct))
+    if kinds == {str}:
+        return [*collated(distinct)]
+    if any(issubclass(kind, str) for kind in kinds):
         return sorted(distinct, key=lambda level: collation_key(level_text(level)))
     return sorted(distinct)

@@ -18,6 +18,7 @@ Supports: TypeAlias = Collection[str] | Callable[[Any], Collection[str]]
 FEATURES = {
     "case_weights": "case weights",
     "offset": "an offset",
+    "zero_offset": "an offset in the zero part",
     "penalty": "a penalty",
     "lasso": "a lasso penalty",
     "family": "this family",

@@ -43,6 +43,7 @@ def _same(*names: str) -> dict[str, str]:
 
 _GLMS = ("linear_reg", "logistic_reg", "poisson_reg")
 _FAMILY = _same("family", "link")
+_ZEROS = {"dist": "family", "link": "link"}
 _PENALTY = ("penalty", "mixture")
 _TRAINING = _same("batch_size", "optimizer", "rate_schedule", "validation", "stop_iter", "mixture", "device", "verbose")
 
@@ -69,8 +70,8 @@ PACKAGES = {
     "survival": Package("torch", ("proportional_hazards", "survival_reg"), _same("ties"), lacks=_PENALTY),
     "polr": Package("torch", ("ordinal_reg",), met={"Hess": None}),
     "quantreg": Package("torch", ("linear_reg",), lacks=_PENALTY, needs=("quantile_levels",)),
-    "zeroinfl": Package("torch", ("poisson_reg",), {"dist": "family"}, {"zeros": "inflated"}, lacks=_PENALTY),
-    "hurdle": Package("torch", ("poisson_reg",), {"dist": "family"}, {"zeros": "hurdle"}, lacks=_PENALTY),
+    "zeroinfl": Package("torch", ("poisson_reg",), _ZEROS, {"zeros": "inflated"}, lacks=_PENALTY),
+    "hurdle": Package("torch", ("poisson_reg",), _ZEROS, {"zeros": "hurdle"}, lacks=_PENALTY),
     "rpart": Package("sklearn", ("decision_tree", "bag_tree"), _same("times"), met={"model": None}),
     "ranger": Package(
         "sklearn",

@@ -7,6 +7,7 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.errors import ConvergenceWarning, SalsifyError, SeparationWarning
+from salsify.glm.problem import Glm
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.spec import ModelSpec
 from salsify.reports.coefficients import coefficients_of
@@ -36,7 +37,8 @@ class Entry:
             return cls(label, spec, tuple(notes))
         problem, engine, engine_args = whole.model.spec.job()
         # A regression's problem is complete only once it has seen the data.
-        problem = whole.model.estimate.problem if isinstance(whole.model.estimate, LinearEstimate) else problem
+        if isinstance(estimate := whole.model.estimate, LinearEstimate) and isinstance(problem, Glm):
+            problem = estimate.problem
         try:
             history = whole.model.history()
         except SalsifyError:

@@ -53,7 +53,7 @@ def _fit_alike(
         fit, target = evolve(answer, native=None), standard or _target_of(problem, answer.units)
         if fit.is_bayesian and fit.noise is None and target is not None:
             fit = evolve(fit, noise=_residual_spread(fit, x, target.apply(y), design))
-        sizes = (design.n_columns, *problem.hidden, len(outcome.levels) or 1)
+        sizes = (design.n_columns, *problem.hidden, problem.n_outputs)
         yield NetworkEstimate(outcome, fit, inputs, target, sizes, design.n_rows), answer.native
 
 
