@@ -2,8 +2,20 @@ site_name: salsify
 site_description: tidymodels for Python
 
 theme:
-  name: readthedocs
-  navigation_depth: 3
+  name: material
+  # The system's own fonts, so that a page asks nothing of another site.
+  font: false
+  palette:
+    primary: teal
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.indexes
+    - navigation.sections
+    - search.highlight
+
+extra_css:
+  - style.css
 
 nav:
   - index.md
@@ -21,20 +33,24 @@ nav:
       - models.md
       - networks.md
       - engines.md
+      - outcomes.md
   - Choosing:
       - metrics.md
       - resampling.md
       - tuning.md
       - comparing.md
   - Running:
+      - scikit-learn.md
       - saving.md
       - scaling.md
       - performance.md
+  # docs/reference.py adds a page for each task.
   - Reference:
-      - reference.md
+      - reference/index.md
+  - For maintainers:
       - extending.md
       - architecture.md
-      - changelog.md
+  - changelog.md
 
 # With --strict, a page that is left out or a link that leads nowhere fails the build.
 validation:
@@ -54,6 +70,7 @@ exclude_docs: |
 
 hooks:
   - docs/reference.py
+  - docs/results.py
 
 plugins:
   - search
@@ -62,7 +79,7 @@ plugins:
         python:
           options:
             extensions: [docs/reference.py]
-            heading_level: 3
+            heading_level: 2
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -1,4 +1,4 @@
-"""Builds the reference page: a MkDocs hook that lists the public names, and a Griffe extension that describes them.
+"""Builds the reference pages: a MkDocs hook that lists the public names, and a Griffe extension that describes them.
 
 Steps, metrics and parameters get their signatures at run time, so both read the imported package and not its source.
 """
@@ -8,25 +8,30 @@ import re
 import sys
 
 import griffe
+from mkdocs.structure.files import File
 
 import salsify
 
-PLACEHOLDER = "<!-- every public name -->"
+PLACEHOLDER = "<!-- a link to each page -->"
 
 # A name goes under the title that lists the longest start of its module.
 SECTIONS = {
     "Models": ("models", "formula"),
     "Networks": ("nn.architecture", "nn.bayes", "models.networks"),
+    "Survival": ("survival", "models.survival"),
+    "Means, effects and tables": ("effects", "inference"),
     "Recipes and selectors": ("recipes", "data.selectors"),
-    "Workflows": ("workflows",),
+    "Workflows": ("workflows", "data.weights"),
     "Metrics": ("scoring",),
-    "Resampling": ("resampling", "core.random"),
-    "Tuning and comparing": ("tuning", "reports", "postprocessing"),
+    "Resampling": ("resampling", "core.random", "tuning.intervals"),
+    "Tuning and comparing": ("tuning", "reports"),
     "Parameters and grids": ("hyperparameters",),
-    "Saving": ("storage",),
+    "After the model": ("postprocessing", "tailoring", "stacks"),
+    "Saving and scikit-learn": ("storage", "interop"),
     "Engines and extending": ("",),
     "Errors and warnings": ("core.errors", "storage.errors"),
 }
+PAGES = {title: "-".join(re.findall(r"\w+", title.lower())) + ".md" for title in SECTIONS}
 
 
 def is_verb(member):
@@ -44,15 +49,23 @@ def public_objects():
     return public
 
 
-def on_page_markdown(markdown, **_):
-    if PLACEHOLDER not in markdown:
-        return markdown
-    sections = {title: [] for title in SECTIONS}
+def on_config(config):
+    pages = next(entry["Reference"] for entry in config.nav if isinstance(entry, dict) and "Reference" in entry)
+    pages[1:] = [{title: f"reference/{page}"} for title, page in PAGES.items()]
+
+
+def on_files(files, config):
+    sections = {title: [f"# {title}"] for title in SECTIONS}
     for name, value in sorted(public_objects().items(), key=lambda item: item[0].lower()):
         module = (value.__module__ if name != "Selection" else "data.selectors").removeprefix("salsify.")
         _, title = max((start, title) for title in SECTIONS for start in SECTIONS[title] if module.startswith(start))
         sections[title].append(f"::: salsify.{name}")
-    return markdown.replace(PLACEHOLDER, "\n\n".join("\n\n".join([f"## {t}", *names]) for t, names in sections.items()))
+    for title, entries in sections.items():
+        files.append(File.generated(config, f"reference/{PAGES[title]}", content="\n\n".join(entries)))
+
+
+def on_page_markdown(markdown, **_):
+    return markdown.replace(PLACEHOLDER, "\n".join(f"- [{title}]({page})" for title, page in PAGES.items()))
 
 
 class AsImported(griffe.Extension):
