@@ -81,6 +81,7 @@ from salsify.hyperparameters.grids import grid_random, grid_regular, grid_space_
 from salsify.hyperparameters.marks import tune
 from salsify.hyperparameters.parameters import Parameter, ParameterSet, parameters
 from salsify.interop.as_sklearn import as_sklearn
+from salsify.models.additive.specs import gen_additive_mod
 from salsify.models.firth import specs as _firth_specs  # noqa: F401
 from salsify.models.learners.classic import discrim_linear, discrim_quad, naive_Bayes, nearest_neighbor, null_model
 from salsify.models.learners.svm import svm_linear, svm_poly, svm_rbf
@@ -330,6 +331,7 @@ __all__ = [
     "freq_cut",
     "frequency_weights",
     "gain_curve",
+    "gen_additive_mod",
     "grid_random",
     "grid_regular",
     "grid_space_filling",
