@@ -12,7 +12,8 @@ TABLE = re.compile(r"(<!-- Generated from the registry[^\n]*\n).*?(<!-- End)", r
 
 
 def rows():
-    for name in sorted(MODELS):
+    # What sklearn_model can do depends on its estimator.
+    for name in sorted(MODELS.keys() - {"sklearn_model"}):
         spec = getattr(salsify, name)()
         modes = ", ".join(mode for mode in spec.model.modes if mode != "unknown")
         for engine in engines_for(spec.model.problem):

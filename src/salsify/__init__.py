@@ -60,6 +60,8 @@ from salsify.hyperparameters.catalogue import (
     ordinal_link,
     over_ratio,
     penalty,
+    prod_degree,
+    prune_method,
     rate_schedule,
     rbf_sigma,
     sample_prop,
@@ -83,7 +85,9 @@ from salsify.hyperparameters.parameters import Parameter, ParameterSet, paramete
 from salsify.interop.as_sklearn import as_sklearn
 from salsify.models.additive.specs import gen_additive_mod
 from salsify.models.firth import specs as _firth_specs  # noqa: F401
+from salsify.models.learners.any_estimator import sklearn_model
 from salsify.models.learners.classic import discrim_linear, discrim_quad, naive_Bayes, nearest_neighbor, null_model
+from salsify.models.learners.mars import mars
 from salsify.models.learners.svm import svm_linear, svm_poly, svm_rbf
 from salsify.models.learners.trees import bag_tree, boost_tree, decision_tree, rand_forest
 from salsify.models.networks.specs import mlp, train_nn
@@ -370,6 +374,7 @@ __all__ = [
     "manual_rset",
     "mape",
     "mape_vec",
+    "mars",
     "mase",
     "mase_vec",
     "matches",
@@ -420,6 +425,8 @@ __all__ = [
     "precision",
     "precision_vec",
     "probability_metric",
+    "prod_degree",
+    "prune_method",
     "r_stream",
     "rand_forest",
     "rate_schedule",
@@ -448,6 +455,7 @@ __all__ = [
     "sensitivity",
     "sensitivity_vec",
     "show_engines",
+    "sklearn_model",
     "sliding_period",
     "sliding_window",
     "smape",

@@ -1,5 +1,6 @@
 """Fit and predict through a workflow, against the bare library call on a ready matrix."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
@@ -44,6 +45,7 @@ def boosting():
     )
     overhead(s.boost_tree(R), 400_000, histogram)
     overhead(s.boost_tree(R, "xgboost"), 400_000, xgboost.XGBRegressor(n_estimators=15, **settings))
+    overhead(s.boost_tree(R, "lightgbm", trees=15), 400_000, lightgbm.LGBMRegressor(n_estimators=15, verbosity=-1))
 
 
 @benchmark

@@ -28,9 +28,10 @@ ARGUMENTS = {
     "discrim_linear": {},
     "discrim_quad": {},
     "null_model": {},
+    "mars": {},
 }
 UNWEIGHTED = ("nearest_neighbor", "discrim_linear", "discrim_quad")
-COMPLETE_ROWS = (*UNWEIGHTED, "svm_linear", "svm_rbf", "svm_poly")
+COMPLETE_ROWS = (*UNWEIGHTED, "svm_linear", "svm_rbf", "svm_poly", "mars")
 OUTCOMES = {"regression": ["amount"], "classification": ["flag", "kind"]}
 CASES = [
     (name, engine, mode, outcome)

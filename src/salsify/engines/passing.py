@@ -34,13 +34,14 @@ def check_passed(given: Collection[str], known: Collection[str], owners: Mapping
 @contextmanager
 def calling(engine: str, given: Mapping[str, Any], *errors: type[Exception], action: str = "fit") -> Iterator[None]:
     """A library checks the values of its own arguments as it fits. `errors` are its own types for that."""
+    complaints: tuple[type[Exception], ...] = (ValueError, TypeError, *errors)
     try:
         with quietly():
             yield
     except MemoryError:
         fix = "Use fewer rows, levels or classes, or a smaller model."
         raise DataError(f"The {engine} engine ran out of memory.", fix) from None
-    except (ValueError, TypeError, *errors) as error:
+    except complaints as error:
         said = str(error).partition("Stack trace")[0].strip()
         if not given:
             raise EngineError(f"The {engine} engine cannot {action} these data: {said}") from None

@@ -106,6 +106,8 @@ weight_func = _choice(
     "Distance Weighting Function",
     *("rectangular", "triangular", "epanechnikov", "biweight", "triweight", "cos", "inv", "gaussian", "rank"),
 )
+prod_degree = _numeric("prod_degree", "Degree of Interaction", 1, 2, whole=True)
+prune_method = _choice("prune_method", "Pruning Method", "backward", "none")
 smoothness = _numeric("smoothness", "Kernel Smoothness", 0.5, 1.5)
 Laplace = _numeric("Laplace", "Laplace Correction", 0, 3)
 
@@ -124,6 +126,7 @@ _SPECIAL: dict[tuple[str, str], Parameter] = {
     ("", "class_cost"): class_cost([0.1, 5]),
     ("boost_tree", "sample_size"): sample_prop([0.5, 1]),
     ("nearest_neighbor", "neighbors"): neighbors([1, 15]),
+    ("mars", "num_terms"): num_terms([2, 5]),
     ("svm_poly", "degree"): degree_int(),
     ("mlp", "activation"): activation(["relu", "tanh", "sigmoid"]),
     ("step_poly", "degree"): degree_int(),

@@ -83,7 +83,9 @@ PACKAGES = {
     "kernlab": Package("sklearn", ("svm_rbf", "svm_poly", "svm_linear"), _same("scaled")),
     "klaR": Package("sklearn", ("naive_Bayes",), _same("usekernel")),
     "MASS": Package("sklearn", ("discrim_linear", "discrim_quad"), lacks=("penalty", "regularization_method")),
-    "earth": Package("sklearn", ("mars",)),
+    "earth": Package(
+        "sklearn", ("mars",), _same("nk", "penalty", "thresh", "minspan", "endspan"), met={"keepxy": None}
+    ),
     "parsnip": Package("sklearn", ("null_model",)),
 }
 

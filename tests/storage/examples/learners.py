@@ -1,5 +1,8 @@
 """Learners with something that the plain example of each model lacks."""
 
+from sklearn.linear_model import Ridge
+from sklearn.svm import LinearSVC
+
 import salsify as sf
 from tests.storage.examples.basic import TRAINING
 
@@ -10,6 +13,10 @@ def _lightgbm(mode, outcome):
 
 
 EXAMPLES = {
+    "sklearn_model-sklearn-regression": None,
+    "sklearn_model-sklearn-classification": None,
+    "own_regressor": lambda: sf.sklearn_model(Ridge(), alpha=2).fit("y ~ x + group", TRAINING),
+    "own_classifier": lambda: sf.sklearn_model(LinearSVC(random_state=1)).fit("three ~ x + z", TRAINING),
     "boost_tree-lightgbm-regression": lambda: _lightgbm("regression", "y"),
     "boost_tree-lightgbm-classification": lambda: _lightgbm("classification", "three"),
     "boost_tree-xgboost-rescaled": lambda: sf.boost_tree("regression", "xgboost", trees=2).fit(

@@ -117,7 +117,8 @@ class PrunedModels:
         # Least squares on any of the terms needs only the triangular factor of all of them beside the outcome.
         factor = np.linalg.qr(np.hstack([(self.basis * roots).T, y]), mode="r")
         self.x, self.y = np.hsplit(factor, [len(self.terms)])
-        kept, self.subsets = list(range(len(self.terms))), []
+        kept = list(range(len(self.terms)))
+        self.subsets: list[tuple[list[int], float]] = []
         while kept:
             coef, rss, variances = self._least_squares(kept)
             self.subsets.insert(0, (kept.copy(), rss))

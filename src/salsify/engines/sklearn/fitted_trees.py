@@ -147,7 +147,8 @@ class FittedTrees(Learnt):
 
     def engine_object(self, labels: Labels) -> BaseEstimator:
         fit = self.before_shift(labels.target)
-        trees, attributes = fit.trees.before_shifts(labels.shifts), fit.bootstrap | {"levels_": labels.named_levels}
+        trees = fit.trees.before_shifts(labels.shifts)
+        attributes: dict[str, Any] = {**fit.bootstrap, "levels_": labels.named_levels}
         if labels.classes:
             trees = evolve(trees, values=trees.values[:, labels.class_order])
         if "oob_decision_function_" in attributes:

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -43,7 +43,7 @@ def plot_tree(nodes: Sequence[TreeNode], labels: Labels, outcome: str) -> "ggplo
         chosen = [int(node.values.argmax()) for node in shown]
         table["prediction"] = pd.Categorical(chosen, sorted(set(chosen)))
         palette = plots.palette(len(labels.classes))
-        fill = p9.scale_fill_manual(values=[_pale(palette[code]) for code in sorted(set(chosen))])
+        fill: Any = p9.scale_fill_manual(values=[_pale(palette[code]) for code in sorted(set(chosen))])
     else:
         fill = p9.scale_fill_gradient(low="#FFFFFF", high=_pale(plots.PALETTE[0]))
     caption = f"The {len(drawn)} largest of {len(splits):,} splits are drawn." if len(drawn) < len(splits) else ""
