@@ -27,6 +27,7 @@ from salsify import (
 )
 from salsify.glm.structured import ManyClassInformation
 from salsify.optimization.bordered import Bordered
+from salsify.optimization.factorization import Elimination
 
 
 def panel(seed=0, n_rows=3000, n_levels=210):
@@ -45,8 +46,8 @@ def both_ways(monkeypatch, spec, formula, data, weights=None):
     with monkeypatch.context() as patch:
         patch.setattr("salsify.design.design.MANY_LEVELS", 10**9)
         dense = spec.fit(formula, data, weights)
-    assert isinstance(eliminated.estimate.covariance.information, Bordered)
-    assert not isinstance(dense.estimate.covariance.information, Bordered)
+    assert isinstance(eliminated.estimate.covariance.information, Bordered | Elimination)
+    assert not isinstance(dense.estimate.covariance.information, Bordered | Elimination)
     return eliminated, dense
 
 

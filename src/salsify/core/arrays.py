@@ -9,8 +9,6 @@ import scipy.special
 from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from salsify.core.threads import one_blas_thread
-
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 
@@ -71,22 +69,7 @@ def index_add(values: Array, index: Array, size: int) -> Array:
 
 def symmetric_product(left: Array, right: Array) -> Array:
     """`left @ right.T`, for long rows and a result that is known to be symmetric."""
-    size, length = left.shape
-    if isinstance(left, np.ndarray) or length < 1024 or length % 8 or size < 4:
-        return left @ right.T
-    if left is right and left.is_cpu:
-        # NumPy knows a product with the matrix itself, and does half the work.
-        with one_blas_thread(size):
-            return left.new_tensor((rows := left.numpy()) @ rows.T)
-    # torch spreads a batch of products over the cores far better than one long product, and has no syrk.
-    pieces, band = (8, (size + 1) // 2) if size < 256 else (1, 128)
-    left, right = (matrix.view(size, pieces, -1).transpose(0, 1) for matrix in (left, right))
-    product = left.new_empty((size, size))
-    for start in range(0, size, band):
-        stop = start + band
-        product[start:stop, start:] = (left[:, start:stop] @ right[:, start:].mT).sum(0)
-        product[stop:, start:stop] = product[start:stop, stop:].T
-    return product
+    return left @ right.T
 
 
 def expit(x: Array) -> Array:

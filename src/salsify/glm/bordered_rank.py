@@ -12,8 +12,9 @@ from scipy.linalg.lapack import dpstrf
 from salsify.core.arrays import Floats, Ints
 from salsify.core.memory import require_memory
 from salsify.design.design import Design
-from salsify.glm.rank import MAX_INFLATION, Rank, clearly_independent
+from salsify.glm.rank import MAX_INFLATION, Rank, clearly_independent, factor_if_independent
 from salsify.optimization.bordered import Bordered
+from salsify.optimization.factorization import Elimination
 
 # With more columns than this a QR decomposition takes too long, so the normal equations are trusted up to a larger
 # variance inflation. They then keep about five digits.
@@ -30,7 +31,11 @@ def find_bordered_rank(design: Design, gram: Bordered, floors: Floats) -> Rank |
     present = np.flatnonzero(squares > floors**2)
     inner = gram if len(present) == len(gram) else gram.take(present)
     limit = MAX_INFLATION if len(gram) <= MOST_FOR_QR else MAX_INFLATION_WITHOUT_QR
-    null = _null_space(inner, floors[present][inner.others], limit)
+    schur, own_floors = inner.schur_complement(), floors[present][inner.others]
+    factor = factor_if_independent(schur, inner.corner.diagonal(), own_floors, limit)
+    if factor and inner is gram:
+        return Rank(present, np.zeros((0, len(gram))), factor=Elimination(gram, factor))
+    null = schur[:0] if factor else _null_space(schur, inner.corner.diagonal(), own_floors, limit)
     if null is None:
         return None
     empty = np.delete(np.arange(len(gram)), present)
@@ -56,11 +61,8 @@ def find_bordered_rank(design: Design, gram: Bordered, floors: Floats) -> Rank |
     return Rank(np.delete(present, aliased), dependencies)
 
 
-def _null_space(gram: Bordered, floors: Floats, max_inflation: float) -> Floats | None:
+def _null_space(schur: Floats, squares: Floats, floors: Floats, max_inflation: float) -> Floats | None:
     """Combinations of the other columns that the levels span, by a Cholesky factor with pivoting."""
-    schur, squares = gram.schur_complement(), gram.corner.diagonal()
-    if not len(schur) or clearly_independent(schur, squares, floors, max_inflation):
-        return np.zeros((0, len(schur)))
     lengths = np.sqrt(squares)
     unit = schur / lengths / lengths[:, None]
     upper, order, rank, _ = dpstrf(unit, tol=1 / max_inflation)

@@ -16,7 +16,7 @@ class InverseInformation:
     """The dispersion times the inverse of the information, on the original columns.
 
     Attributes:
-        information: That of the flattened working coefficients, or None for a fit that is not at its optimum.
+        information: That of the flattened working coefficients, or its factors. None away from the optimum.
         shape: The shape of those coefficients.
         change: The way back to the original columns.
         dispersion: What the inverse is multiplied by.

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints, cholesky, inverse_upper
 from salsify.design.design import Design
+from salsify.optimization.factorization import Cholesky, Factorization
 
 # Past this variance inflation the normal equations lose digits that R's QR decomposition keeps.
 MAX_INFLATION = 1e7
@@ -16,30 +17,36 @@ class Rank:
     """The columns to keep, and for each other one a combination of columns that is zero in every row.
 
     `rotation` makes the kept columns orthogonal, and is None where they are far enough apart as they are.
+    `factor` is that of the design's `cross_products`, where it was needed and no column is aliased.
     """
 
     kept: Ints
     dependencies: Floats
     rotation: Floats | None = None
+    factor: Factorization | None = None
+
+
+def factor_if_independent(
+    gram: Floats, squared_lengths: Floats, floors: Floats, max_inflation: float = MAX_INFLATION
+) -> Cholesky | None:
+    """The factor of a Gram matrix, of all rows or of some, if its columns are well apart and exceed their floors."""
+    lower = cholesky(gram)
+    if lower is None or np.any(lower.diagonal() <= floors):
+        return None
+    inverse = (factor := Cholesky(lower)).inverse_root().dense
+    return factor if np.all(np.einsum("ij,ij->j", inverse, inverse) * squared_lengths < max_inflation) else None
 
 
 def clearly_independent(
     gram: Floats, squared_lengths: Floats, floors: Floats, max_inflation: float = MAX_INFLATION
 ) -> bool:
-    """Whether a Gram matrix, of all rows or of some, shows well-separated columns that each exceed their floor."""
-    if not len(gram):
-        return True
-    lower = cholesky(gram)
-    if lower is None or np.any(lower.diagonal() <= floors):
-        return False
-    inverse = inverse_upper(lower.T)
-    return bool(np.all(np.einsum("ij,ij->i", inverse, inverse) * squared_lengths < max_inflation))
+    return factor_if_independent(gram, squared_lengths, floors, max_inflation) is not None
 
 
 def find_rank(design: Design, gram: Floats, floors: Floats) -> Rank:
     """A column is aliased if the length of what is left of it is at most its floor."""
-    if clearly_independent(gram, gram.diagonal(), floors):
-        return Rank(np.arange(len(gram)), np.zeros((0, len(gram))))
+    if factor := factor_if_independent(gram, gram.diagonal(), floors):
+        return Rank(np.arange(len(gram)), np.zeros((0, len(gram))), factor=factor)
     kept, upper = _sweep_gram(gram, floors)
     if clearly_independent(gram[np.ix_(kept, kept)], gram.diagonal()[kept], floors[kept]):
         # The Gram matrix cannot tell a dependency from a near one, but the rows can.

@@ -80,8 +80,12 @@ class Cholesky:
             return like_array(cholesky_solve(self.lower, to_numpy(vector)), vector)
         return cholesky_solve(self.lower, vector)
 
+    @cached_property
+    def _inverse(self) -> Floats:
+        return inverse_upper(to_numpy(self.lower).T).T
+
     def inverse_root(self) -> Root:
-        return Root(inverse_upper(to_numpy(self.lower).T).T, np.zeros(len(self.lower)))
+        return Root(self._inverse, np.zeros(len(self.lower)))
 
 
 @frozen(eq=False)
@@ -168,7 +172,9 @@ Factorization: TypeAlias = Cholesky | Elimination | ConjugateGradients
 
 
 def factorize(matrix: Array) -> Factorization | None:
-    """The factors of a symmetric matrix, or None if it is not positive definite."""
+    """The factors of a symmetric matrix, or None if it is not positive definite. Factors are left as they are."""
+    if isinstance(matrix, Factorization):
+        return matrix
     if isinstance(matrix, ImplicitMatrix):
         preconditioner = matrix.preconditioner()
         return None if preconditioner is None else ConjugateGradients(matrix, preconditioner)

@@ -110,6 +110,9 @@ def _estimate(
         )
     information = solution.information
     information = None if information is None or solution.status == "not converged" else detached(information)
+    if information is not None and problem.is_least_squares:
+        # Finding the rank has already factored and inverted it.
+        information = basis.rank.factor or information
     covariance = InverseInformation(information, likelihood.shape, basis.change, statistics.dispersion)
     return GlmEstimate(
         problem, prepared.outcome, design.names, coef, solution.status, covariance, basis.dependencies(), statistics
