@@ -65,6 +65,10 @@ class Design:
     def n_columns(self) -> int:
         return len(self.names)
 
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.n_rows if self.weights is None else self.weights.sum())
+
     @property
     def places(self) -> Array:
         """`layout`, spelt out."""
@@ -104,7 +108,8 @@ class Design:
         """The columns that an array of column numbers picks."""
         names = tuple(self.names[column] for column in index)
         intercept = self.intercept and len(index) > 0 and index[0] == 0
-        return evolve(self, names=names, layout=self.places[index], intercept=bool(intercept))
+        scale = None if self.scale is None else self.scale[index]
+        return evolve(self, names=names, layout=self.places[index], scale=scale, intercept=bool(intercept))
 
     def converted(self, convert: Callable[[Array], Array]) -> "Design":
         """The same design in another array library, or on another device."""

@@ -1,52 +1,19 @@
-"""Minimising a quadratic plus an elastic-net penalty, by an active-set method that ends at the exact solution."""
-
-from typing import Protocol
+"""The elastic-net penalty, and minimising a quadratic plus that penalty by an active-set method."""
 
 import numpy as np
 from attrs import frozen
 
-from salsify.core.arrays import Floats, Ints, cholesky, cholesky_solve
+from salsify.core.arrays import Floats, Mask
+from salsify.glm.curvature import Curvature, Move
 
-# This share is added to the diagonal, so that dependent columns can be solved for. The outer iteration undoes it.
-DAMPING = 1e-12
-
-
-class Curvature(Protocol):
-    def times(self, vector: Floats) -> Floats: ...
-
-    def block(self, index: Ints) -> Floats: ...
-
-
-@frozen(eq=False)
-class Explicit:
-    matrix: Floats
-
-    def times(self, vector: Floats) -> Floats:
-        return self.matrix @ vector
-
-    def block(self, index: Ints) -> Floats:
-        return self.matrix.take(index, 0).take(index, 1)
-
-    def correct(self, move: Floats, fall: Floats) -> None:
-        """The BFGS rule, which keeps an old matrix true along a move, given the fall in the score."""
-        expected = self.times(move)
-        if min(fall @ move, expected @ move) > 1e-20:
-            pair = np.array([fall, expected])
-            self.matrix[:] += pair.T @ (pair / [[fall @ move], [-expected @ move]])
-
-
-@frozen(eq=False)
-class Factored:
-    """`root @ root.T`, which is never formed. It serves where there are more columns than rows."""
-
-    root: Floats
-
-    def times(self, vector: Floats) -> Floats:
-        return self.root @ (vector @ self.root)
-
-    def block(self, index: Ints) -> Floats:
-        rows = self.root[index]
-        return rows @ rows.T
+# A score must pass its threshold by this share to count, so that rounding lets in no coefficient.
+ROUNDING = 1e-12
+# Letting in many coefficients at once would only see most of them turned out again. At most their number doubles.
+FEWEST_ENTERING = 8
+# A step that changes signs is halved at most this often, with those coefficients held at zero.
+MAX_PROJECTIONS = 8
+# Every round that ends within the signs lowers the objective, so these limits only guard against rounding.
+ROUNDS_PER_COEFFICIENT, MAX_INEXACT_ROUNDS = 20, 50
 
 
 @frozen(eq=False)
@@ -59,53 +26,97 @@ class Penalty:
     def __call__(self, coef: Floats) -> float:
         return float(self.l1 @ np.abs(coef) + self.l2 @ coef**2 / 2)
 
-    def violation(self, coef: Floats, score: Floats) -> float:
-        """The most by which the optimality conditions fail, given minus the gradient of the loss."""
+    def downhill(self, coef: Floats, score: Floats) -> Floats:
+        """Minus the least subgradient of the objective, given minus the loss's gradient. It is zero at the optimum."""
         pull = score - self.l2 * coef
-        return float(np.where(coef == 0, np.abs(pull) - self.l1, np.abs(pull - self.l1 * np.sign(coef))).max(initial=0))
+        threshold = self.l1 * (1 + ROUNDING)
+        return pull - np.where(coef == 0, np.clip(pull, -threshold, threshold), np.copysign(self.l1, coef))
+
+    def violation(self, coef: Floats, score: Floats) -> float:
+        """The most by which the optimality conditions fail."""
+        return float(np.abs(self.downhill(coef, score)).max(initial=0))
 
 
-def minimise(curvature: Curvature, score: Floats, start: Floats, penalty: Penalty) -> Floats:
-    """The minimum of `d'Hd / 2 - score'd + penalty(start + d)`, with the signs of `start` as the first guess."""
-    coef, signs, is_free = start.copy(), np.sign(start), penalty.l1 == 0
-    is_settled, best = False, np.inf
-    for _ in range(20 * len(coef) + 100):
-        residual = score - curvature.times(coef - start)
-        pull = residual - penalty.l2 * coef
-        if is_settled:
-            excess = np.where((coef == 0) & ~is_free, np.abs(pull) - penalty.l1 * (1 + 1e-12), 0)
-            objective = penalty(coef) - float((score + residual) @ (coef - start)) / 2
-            if excess.max() <= 1e-15 or objective >= best:
+@frozen(eq=False)
+class ElasticNet:
+    """`l1 |b| + l2 b² / 2` for each column but the intercept, times the column's factor if there are any."""
+
+    l1: float
+    l2: float
+    factors: Floats | None = None
+
+    def weights(self, n_columns: int, intercept: bool) -> Floats:
+        weights = np.ones(n_columns) if self.factors is None else np.array(self.factors, dtype=np.float64)
+        weights[: int(intercept)] = 0
+        return weights
+
+    def penalty(self, weights: Floats, n_predictors: int) -> Penalty:
+        """The penalty on the flattened coefficients of columns that have these weights."""
+        weights = np.tile(weights, n_predictors)
+        return Penalty(self.l1 * weights, self.l2 * weights)
+
+
+def minimise(curvature: Curvature, score: Floats, start: Floats, penalty: Penalty, tolerance: float = 0) -> Floats:
+    """The minimum of `d'Hd / 2 - score'd + penalty(start + d)`, to within `tolerance` in the optimality conditions.
+
+    With the signs fixed the objective is quadratic, and one linear system gives its minimum. Each round solves that
+    system and moves towards the solution, holding at zero the coefficients that would change sign. Then those whose
+    score passes their threshold come in. With exact solutions that waits until no sign changes, and the method ends at
+    the exact minimum.
+    """
+    coef, signs, is_free = start, np.sign(start), penalty.l1 == 0
+    may_enter, is_solved, n_inexact, gain = True, False, 0, 0.0
+    for _ in range(ROUNDS_PER_COEFFICIENT * (len(coef) + FEWEST_ENTERING)):
+        if may_enter:
+            downhill = penalty.downhill(coef, score)
+            excess = np.where(is_free | (coef != 0), 0, np.abs(downhill))
+            if np.abs(downhill).max() <= tolerance or (is_solved and (excess.max() <= tolerance or gain <= 0)):
                 break
-            # Letting in too many at once would only see most of them turned out again.
-            entering = np.argsort(-excess, kind="stable")[: min(max(8, np.count_nonzero(coef)), (excess > 0).sum())]
-            signs[entering], best = np.sign(pull[entering]), objective
+            signs, gain = np.sign(np.where(_entering(excess, np.count_nonzero(coef)), downhill, coef)), 0
         active = np.flatnonzero(is_free | (signs != 0))
-        matrix = curvature.block(active)
-        matrix.flat[:: len(active) + 1] += penalty.l2[active]
-        downhill = (pull - penalty.l1 * signs)[active]
-        step = _solve(matrix, downhill)
-        now, own_signs = coef[active], signs[active]
-        crosses = ((now + step) * own_signs < 0) & ~is_free[active]
-        is_settled = not crosses.any()
-        if not is_settled:
-            step, crosses = _within_signs(now, step, crosses, matrix, downhill)
-        coef[active] = np.where(crosses, 0, now + step)
-        signs[active[crosses]] = 0
+        if not len(active):
+            break
+        is_exact = curvature.is_exact(len(active))
+        downhill = score - penalty.l2 * coef - penalty.l1 * signs
+        move = curvature.solve(active, penalty.l2, downhill, tolerance)
+        crosses = ((coef + move.step) * signs < 0) & ~is_free
+        is_solved = is_exact and not crosses.any()
+        if crosses.any():
+            move, crosses = _within_signs(curvature, coef, move, crosses, downhill, penalty)
+        gain += _gain(move, downhill, penalty)
+        coef, score, signs = np.where(crosses, 0, coef + move.step), score - move.fall, np.where(crosses, 0, signs)
+        may_enter, n_inexact = is_solved or not is_exact, n_inexact + (not is_exact)
+        if n_inexact == MAX_INEXACT_ROUNDS:
+            break
     return coef
 
 
-def _solve(matrix: Floats, vector: Floats) -> Floats:
-    for damping in (DAMPING, 1e-9, 1e-6, 1e-3, 1):
-        if not len(matrix) or (lower := cholesky(matrix + np.diag(damping * matrix.diagonal() + 1e-30))) is not None:
-            return np.asarray(cholesky_solve(lower, vector)) if len(matrix) else vector
-    return np.zeros(len(vector))
+def _entering(excess: Floats, n_nonzero: int) -> Mask:
+    most, is_over = max(FEWEST_ENTERING, n_nonzero), excess > 0
+    if np.count_nonzero(is_over) > most:
+        is_over[np.argsort(-excess, kind="stable")[most:]] = False
+    return is_over
+
+
+def _gain(move: Move, downhill: Floats, penalty: Penalty) -> float:
+    """The fall in the objective over a move that changes no sign."""
+    return float(move.step @ (downhill - (move.fall + penalty.l2 * move.step) / 2))
 
 
 def _within_signs(
-    now: Floats, step: Floats, crosses: np.ndarray, matrix: Floats, downhill: Floats
-) -> tuple[Floats, np.ndarray]:
-    """The better of two moves that change no sign: to the first zero, or all the way with the crossers at zero."""
-    reach = np.divide(-now, step, out=np.full(len(now), np.inf), where=crosses)
-    moves = [(step * reach.min(), reach <= reach.min()), (np.where(crosses, -now, step), crosses)]
-    return min(moves, key=lambda move: move[0] @ (matrix @ move[0] / 2 - downhill))
+    curvature: Curvature, coef: Floats, move: Move, crosses: Mask, downhill: Floats, penalty: Penalty
+) -> tuple[Move, Mask]:
+    """A move that changes no sign, and the coefficients that it takes to zero.
+
+    It is the first of the step and its halves, with the crossers held at zero, that beats stopping at the first zero.
+    """
+    reach = np.divide(-coef, move.step, out=np.full(len(coef), np.inf), where=crosses)
+    nearest = Move(move.step * reach.min(), move.fall * reach.min())
+    to_beat = _gain(nearest, downhill, penalty)
+    for share in 0.5 ** np.arange(MAX_PROJECTIONS):
+        if share <= reach.min():
+            break
+        step = np.where(reach < share, -coef, share * move.step)
+        if _gain(projected := Move(step, curvature.times(step)), downhill, penalty) > to_beat:
+            return projected, reach < share
+    return nearest, reach <= reach.min()

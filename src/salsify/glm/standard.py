@@ -23,7 +23,7 @@ class StandardBasis:
     @classmethod
     def of(cls, design: Design, *, lasso: bool) -> "StandardBasis":
         scaled, scaling = standardize(design)
-        means, squares = _moments(scaled) / _total_weight(design)
+        means, squares = _moments(scaled) / design.total_weight
         spreads = np.sqrt(np.maximum(squares - means**2, 0))
         varies = (spreads > 1e-7 * np.sqrt(squares)) & (spreads * scaling.scale > 1e-14 * np.abs(scaling.center))
         if design.intercept:
@@ -38,10 +38,6 @@ class StandardBasis:
         original = np.zeros((len(coef), n_columns))
         original[:, self.kept] = self.scaling.to_original(coef)
         return original
-
-
-def _total_weight(design: Design) -> float:
-    return float(design.n_rows if design.weights is None else design.weights.sum())
 
 
 @over_rows()
@@ -82,7 +78,7 @@ def with_outcome_scale(problem: Glm, design: Design) -> Glm:
         return problem
     mean = average(design.outcome, design.weights)
     center = mean if design.offset is None else mean - average(design.offset, design.weights)
-    variance = _squares_about(design, center * design.intercept) / _total_weight(design)
+    variance = _squares_about(design, center * design.intercept) / design.total_weight
     return evolve(problem, outcome_scale=math.sqrt(variance) or 1.0)
 
 

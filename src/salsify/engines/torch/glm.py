@@ -20,7 +20,7 @@ from salsify.engines.torch.descent import descend, descent_options
 from salsify.glm.families import family_of
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import least_squares, solve
-from salsify.glm.path import solve_path
+from salsify.glm.path import solve_glm_path
 from salsify.glm.problem import Glm, LinearFit, OriginalFit
 from salsify.glm.structured import likelihood_of
 from salsify.nn.problem import OPTIMIZERS, TrainingOptions
@@ -85,7 +85,7 @@ def fit_path(
         raise ArgumentError("An `optimizer` cannot reach the optimum of a penalised fit.", "Leave it out.")
     with torch.inference_mode(), one_blas_thread(design.n_columns), threads_for(design.n_rows * design.n_columns):
         likelihood = Likelihood(_tensors(design, device), family_of(problems[0]))
-        solutions = solve_path(likelihood, problems, max_iter=max_iter or DEFAULT_MAX_ITER)
+        solutions = solve_glm_path(likelihood, problems, max_iter=max_iter or DEFAULT_MAX_ITER)
     return [LinearFit(each.coef, solution=each, restate=restate) for each in solutions]
 
 
@@ -117,7 +117,7 @@ def describe_glm(problem: Glm, *, device: str | None, **arguments: Any) -> str:
     if (options := _options(**arguments)) is None:
         likelihood = f"Likelihood(design as torch tensors on {device or 'cpu'}, {family_of(problem)!r})"
         return call_text(
-            "salsify.glm." + ("path.solve_path" if problem.penalty else "newton.solve"),
+            "salsify.glm." + ("path.solve_glm_path" if problem.penalty else "newton.solve"),
             {"max_iter": arguments["max_iter"] or DEFAULT_MAX_ITER},
             likelihood,
         )

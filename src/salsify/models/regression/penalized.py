@@ -18,7 +18,8 @@ from salsify.engines.registry import Engine
 from salsify.glm.families import family_of
 from salsify.glm.inference import null_deviance
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.path import largest_penalty, solve_path, verify_penalized
+from salsify.glm.loss import FamilyLoss
+from salsify.glm.path import largest_penalty, solve_glm_path, verify_penalized
 from salsify.glm.problem import Glm
 from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
 from salsify.models.estimate import Reprepare
@@ -81,10 +82,10 @@ class PenalizedEstimate(LinearEstimate):
         design, problem = again().design, self.problem
         basis = StandardBasis.of(design, lasso=problem.mixture == 1)
         likelihood = Likelihood(basis.design, family_of(problem))
-        top = max(largest_penalty(likelihood, problem.mixture), 2 * problem.penalty)
+        top = max(largest_penalty(basis.design, FamilyLoss(likelihood), problem.mixture), 2 * problem.penalty)
         floor = top * (1e-4 if design.n_rows > design.n_columns else 1e-2)
         penalties = np.geomspace(top, min(floor, problem.penalty / 2), POINTS_ON_A_PATH)
-        solutions = solve_path(likelihood, [evolve(problem, penalty=penalty) for penalty in penalties])
+        solutions = solve_glm_path(likelihood, [evolve(problem, penalty=penalty) for penalty in penalties])
         path = np.array([_identified(solution.coef, problem, design) for solution in solutions])[
             :, :, int(design.intercept) :
         ]
