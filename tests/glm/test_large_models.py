@@ -120,6 +120,14 @@ def test_a_level_with_no_event_separates_as_on_the_dense_matrix(monkeypatch):
     assert_frame_equal(eliminated.tidy(), dense.tidy(), rtol=1e-5)
 
 
+@pytest.mark.parametrize(("model", "outcome"), [(linear_reg, "y"), (poisson_reg, "n")])
+def test_a_factor_is_eliminated_on_dask_too(model, outcome):
+    dd, data, formula = pytest.importorskip("dask.dataframe"), panel(), f"{outcome} ~ x + region + unit"
+    fitted = model().fit(formula, dd.from_pandas(data, npartitions=2))
+    assert isinstance(fitted.estimate.covariance.information, Bordered)
+    assert_frame_equal(fitted.tidy(), model().fit(formula, data).tidy(), rtol=1e-6)
+
+
 def test_thirty_thousand_levels_get_their_means_and_errors():
     data = panel(n_rows=90_000, n_levels=30_000)
     fitted = linear_reg().fit("y ~ 0 + unit", data)

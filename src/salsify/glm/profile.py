@@ -12,7 +12,7 @@ import numpy as np
 from attrs import define, field, frozen
 from scipy.special import ndtri, stdtrit
 
-from salsify.core.arrays import Floats
+from salsify.core.arrays import Array, Floats
 from salsify.glm.restricted import Restrictable, fit_together, step_under
 from salsify.optimization.factorization import Factorization, factorize, shifted
 from salsify.optimization.newton import MAX_ITERATIONS, ROUNDING, iterate
@@ -117,12 +117,11 @@ class Profile:
 
         Adding `|score| / r` to the information's diagonal keeps the step within `r`, and fades at the optimum.
         """
+        information: Array = point.information
         along = self.direction / np.linalg.norm(self.direction)
         score = point.score - along * (along @ point.score)
-        damping = (
-            np.linalg.norm(score) / max(np.abs(point.coef).max(), 1) + ROUNDING * point.information.diagonal().max()
-        )
-        if not math.isfinite(damping) or (factor := factorize(shifted(point.information, damping))) is None:
+        damping = np.linalg.norm(score) / max(np.abs(point.coef).max(), 1) + ROUNDING * information.diagonal().max()
+        if not math.isfinite(damping) or (factor := factorize(shifted(information, damping))) is None:
             return None
         return step_under(factor, along[None])(score)[None]
 
