@@ -8,6 +8,7 @@ import pandas as pd
 
 from salsify.core.arguments import check_choice
 from salsify.core.errors import ArgumentError, listing
+from salsify.core.random import Seed
 from salsify.effects.model import LinearModel
 from salsify.formula.encoder import Encoder
 from salsify.inference.terms import TermScope
@@ -130,6 +131,9 @@ class Estimate(ABC):
 
     def cox_zph(self, reread: Reread, transform: str, terms: bool) -> pd.DataFrame:
         raise self.lacks("cox_zph")
+
+    def k_check(self, reread: Reread, seed: Seed) -> pd.DataFrame:
+        raise self.lacks("k_check")
 
     def diagnostics(self, reread: Reread) -> pd.DataFrame:
         raise self.lacks("diagnostics")

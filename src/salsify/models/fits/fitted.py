@@ -109,8 +109,9 @@ class Fitted(WithInference, ABC):
         """A plotnine plot to show or add to.
 
         Args:
-            type: "coefficients" or "diagnostics" for a regression, "path" for a penalised one, and "history" for a fit
-                that ran in epochs. The default is whichever of "history", "path" and "coefficients" the fit has first.
+            type: "coefficients" or "diagnostics" for a regression, "path" for a penalised one, "smooths" for an
+                additive one, and "history" for a fit that ran in epochs. The default is whichever of "history", "path",
+                "smooths" and "coefficients" the fit has first.
             exponentiate: Whether to draw the coefficients as odds, rate or hazard ratios, on a log axis.
             vcov: As in `tidy`, for the coefficients' intervals.
             cluster: As in `tidy`.
@@ -125,8 +126,8 @@ class Fitted(WithInference, ABC):
             return model.estimate.plot_diagnostics(model.reread)
         return model.estimate.autoplot(type, model.prepare_again)
 
-    def coefficient_rows(self, conf_level: float, vcov: str | None, cluster: Cluster) -> pd.DataFrame:
-        """`tidy` with intervals, for a plot or a table. A loaded fit cannot trace a profile, and has Wald's."""
+    def coefficient_rows(self, conf_level: float | None, vcov: str | None, cluster: Cluster) -> pd.DataFrame:
+        """`tidy` for a plot or a table. A loaded fit cannot trace a profile, and has Wald's intervals."""
         model, estimate = self.extract_fit_parsnip(), self.estimate_with(vcov, cluster)
         try:
             return estimate.tidy(conf_level, None, False, model.prepare_again, **estimate.every_coefficient)

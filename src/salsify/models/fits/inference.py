@@ -9,6 +9,7 @@ import pandas as pd
 
 from salsify.core.arguments import check_choice, check_flag, check_level, refuse, verb
 from salsify.core.errors import ArgumentError
+from salsify.core.random import Seed
 from salsify.effects.emmeans import marginal_means
 from salsify.effects.means import MarginalMeans
 from salsify.effects.model import LinearModel
@@ -175,3 +176,12 @@ class WithInference(SingleModel, ABC):
         """
         model = self.extract_fit_parsnip()
         return model.estimate.cox_zph(model.reread, transform, terms)
+
+    @verb
+    def k_check(self, seed: Seed = None) -> pd.DataFrame:
+        """Check whether each smooth of an additive model has a large enough `k`, as mgcv's `k.check`.
+
+        `seed` fixes the shuffles of the residuals.
+        """
+        model = self.extract_fit_parsnip()
+        return model.estimate.k_check(model.reread, seed)

@@ -101,7 +101,8 @@ class Predictor(Printable, ABC):
         Args:
             new_data: A frame with the predictors, in any order.
             type: "numeric" or "class", which are the defaults, or "prob", "conf_int", "pred_int", "raw" for the
-                linear predictor, or "draws" for each draw of a Bayesian network.
+                linear predictor, "terms" for an additive model's terms, or "draws" for each draw of a Bayesian
+                network.
             level: The coverage of an interval.
             draws: How many draws of a Bayesian network's weights to use. 200 if not given.
             std_error: Whether an interval also gets `.std_error`, which is on the scale of the link.
