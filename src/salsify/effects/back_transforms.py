@@ -4,7 +4,7 @@ import math
 from typing import Self
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
 from salsify.formula.nodes import Call, Chain, Literal, Name, Node
@@ -28,6 +28,9 @@ class BackTransform:
     def of_outcome(cls, outcome: Node) -> Self | None:
         """The one that undoes `log(y)`, `log(y + 1)`, `sqrt(y)` and the like."""
         match outcome:
+            case Call("log", ((None, argument), (None | "base", Literal(float(base))))) if base > 0 and base != 1:
+                natural = cls.of_outcome(Call("log", ((None, argument),)))
+                return natural and evolve(natural, name=f"base {base:g} {natural.name}", factor=math.log(base))
             case Call(function, ((None, Name()),)):
                 shift = 0.0
             case Call(function, ((None, Chain(Name(), (("+", Literal(float(shift))),))),)):
@@ -60,7 +63,7 @@ class BackTransform:
                 ends = np.where(ends * eta < 0, 0 * eta, ends) if self.link in _ONE_SIDED else ends
                 changed["conf.low"], changed["conf.high"] = np.sort(self._inverse(ends), axis=0)
             if null := float(self._inverse(np.zeros(1))[0]):
-                changed["null"] = np.where(np.isnan(eta), np.nan, null)
+                changed["null"] = np.full(len(eta), null)
         return changed
 
     def _mean(self, eta: Floats) -> Mean:

@@ -36,7 +36,7 @@ COMPARISONS = {
 }
 SLOPES = {"dydx": "dY/dX", "eyex": "eY/eX", "eydx": "eY/dX", "dyex": "dY/eX"}
 
-_SPANS = {"sd": "(x + sd/2) - (x - sd/2)", "2sd": "(x + sd) - (x - sd)", "iqr": "Q3 - Q1", "minmax": "Max - Min"}
+_SPANS = {"sd": ("x - sd/2", "x + sd/2"), "2sd": ("x - sd", "x + sd"), "iqr": ("Q1", "Q3"), "minmax": ("Min", "Max")}
 _PAIRS: dict[str, Callable[[list[Any]], Any]] = {
     "reference": lambda levels: ((levels[0], level) for level in levels[1:]),
     "sequential": pairwise,
@@ -71,17 +71,21 @@ def with_column(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
 
 @frozen
 class Change:
-    """From one setting of a predictor to another. None leaves the rows as they are, and a `span` is its own label."""
+    """From one setting of a predictor to another. None leaves the rows as they are. `ends` are words for the two."""
 
     low: Setting | None
     high: Setting
-    span: str | None = None
+    ends: tuple[str, str] | None = None
 
     def label(self, comparison: str, *, averaged: bool) -> str:
-        if self.span is not None or self.low is None:
-            return f"mean({self.span})" if averaged and comparison in ("ratio", "lnratio") else str(self.span)
+        if self.low is None:
+            step = f"{'+' if self.high.value >= 0 else ''}{number_text(self.high.value)}"
+            return f"mean({step})" if averaged and comparison in ("ratio", "lnratio") else step
         template = COMPARISONS[comparison].average_label if averaged else COMPARISONS[comparison].label
-        return template.format(high=value_text(self.high.value), low=value_text(self.low.value))
+        low, high = self.ends or (value_text(self.low.value), value_text(self.high.value))
+        if self.ends and " " in low and "({high})" not in template:
+            low, high = f"({low})", f"({high})"
+        return template.format(high=high, low=low)
 
 
 def changes_of(view: FittedView, column: ColumnSummary, given: Any) -> list[Change]:
@@ -90,7 +94,7 @@ def changes_of(view: FittedView, column: ColumnSummary, given: Any) -> list[Chan
     if column.kind in ("empty", "other") or (column.is_factor and not column.levels):
         raise ArgumentError(f"{column.name} has no levels or numbers to compare.", "Leave it out of `variables`.")
     if isinstance(given, list | tuple | np.ndarray):
-        values = column.checked(given)
+        values = column.checked(given) if column.is_factor else sorted(column.checked(given))
         if len(values) != 2:
             raise refuse(argument, list(given), "two different values, the low and the high")
         return [Change(Setting(column, values[0]), Setting(column, values[1]))]
@@ -103,7 +107,7 @@ def changes_of(view: FittedView, column: ColumnSummary, given: Any) -> list[Chan
     step = 1 if given is None else given
     if not is_number(step):
         raise refuse(argument, given, 'a step, two values, or "sd", "2sd", "iqr" or "minmax"')
-    return [Change(None, Setting(column, step, is_step=True), f"{'+' if step >= 0 else ''}{number_text(step)}")]
+    return [Change(None, Setting(column, step, is_step=True))]
 
 
 def _between_levels(column: ColumnSummary, method: Any, argument: str) -> list[Change]:

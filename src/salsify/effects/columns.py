@@ -1,6 +1,6 @@
 """What a reference grid needs to know of each training column: its mean, or its levels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from salsify.data.labels import Level, level_text
 from salsify.formula.nodes import Call, Name, Node, walk
 
 _FACTOR_FUNCTIONS = {"factor", "as.factor", "ordered", "as.ordered", "as.character", "interaction", "strata"}
+_KEEPING_VALUES = {"pmin", "pmax", "abs", "as.integer", "as.numeric", "I"}
 _EPOCH = pd.Timestamp(0)
 
 
@@ -136,16 +137,18 @@ class ColumnSummary:
 
 
 def made_factors(nodes: Iterable[Node]) -> set[str]:
-    """The columns that some expressions turn into factors as they are, such as `cyl` in `factor(cyl)`."""
+    """The columns whose values some expressions turn into levels, such as `cyl` in `factor(cyl)`."""
     calls = [part for node in nodes for part in walk(node) if isinstance(part, Call)]
-    arguments = [
-        argument
-        for call in calls
-        if call.function in _FACTOR_FUNCTIONS
-        for keyword, argument in call.arguments
-        if keyword in (None, "x")
-    ]
-    return {argument.name for argument in arguments if isinstance(argument, Name)}
+    return {name for call in calls if call.function in _FACTOR_FUNCTIONS for name in _passed_on(call)}
+
+
+def _passed_on(call: Call) -> Iterator[str]:
+    """The columns that are a call's data: as they are, or through `pmin` and the like, but not through `cut`."""
+    for keyword, argument in call.arguments:
+        if keyword in (None, "x") and isinstance(argument, Name):
+            yield argument.name
+        elif keyword in (None, "x") and isinstance(argument, Call) and argument.function in _KEEPING_VALUES:
+            yield from _passed_on(argument)
 
 
 def value_text(value: Any) -> str:

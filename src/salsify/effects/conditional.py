@@ -58,7 +58,7 @@ def _axis_title(view: FittedView, table: pd.DataFrame, type: str | None) -> str:
     about = view.predicted if type in (None, "response", "numeric", "prob") else f"{type} of {view.outcome.name}"
     if "contrast" not in table.columns:
         return about
-    if len(kinds := table[["term", "contrast"]].drop_duplicates()) > 1:
+    terms, contrasts = table["term"].unique(), table["contrast"].unique()
+    if len(terms) > 1:
         return f"effect on {about}"
-    term, contrast = kinds.iloc[0]
-    return f"effect of {term} ({contrast}) on {about}"
+    return f"effect of {terms[0]}{f' ({contrasts[0]})' if len(contrasts) == 1 else ''} on {about}"

@@ -57,14 +57,23 @@ def marginal_means(
     n_families = int(np.prod([len(levels[name]) for name in by]))
     both = both.reshape(n_families, len(labels) // n_families, -1)
 
+    notes = _notes(view, set(cells), averaged)
     coefficients = model.coefficients if model.means_df is None else evolve(model.coefficients, df=model.means_df)
-    means = MarginalMeans(labels, tuple(by), coefficients, both[..., 0], both[..., 1:], averaged=tuple(averaged))
+    means = MarginalMeans(labels, tuple(by), coefficients, both[..., 0], both[..., 1:], notes=notes)
     if trend is not None:
         return evolve(means, name=f"{trend}.trend")
-    scale = _back_transform(left, model, type)
+    scale = _back_transform(parse_expression(view.inputs.baked_outcome or view.outcome.name), model, type)
     is_response = type == "response" and scale is not None
     name = model.response if is_response or (groups and scale is None) else "estimate"
     return evolve(means, name=name, scale=scale, on_response=is_response)
+
+
+def _notes(view: FittedView, cells: set[str], averaged: Sequence[str]) -> tuple[str, ...]:
+    notes = [f"Results are averaged over the levels of: {', '.join(averaged)}"] if averaged else []
+    terms = view.inputs.terms() if view.inputs.terms and cells else ()
+    if any(cells <= term and term.intersection(averaged) and not term & view.groups for term in terms):
+        notes.append("Results may be misleading due to involvement in interactions")
+    return tuple(notes)
 
 
 def _back_transform(outcome: Node, model: LinearModel, type: str) -> BackTransform | None:

@@ -1,6 +1,6 @@
 """The core: rows go through the fit, and weighted sums of their predictions come out with their gradients."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import scipy.sparse
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
+from salsify.design.design import Design
 from salsify.effects.model import LinearPredictor, Scale
 from salsify.inference.coefficients import Coefficients
 from salsify.inference.hypotheses import partial_derivatives
@@ -82,17 +83,15 @@ class Averaging:
     def rows(self, index: slice | Ints) -> Self:
         return evolve(self, codes=self.codes[index], weights=self.weights[index])
 
-    def matrix(self, factors: Floats | float = 1.0) -> Any:
-        """The averages by the rows, with each row's weight times its factor."""
+    def matrix(self) -> Any:
+        """The averages by the rows, with each row's weight."""
         n_rows = len(self.codes)
-        entries = (self.weights * factors, self.codes, np.arange(n_rows + 1))
+        entries = (self.weights, self.codes, np.arange(n_rows + 1))
         return scipy.sparse.csc_array(entries, shape=(self.n_averages, n_rows))
 
     def sums(self, values: Floats) -> Floats:
         """The averages of draws by groups by rows, as draws by each group's averages."""
-        by_row = (
-            values.reshape(-1, values.shape[-1]) if values.size else np.zeros((values.shape[0] * values.shape[1], 0))
-        )
+        by_row = values.reshape(values.shape[0] * values.shape[1], values.shape[2])
         sums = by_row @ self.weights if self.n_averages == 1 else (self.matrix() @ by_row.T).T
         return np.asarray(sums.reshape(len(values), -1))
 
@@ -138,9 +137,8 @@ class LinearRowPredictions(RowPredictions):
         gradient = np.zeros((n_groups, averaging.n_averages, self.n_coefficients))
         with np.errstate(all="ignore"):
             for place, predictor in enumerate(self.predictors):
-                sums = _column_sums(predictor, averaging, factors * self.derivatives[:, place])
-                for of_group, own in zip(gradient, sums, strict=True):
-                    of_group[:, predictor.places] += own
+                weights = factors * self.derivatives[:, place]
+                gradient[:, :, predictor.places] += _column_sums(predictor.design, averaging, weights)
         return gradient.reshape(-1, self.n_coefficients)
 
 
@@ -151,12 +149,9 @@ def _value_of(predictor: LinearPredictor, coefficients: Coefficients) -> Floats:
     return eta if predictor.incomplete is None else np.where(predictor.incomplete, np.nan, eta)
 
 
-def _column_sums(predictor: LinearPredictor, averaging: Averaging, factors: Floats) -> Iterator[Floats]:
+def _column_sums(design: Design, averaging: Averaging, factors: Floats) -> Floats:
     """For each row of factors, the weighted sums of the model matrix's rows in each average."""
+    weights = factors * averaging.weights
     if averaging.n_averages == 1:
-        yield from predictor.design.t_dot(factors * averaging.weights)[:, None]
-        return
-    columns = predictor.design.compact()
-    for own in factors:
-        sums = averaging.matrix(own) @ columns
-        yield sums.toarray() if scipy.sparse.issparse(sums) else sums
+        return np.asarray(design.t_dot(weights)[:, None])
+    return np.array([design.sums_by(averaging.codes, averaging.n_averages, own).T for own in weights])

@@ -38,9 +38,10 @@ def crossed(arrays: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def data_grid(view: FittedView, given: Mapping[str, Any], grid_type: str = "mean_or_mode") -> pd.DataFrame:
-    """marginaleffects' `datagrid`: the given values crossed, after the other predictors at their typical ones."""
+    """marginaleffects' `datagrid`: the other predictors' typical values, and the given ones sorted and crossed."""
     check_choice("grid_type", grid_type, ("mean_or_mode", "balanced"))
     chosen = {name: values_of(view, view.column(name), values) for name, values in given.items()}
+    chosen = {name: values.take(values.argsort()) for name, values in chosen.items()}
     others = [view.column(name) for name in view.predictors if name not in given]
     is_balanced = grid_type == "balanced"
     held = {

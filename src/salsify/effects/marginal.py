@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from attrs import evolve
 
-from salsify.core.arguments import check_choice
+from salsify.core.arguments import check_choice, refuse
 from salsify.core.errors import DataError
 from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.effects.averages import NARROW_STEP, WIDE_STEP, Averager, Rows
@@ -25,7 +25,7 @@ def predictions(view: FittedView, variables: Any, options: EffectOptions) -> pd.
     if options.averaged and options.by is None:
         options = evolve(options, by=list(chosen))
     quantities = Quantities(pd.DataFrame(index=[0]), lambda averager: iter([averager.predictions()]))
-    rows, scale = Rows(frame, crossed(arrays) if arrays else None), scale_of(view, options.type)
+    rows, scale = Rows(frame, crossed(dict(reversed(arrays.items()))) if arrays else None), scale_of(view, options.type)
     is_plain = options.type is None and options.hypothesis is None and options.transform is None
     if scale is None or scale.link is None or options.is_average or not is_plain:
         return effects_table(view, rows, quantities, options)
@@ -67,15 +67,17 @@ def comparisons(
             for change in changes:
                 yield under(change.high).compared(under(change.low), COMPARISONS[comparison].function)
 
-    return effects_table(
-        view, Rows(frame), Quantities(pd.DataFrame(labels, columns=["term", "contrast"]), estimate), options
-    )
+    # R lists these by contrast and then by `by`, and all others the other way round.
+    by_contrast = comparison == "ratio" or (comparison != "difference" and options.wts is not None)
+    quantities = Quantities(pd.DataFrame(labels, columns=["term", "contrast"]), estimate, by_contrast)
+    return effects_table(view, Rows(frame), quantities, options)
 
 
 def _rows_asked_for(view: FittedView, new_data: Frame) -> pd.DataFrame:
     if new_data is None:
-        return view.training("This", "Pass rows as new_data, or a datagrid().").frame
+        return view.training("An effect with no `new_data`", "Pass rows as new_data, or a datagrid().").frame
     if isinstance(new_data, str):
-        check_choice("new_data", new_data, ("mean", "balanced"))
+        if new_data not in ("mean", "balanced"):
+            raise refuse("new_data", new_data, 'a frame, "mean" or "balanced"', "Name a predictor as variables=.")
         return data_grid(view, {}, "mean_or_mode" if new_data == "mean" else new_data)
     return as_pandas(new_data, argument="new_data")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
+from scipy.linalg import orth
 
 from salsify.core.arguments import check_choice, check_flag, check_level, verb
 from salsify.core.arrays import Floats
@@ -20,8 +21,8 @@ from salsify.effects.columns import value_text
 from salsify.effects.contrasts import contrasts_of
 from salsify.effects.grids import beside, listed_names
 from salsify.effects.means_printing import adjustment_note, means_text
-from salsify.inference.coefficients import Coefficients
-from salsify.inference.multiplicity import ADJUSTMENTS, FamilyOfTests, rank_of
+from salsify.inference.coefficients import REDUNDANT, Coefficients
+from salsify.inference.multiplicity import ADJUSTMENTS, FamilyOfTests
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -50,7 +51,7 @@ class MarginalMeans(Printable):
     term: str | None = None
     adjust: str = "none"
     is_pairwise: bool = False
-    averaged: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     scale: BackTransform | None = None
     on_response: bool = False
 
@@ -204,7 +205,10 @@ class MarginalMeans(Printable):
             )
 
         def rank() -> int:
-            return rank_of(covariance()) if self.weights is None else int(np.linalg.matrix_rank(self.weights[tested]))
+            gradient = self.gradient[family]
+            spanning = gradient[tested] if self.weights is None else orth(self.weights[tested].T).T @ gradient
+            variances = np.linalg.eigvalsh(self.coefficients.covariance_of(spanning))
+            return int((variances > REDUNDANT * variances.max()).sum())
 
         return tested, FamilyOfTests(self.adjust, df[tested], covariance, rank)
 
@@ -232,7 +236,7 @@ class MarginalMeans(Printable):
 
     def __str__(self) -> str:
         is_contrast = self.term is not None
-        notes = [f"Results are averaged over the levels of: {', '.join(self.averaged)}"] if self.averaged else []
+        notes = list(self.notes)
         if self.scale and not self.on_response:
             notes.append(f"Results are given on the {self.scale.name} (not the response) scale.")
         if not is_contrast:

@@ -72,15 +72,16 @@ class ReferenceGrid:
         check_gradient_size(self.n_cells, width, "Ask for the means of fewer factors.")
         frames = [self._crossed(block) for block in blocks]
         codes = np.arange(len(frames[0])) // (len(frames[0]) // self.n_cells)
-        means = self._average(frames[0], Averaging.of(codes, self._weights(blocks[0]), self.n_cells), width, trend)
+        means = self._average(frames[0], Averaging.of(codes, self._weights(blocks[0]), self.n_cells), trend)
         # A block that shares no term with the cells moves every mean alike: by its average, less its first row.
         for block, frame in zip(blocks[1:], frames[1:], strict=True):
             averaging = Averaging.of(np.zeros(len(frame), dtype=np.intp), self._weights(block), 1)
             averaging.weights[0] -= 1
-            means += self._average(frame, averaging, width, trend)
+            means += self._average(frame, averaging, trend)
         return means
 
-    def _average(self, frame: pd.DataFrame, averaging: Averaging, width: int, trend: ColumnSummary | None) -> Estimates:
+    def _average(self, frame: pd.DataFrame, averaging: Averaging, trend: ColumnSummary | None) -> Estimates:
+        width = len(frame.columns) + len(self.model.means.groups) ** 2
         averager = Averager(self.view.predicting(self.model.means), Rows(frame), averaging, width)
         return averager.predictions() if trend is None else averager.slopes(trend, "dydx", NARROW_STEP)
 

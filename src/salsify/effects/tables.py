@@ -1,19 +1,19 @@
 """From quantities to estimate, for each row or averaged, to a table with their uncertainty."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from attrs import frozen
 
 from salsify.core.arguments import check_choice, check_level, is_number, refuse
-from salsify.core.arrays import Floats
-from salsify.core.errors import DataError, MissingRowsWarning, counted, warn
+from salsify.core.arrays import Floats, Ints, Mask
+from salsify.core.errors import ArgumentError, ColumnError, DataError, MissingRowsWarning, counted, warn
 from salsify.core.quiet import quietly
 from salsify.data.columns import kind_of
 from salsify.data.factors import Factor
-from salsify.data.frames import Frame, frame_of, require_column, require_rows
+from salsify.data.frames import Frame, frame_of, missing_column_fix, require_rows
 from salsify.data.weights import read_weights
 from salsify.effects.averages import Averager, Rows, check_gradient_size, chunks, grouped
 from salsify.effects.changes import with_column
@@ -26,6 +26,9 @@ from salsify.inference.wald import wald_columns
 
 MAX_AVERAGED_ROWS = 200_000_000
 MAX_TABLE_ROWS = 50_000_000
+# Each of these is some minutes of work: rows to predict, and entries of the rows' gradients.
+MAX_PREDICTIONS = 2_000_000_000
+MAX_DERIVATIVES = 20_000_000_000
 
 
 @frozen(eq=False)
@@ -45,6 +48,8 @@ class EffectOptions:
         check_level("conf_level", self.conf_level)
         if not (self.transform in (None, "exp") or callable(self.transform)):
             raise refuse("transform", self.transform, '"exp" or a function')
+        if not isinstance(self.wts, str | None):
+            raise refuse("wts", self.wts, "the name of a column")
         if self.wts is not None and not self.is_average:
             raise refuse("wts", self.wts, "left out unless rows are averaged", "Use the avg_ verb, or add `by`.")
 
@@ -62,6 +67,7 @@ class Quantities(NamedTuple):
 
     labels: pd.DataFrame
     estimate: Callable[[Averager], Iterator[Estimates]]
+    sorts_by_contrast: bool = False
 
 
 def scale_of(view: FittedView, type: str | None) -> Scale | None:
@@ -106,19 +112,22 @@ class _EffectsTable:
         require_rows(rows.frame)
         sizes = {"the data": len(rows.frame)} | ({} if rows.grid is None else {"`variables`": len(rows.grid)})
         check_grid_size(sizes, "Give fewer values, or a sample of the rows as new_data.", MAX_AVERAGED_ROWS)
-        for name in by:
-            require_column(rows.take(slice(0, 1)), name, caller="by")
+        sizes["the contrasts"] = len(self.quantities.labels)
+        check_grid_size(sizes, "Name fewer `variables`, or give a sample of the rows as new_data.", MAX_PREDICTIONS)
+        first = rows.take(slice(0, 1))
+        for argument, name in (*(("by", name) for name in by), ("wts", options.wts)):
+            if name is not None and name not in first.columns:
+                found = f"`{argument}` names {name!r}, which is not a column of the rows."
+                raise ColumnError(found, missing_column_fix(name, first))
         if options.new_data is not None or options.wts is not None:
             rows = self._complete(rows)
         codes, keys = grouped(rows.take(slice(None), by))
         check_gradient_size(len(keys) * len(self.quantities.labels), self.width, "Average in fewer groups.")
         weights = read_weights(rows.frame, options.wts, caller="wts")
         weights = None if weights is None else np.resize(weights, len(rows))
-        averager = Averager(self.predict, self._encoded(rows), Averaging.of(codes, weights, len(keys)), self.width)
-        quantity, group, key = self._places(len(keys))
-        terms = pd.factorize(self.quantities.labels["term"])[0][quantity] if self._has_terms else group
-        order = np.lexsort((quantity, group, key, terms))
-        labels = self._labels(quantity[order], group[order], keys.take(key[order]))
+        averager = Averager(self.predict, self._encoded(rows), Averaging.of(codes, weights, len(keys)), self._row_width)
+        order, quantity, group, key = self._places(len(keys), by_key=not self.quantities.sorts_by_contrast)
+        labels = self._labels(quantity, group, keys.take(key))
         estimates = Estimates.joined(list(self.quantities.estimate(averager))).take(order)
         return self._finished(labels, estimates, expects_missing=False)
 
@@ -126,6 +135,11 @@ class _EffectsTable:
         n_quantities, encoded = len(self.quantities.labels), self._encoded(rows)
         sizes = {"the data": len(rows), "the contrasts": n_quantities, "the outcome": len(self.groups)}
         check_grid_size(sizes, "Use the avg_ verb, or fewer rows or variables.", MAX_TABLE_ROWS)
+        if (count := len(rows) * n_quantities * self.width) > MAX_DERIVATIVES:
+            raise ArgumentError(
+                f"The rows' intervals take {count:,} numbers to work out, past the limit of {MAX_DERIVATIVES:,}.",
+                'Use the avg_ verb, fewer rows, or predict(type="conf_int").',
+            )
         if self._has_terms and self.options.new_data is not None:
             # Slopes are taken quietly, so the rows as they are give the warnings.
             self._is_complete(encoded)
@@ -136,17 +150,21 @@ class _EffectsTable:
                 Averager(self.predict, Rows(frame), Averaging.each_row(len(frame)), self.width)
             )
 
-        quantity, group, row = self._places(len(rows))
+        order, quantity, group, row = self._places(len(rows), by_key=False)
         labels = self._labels(quantity, group, pd.DataFrame(index=row))
         labels.insert(0, "rowid", row + 1)
+        if rows.grid is not None:
+            labels.insert(1, "rowidcf", row % max(len(rows.frame), 1) + 1)
         if self.options.compares_rows:
             check_gradient_size(len(rows) * n_quantities, self.width, "Use the avg_ verb, or fewer rows.")
-            return self._finished(labels, Estimates.joined(list(estimates_of(slice(None)))), expects_missing=True)
+            return self._finished(
+                labels, Estimates.joined(list(estimates_of(slice(None)))).take(order), expects_missing=True
+            )
         # Only a run's gradients are held at once. Its columns are quantities by groups by rows.
         runs = [list(map(self._columns, estimates_of(run))) for run in chunks(len(rows), self.width)]
         n_lines = n_quantities * len(self.groups)
         columns = {
-            name: np.hstack([np.reshape([each[name] for each in run], (n_lines, -1)) for run in runs]).ravel()
+            name: np.hstack([np.reshape([each[name] for each in run], (n_lines, -1)) for run in runs]).ravel()[order]
             for name in runs[0][0]
         }
         table = labels.assign(**columns)
@@ -156,6 +174,12 @@ class _EffectsTable:
     def _has_terms(self) -> bool:
         return "term" in self.quantities.labels.columns
 
+    @property
+    def _row_width(self) -> int:
+        """The numbers that a row makes on its way into an average, which needs no gradient for each row."""
+        of_model = self.width if self.view.linear is None else len(self.groups) ** 2
+        return of_model + len(self.view.predictors)
+
     def _encoded(self, rows: Rows) -> Rows:
         """The rows with their text as categories, which are much quicker to encode again and again."""
         frame = rows.frame
@@ -164,9 +188,9 @@ class _EffectsTable:
                 frame = with_column(frame, name, Factor.of(frame[name]).to_pandas())
         return Rows(frame, rows.grid)
 
-    def _is_complete(self, rows: Rows) -> Any:
+    def _is_complete(self, rows: Rows) -> Mask:
         """Whether each row of the frame has a prediction."""
-        runs = chunks(len(rows.frame), self.width)
+        runs = chunks(len(rows.frame), self._row_width)
         return np.concatenate([~np.isnan(self.predict(rows.take(run)).values).any(axis=(0, 1)) for run in runs])
 
     def _complete(self, rows: Rows) -> Rows:
@@ -182,10 +206,14 @@ class _EffectsTable:
         )
         return Rows(rows.frame[complete], rows.grid)
 
-    def _places(self, n_rows: int) -> Any:
-        return np.indices((len(self.quantities.labels), len(self.groups), n_rows)).reshape(3, -1)
+    def _places(self, n_keys: int, *, by_key: bool) -> tuple[Ints, Ints, Ints, Ints]:
+        """R's order of the estimates, and in that order each one's quantity, group, and row or average."""
+        quantity, group, key = np.indices((len(self.quantities.labels), len(self.groups), n_keys)).reshape(3, -1)
+        term = pd.factorize(self.quantities.labels["term"])[0][quantity] if self._has_terms else group
+        order = np.lexsort((quantity, group, key, term) if by_key else (key, quantity, group, term))
+        return order, quantity[order], group[order], key[order]
 
-    def _labels(self, quantity: Any, group: Any, keys: pd.DataFrame) -> pd.DataFrame:
+    def _labels(self, quantity: Ints, group: Ints, keys: pd.DataFrame) -> pd.DataFrame:
         ours = {name: column.to_numpy()[quantity] for name, column in self.quantities.labels.items()}
         ours |= {name: column.to_numpy()[group] for name, column in self.groups.items()}
         named = {name: ours[name] for name in ("term", "group", "contrast") if name in ours}

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ColumnError, DataError, SalsifyError, SalsifyWarning, did_you_mean, listing, warn
-from salsify.core.quiet import collecting
+from salsify.core.quiet import Caught, collecting
 from salsify.data.frames import require_column
 from salsify.data.table import Data
 from salsify.effects.columns import ColumnSummary
@@ -46,6 +46,7 @@ class Inputs:
         read_rows: Reads the training rows. None if the fit does not have them in memory.
         saved: The summaries that a loaded fit kept in place of its rows.
         free_text: Columns whose values are not levels, and so are never saved.
+        baked_outcome: What a recipe made of the outcome, as an expression such as "log(y)", if it changed it.
     """
 
     names: tuple[str, ...]
@@ -54,6 +55,7 @@ class Inputs:
     read_rows: Callable[[], TrainingRows] | None = None
     saved: Mapping[str, ColumnSummary] | None = None
     free_text: frozenset[str] = frozenset()
+    baked_outcome: str | None = None
 
     def summaries(self) -> Mapping[str, ColumnSummary] | None:
         """What a saved fit keeps of them. A fit whose frame has been spoilt in place can still be saved, with none."""
@@ -144,5 +146,8 @@ def warning_once() -> Iterator[None]:
     """The same rows are predicted many times over, so pass on only the first warning of each wording."""
     with collecting() as caught:
         yield
-    for text, category in {re.sub(r"[\d,.]+", "", each.text): each for each in reversed(caught)}.values():
+    firsts: dict[str, Caught] = {}
+    for each in caught:
+        firsts.setdefault(re.sub(r"[\d,.]+", "", each.text), each)
+    for text, category in firsts.values():
         warn(text, category if issubclass(category, SalsifyWarning) else SalsifyWarning)

@@ -11,7 +11,6 @@ from scipy.special import chdtrc, fdtrc
 
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
-from salsify.inference.coefficients import REDUNDANT
 from salsify.inference.multivariate_t import LargestT
 from salsify.inference.studentized_range import range_tail
 from salsify.inference.wald import critical_value, two_sided_p
@@ -96,22 +95,14 @@ class FamilyOfTests:
                 f'A family of {self.size:,} tests is past the limit of {MAX_MVT_TESTS:,} for adjust="mvt".',
                 'Use "tukey" for pairs, or "sidak".',
             )
-        return LargestT.of(_correlations(self.covariance()))
+        covariance = self.covariance()
+        errors = np.sqrt(covariance.diagonal())
+        return LargestT.of(covariance / np.outer(errors, errors))
 
 
 def means_in_pairs(n_pairs: int) -> float:
     """How many means make so many pairs."""
     return (1 + math.sqrt(1 + 8 * n_pairs)) / 2
-
-
-def rank_of(covariance: Floats) -> int:
-    """The number of estimates that do not repeat the others."""
-    return int((np.linalg.eigvalsh(_correlations(covariance)) > REDUNDANT).sum())
-
-
-def _correlations(covariance: Floats) -> Floats:
-    errors = np.sqrt(covariance.diagonal())
-    return np.asarray(covariance / np.outer(errors, errors))
 
 
 def _stepwise(p: Floats, method: str) -> Floats:

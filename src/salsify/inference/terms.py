@@ -20,8 +20,8 @@ from salsify.formula.nodes import Name
 from salsify.formula.parser import Sides, parse_expression, parse_formula
 from salsify.formula.terms import expand
 from salsify.inference.coefficients import Coefficients
+from salsify.optimization.factorization import require_square
 
-MAX_TESTED_COEFFICIENTS = 10_000
 TYPE_3_FIX = "Use type=2, pool the levels of empty cells, or drop a term."
 
 TermScope: TypeAlias = str | Sequence[str] | None
@@ -113,11 +113,7 @@ def refuse_aliased(what: str, names: Sequence[str], kept: Mask, fix: str) -> Non
 
 
 def _places(coefficients: Coefficients, encoder: Encoder, places: Ints | None) -> Ints:
-    if (count := len(coefficients.names)) > MAX_TESTED_COEFFICIENTS:
-        raise DataError(
-            f"The model has {count:,} coefficients, past the limit of {MAX_TESTED_COEFFICIENTS:,} for tests of terms.",
-            "Compare it with a smaller fit, as in small.anova(large).",
-        )
+    require_square(len(coefficients.names))
     if places is not None:
         return np.atleast_2d(places)
     lacks_intercept = encoder.terms.intercept and coefficients.names[:1] != ("(Intercept)",)

@@ -19,6 +19,11 @@ from salsify.models.fits.single import SingleModel
 from salsify.models.fits.viewed import Cluster
 
 
+def _usual_name(test: str | None) -> str | None:
+    """R has several names for the likelihood-ratio test."""
+    return "Chisq" if test in ("LRT", "LR") else test
+
+
 class WithInference(SingleModel, ABC):
     __slots__ = ()
 
@@ -50,6 +55,7 @@ class WithInference(SingleModel, ABC):
             vcov: As in `tidy`. With `type`, it gives Wald tests.
             cluster: As in `tidy`.
         """
+        test = _usual_name(test)
         for other in larger:
             if not isinstance(other, WithInference):
                 raise refuse("larger", other, "a fitted model or workflow", "Pass each fit as an argument of its own.")
@@ -90,7 +96,7 @@ class WithInference(SingleModel, ABC):
                 interaction is kept, and all the others are tested.
         """
         model = self.extract_fit_parsnip()
-        return model.estimate.drop1(model.reread, test, scope)
+        return model.estimate.drop1(model.reread, _usual_name(test), scope)
 
     @verb
     def vif(self, vcov: str | None = None, cluster: Cluster = None) -> pd.DataFrame:
