@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, ClassVar
 import pandas as pd
 
 from salsify.core.arguments import check_choice
+from salsify.core.arrays import Mask
 from salsify.core.errors import ArgumentError, listing
 from salsify.core.random import Seed
+from salsify.design.design import Design
 from salsify.effects.model import LinearModel
 from salsify.formula.encoder import Encoder
 from salsify.inference.terms import TermScope
@@ -66,6 +68,10 @@ class Estimate(ABC):
         It may take some of the model's `options` as keywords.
         """
         return None
+
+    def model_columns(self, rows: NewRows) -> tuple[Design, Mask | None]:
+        """The columns of `model_matrix`, and the incomplete rows."""
+        return rows.design, rows.incomplete
 
     def importance(self) -> dict[str, float] | None:
         """The model's own measure of each predictor, if it has one and it is not the size of a coefficient."""

@@ -76,11 +76,12 @@ class Fitted(WithInference, ABC):
         A row with a missing predictor or a new level is missing throughout.
         """
         rows = self.read_rows(self.training_frame() if new_data is None else new_data, with_outcome=False)
+        design, incomplete = self.extract_fit_parsnip().estimate.model_columns(rows)
         with np.errstate(invalid="ignore"):
-            matrix = np.array(rows.design.dense())
-        if rows.incomplete is not None:
-            matrix[rows.incomplete] = np.nan
-        return pd.DataFrame(matrix, index=rows.labels, columns=list(rows.design.names), copy=False)
+            matrix = np.array(design.dense())
+        if incomplete is not None:
+            matrix[incomplete] = np.nan
+        return pd.DataFrame(matrix, index=rows.labels, columns=list(design.names), copy=False)
 
     @verb
     def diagnostics(self) -> pd.DataFrame:
