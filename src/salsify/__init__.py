@@ -26,6 +26,7 @@ from salsify.core.verbs import no_such_function
 from salsify.data.selectors import Selection, all_of, any_of, contains, ends_with, everything, matches, starts_with
 from salsify.data.weights import frequency_weights, importance_weights
 from salsify.design.design import Design
+from salsify.effects.means import MarginalMeans
 from salsify.engines.registry import register_engine
 from salsify.formula.model_matrix import model_matrix
 from salsify.glm.problem import Glm, LinearFit
@@ -113,6 +114,7 @@ from salsify.recipes.selectors import (
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.training import Training
 from salsify.reports.comparison import EngineComparison, compare_engines
+from salsify.reports.model_tables.table import ModelTable, model_table
 from salsify.resampling.grouped import (
     group_bootstraps,
     group_initial_split,
@@ -242,9 +244,11 @@ __all__ = [
     "IncompleteWarning",
     "Laplace",
     "LinearFit",
+    "MarginalMeans",
     "MissingRowsWarning",
     "ModelFit",
     "ModelSpec",
+    "ModelTable",
     "Network",
     "NetworkFit",
     "NewLevelWarning",
@@ -391,6 +395,7 @@ __all__ = [
     "mn_log_loss",
     "mn_log_loss_vec",
     "model_matrix",
+    "model_table",
     "momentum",
     "mtry",
     "multinom_reg",

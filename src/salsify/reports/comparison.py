@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from attrs import frozen
 
-from salsify.core.arguments import check_choice, check_flag, check_level, refuse, verb
+from salsify.core.arguments import check_choice, check_flag, check_level, verb
 from salsify.core.errors import ArgumentError
 from salsify.core.printing import Printable, Text
 from salsify.core.random import Seed, settled_seed
@@ -24,6 +24,7 @@ from salsify.reports.scores import summarised
 from salsify.reports.text import markdown, plain_text
 from salsify.reports.trials import WHOLE, Contest, run_trials
 from salsify.reports.verdict import verdict_of
+from salsify.reports.writing import write_text
 from salsify.resampling.splits import Resamples, Split, ValidationSplit
 from salsify.scoring.metric import Metric
 from salsify.scoring.sets import MetricSet
@@ -132,17 +133,7 @@ class EngineComparison(Printable):
     @verb
     def to_html(self, path: str | os.PathLike[str]) -> Path:
         """Write the report as one file that needs no network, and give its full path."""
-        if not isinstance(path, str | os.PathLike):
-            raise refuse("path", path, "a file's path")
-        text = page(self.findings)
-        try:
-            target = Path(path).expanduser().absolute()
-            target.write_text(text, encoding="utf-8", errors="replace")
-        except (OSError, ValueError) as error:
-            raise ArgumentError(
-                f"The report cannot be written: {error}.", "Name a file in a folder that exists."
-            ) from None
-        return target
+        return write_text(page(self.findings), path, "The report")
 
     def __str__(self) -> str:
         return plain_text(self.findings)
