@@ -1,0 +1,1 @@
+"""The mathematics of mixed models, on arrays: from a design with random terms to estimates and their covariance."""
