@@ -11,10 +11,12 @@ from salsify.data.columns import require_numbers
 from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.data.labels import level_text
 from salsify.design.scaling import standardize
+from salsify.inference.forest import PART_COLUMNS
 from salsify.models.spec import ModelFit
 
 REFERENCE = "reference"
-CLASS_COLUMNS = ("y.level", "class")
+# What tells apart the rows of one term: its linear predictor, or the group of a variance.
+LABEL_COLUMNS = (*PART_COLUMNS, "class", "group")
 ROWS_FOR_SPREADS = 10_000
 FEWEST_ROUNDED_DIGITS = 3
 
@@ -24,7 +26,8 @@ def has_coefficients(model: ModelFit) -> bool:
 
 
 def coefficients_of(model: ModelFit) -> pd.DataFrame | None:
-    return _labelled(model.tidy()) if has_coefficients(model) else None
+    table = model.tidy(**model.estimate.every_coefficient) if has_coefficients(model) else None
+    return None if table is None or table.empty else _labelled(table)
 
 
 def spreads_of(model: ModelFit) -> dict[str, float]:
@@ -35,8 +38,13 @@ def spreads_of(model: ModelFit) -> dict[str, float]:
 
 
 def _labelled(table: pd.DataFrame) -> pd.DataFrame:
-    levels = next((table[name].map(level_text) + ":" for name in CLASS_COLUMNS if name in table), "")
-    return table.set_axis(pd.Index(levels + table["term"]).rename(None))
+    labels = table["term"].tolist()
+    for name in LABEL_COLUMNS:
+        for place, part in enumerate(table.get(name, ())):
+            # A mixed model's fixed effects have no group, which R writes as NA.
+            if not (pd.isna(part) or (name == "group" and part in ("", "NA"))):
+                labels[place] = f"{level_text(part)}:{labels[place]}"
+    return table.set_axis(pd.Index(labels))
 
 
 def read_reference(reference: Frame | str | os.PathLike[str]) -> pd.DataFrame:
@@ -45,7 +53,8 @@ def read_reference(reference: Frame | str | os.PathLike[str]) -> pd.DataFrame:
     terms = require_column(given, "term", caller="compare_engines")
     if not len(given) or terms.isna().any():
         raise DataError("`reference` has no rows, or a row with no term.", "Give it a row for each coefficient.")
-    table = given[[name for name in CLASS_COLUMNS if name in given]].astype(object).assign(term=terms.astype(str))
+    labels = [name for name in LABEL_COLUMNS if name in given]
+    table = given[labels].astype(object).assign(term=terms.astype(str))
     for name in ("estimate", *({"std.error"} & set(given.columns))):
         table[name] = require_numbers(require_column(given, name, caller="compare_engines"), role="In `reference`,")
     table = _labelled(table)
@@ -60,7 +69,7 @@ def read_reference(reference: Frame | str | os.PathLike[str]) -> pd.DataFrame:
 def _read_file(path: str | os.PathLike[str]) -> pd.DataFrame:
     try:
         with open(path, "rb") as file:
-            return pd.read_csv(file, converters=dict.fromkeys(CLASS_COLUMNS, str))
+            return pd.read_csv(file, converters=dict.fromkeys(LABEL_COLUMNS, str))
     except (OSError, ValueError) as error:
         raise DataError(f"`reference` cannot be read as a CSV file: {error}", "Give its path, or a frame.") from None
 
