@@ -84,6 +84,8 @@ from salsify.hyperparameters.grids import grid_random, grid_regular, grid_space_
 from salsify.hyperparameters.marks import tune
 from salsify.hyperparameters.parameters import Parameter, ParameterSet, parameters
 from salsify.interop.as_sklearn import as_sklearn
+from salsify.mixed.answer import MixedFit
+from salsify.mixed.problem import MixedGlm
 from salsify.models.additive.specs import gen_additive_mod
 from salsify.models.firth import specs as _firth_specs  # noqa: F401
 from salsify.models.learners.any_estimator import sklearn_model
@@ -91,6 +93,7 @@ from salsify.models.learners.classic import discrim_linear, discrim_quad, naive_
 from salsify.models.learners.mars import mars
 from salsify.models.learners.svm import svm_linear, svm_poly, svm_rbf
 from salsify.models.learners.trees import bag_tree, boost_tree, decision_tree, rand_forest
+from salsify.models.mixed import specs as _mixed_specs  # noqa: F401
 from salsify.models.networks.specs import mlp, train_nn
 from salsify.models.ordinal.specs import ordinal_reg
 from salsify.models.regression.specs import linear_reg, logistic_reg, multinom_reg, poisson_reg
@@ -246,6 +249,8 @@ __all__ = [
     "LinearFit",
     "MarginalMeans",
     "MissingRowsWarning",
+    "MixedFit",
+    "MixedGlm",
     "ModelFit",
     "ModelSpec",
     "ModelTable",

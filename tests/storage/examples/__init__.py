@@ -51,8 +51,10 @@ def results(fitted, rows=NEW):
         verbs = {"bake": partial(fitted.bake, rows), "tidy": partial(fitted.tidy, 1), "summary": fitted.summary}
     else:
         types = fitted.abilities.types
+        # A mixed model has intervals only for the population.
+        arguments = PREDICT_ARGS | ({"conf_int": {"re_form": "~0"}} if "re_form" in fitted.abilities.options else {})
         verbs = {
-            f"predict {type}": partial(fitted.predict, rows, type, **PREDICT_ARGS.get(type, {}))
+            f"predict {type}": partial(fitted.predict, rows, type, **arguments.get(type, {}))
             for type in types
             if type != "draws"
         }

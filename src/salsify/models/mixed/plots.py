@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from salsify.core.plots import MOST_NAMED, PALETTE, label, labels, themed
 from salsify.inference.wald import critical_value
 from salsify.models.mixed.parts import FittedTerm, MixedParts
 from salsify.models.mixed.revisit import MixedRevisit
-from salsify.models.regression.plots import normal_shares, plot_panels
+from salsify.models.regression.plots import plot_panels, usual_panels
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -57,14 +56,6 @@ def _ranked(term: FittedTerm, column: int) -> pd.DataFrame:
 
 def plot_diagnostics(again: MixedRevisit, row_labels: "pd.Index[Any]") -> "ggplot":
     """The panels of R's `plot.lm`, with the residuals and the fitted values given the modes."""
-    columns, pearson, is_linear = again.diagnostics(), again.standardised_pearson, again.fit.problem.is_least_squares
-    fitted, spread = columns[".fitted"], columns[".std.resid"]
-    residuals = columns[".resid"] if is_linear else again.influence.pearson_residuals
-    along, kind = ("fitted value", "") if is_linear else ("linear predictor", "Pearson ")
-    panels = {
-        f"Residuals vs Fitted\n{kind}residual by {along}": (fitted, residuals, residuals),
-        "Q-Q Residuals\nstd. residual by normal quantile": (ndtri(normal_shares(spread)), spread, spread),
-        f"Scale-Location\n√|std. {kind}residual| by {along}": (fitted, np.sqrt(np.abs(pearson)), pearson),
-        f"Residuals vs Leverage\nstd. {kind}residual by leverage": (columns[".hat"], pearson, columns[".cooksd"]),
-    }
+    pearson, is_linear = again.influence.pearson_residuals, again.fit.problem.is_least_squares
+    panels = usual_panels(again.diagnostics(), pearson, again.standardised_pearson, is_linear=is_linear)
     return plot_panels(panels, row_labels, max(int(again.fit.fixed_effects.kept.sum()), 1))

@@ -24,7 +24,9 @@ Panels: TypeAlias = dict[str, tuple[Floats, Floats, Floats]]
 
 
 def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
-    return plot_panels(_panels(fit), row_labels, fit.statistics.rank)
+    pearson, is_linear = fit.influence.pearson_residuals, fit.problem.is_least_squares
+    panels = usual_panels(diagnose(fit), pearson, standardised_pearson(fit), is_linear=is_linear)
+    return plot_panels(panels, row_labels, fit.statistics.rank)
 
 
 def plot_panels(panels: Panels, row_labels: "pd.Index[Any]", rank: int) -> "ggplot":
@@ -63,10 +65,10 @@ def plot_panels(panels: Panels, row_labels: "pd.Index[Any]", rank: int) -> "ggpl
     return themed(plot, width=9, height=7)
 
 
-def _panels(fit: Revisit) -> Panels:
-    columns, pearson, is_linear = diagnose(fit), standardised_pearson(fit), fit.problem.is_least_squares
+def usual_panels(columns: dict[str, Floats], raw_pearson: Floats, pearson: Floats, *, is_linear: bool) -> Panels:
+    """`columns` are those of `diagnostics()`, and `pearson` the standardised Pearson residuals."""
     fitted = columns[".fitted"]
-    residuals = columns[".resid"] if is_linear else fit.influence.pearson_residuals
+    residuals = columns[".resid"] if is_linear else raw_pearson
     # A GLM's residuals need not be symmetric, so R sets their sizes against the half-normal.
     spread = pearson if is_linear else np.abs(columns[".std.resid"])
     shares = normal_shares(spread)
