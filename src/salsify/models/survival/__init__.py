@@ -1,0 +1,1 @@
+"""Models of censored times: their specifications, fits, tables and plots."""
