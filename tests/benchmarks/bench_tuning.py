@@ -1,11 +1,5 @@
 """Resampling and tuning, from a data frame to the table of metrics."""
 
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
@@ -31,35 +25,12 @@ from salsify import (
     workflow,
 )
 from tests.benchmarks.bench_regression import factor_data, numeric_data
+from tests.benchmarks.glmnet import cv_glmnet
 from tests.benchmarks.harness import benchmark, race, timed
-
-GLMNET = """
-d <- as.matrix(read.csv("data.csv")); penalties <- scan("penalties.txt", quiet = TRUE)
-run <- function() glmnet::cv.glmnet(
-  d[, !colnames(d) %in% c("y", "fold")], d[, "y"], foldid = d[, "fold"], lambda = penalties, family = "binomial"
-)
-invisible(loadNamespace("glmnet"))
-cat(system.time(found <- run())[["elapsed"]], rev(found$cvm) / 2)
-"""
 
 
 def row_pairs(folds):
     return [(split.analysis_rows, split.assessment_rows) for split in folds]
-
-
-def glmnet_losses(data, folds, penalties):
-    """R's own time for cv.glmnet on a frame that is already read, and its losses. None if R is not installed."""
-    if not (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")):
-        return None
-    fold = np.empty(len(data), dtype=int)
-    for number, split in enumerate(folds, 1):
-        fold[split.assessment_rows] = number
-    with tempfile.TemporaryDirectory() as folder:
-        data.assign(fold=fold).to_csv(Path(folder, "data.csv"), index=False)
-        np.savetxt(Path(folder, "penalties.txt"), penalties[::-1])
-        output = subprocess.run([rscript, "-e", GLMNET], cwd=folder, capture_output=True, text=True, check=True).stdout
-    seconds, *losses = map(float, output.split())
-    return seconds, losses
 
 
 @benchmark
@@ -95,7 +66,7 @@ def lasso_cross_validation():
         "Logistic lasso, 10 folds by 50 penalties, 50,000 by 100",
         {"": ours},
         {"glum": glum, "scikit-learn saga": sklearn},
-        measured={"R cv.glmnet": glmnet_losses(data, folds, penalties)},
+        measured={"R cv.glmnet": cv_glmnet(data, folds, penalties, "binomial")},
     )
 
 

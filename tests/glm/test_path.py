@@ -9,20 +9,25 @@ from salsify import (
     ConvergenceWarning,
     Glm,
     LinearFit,
+    MissingRowsWarning,
     SalsifyError,
     finalize_workflow,
     fit_resamples,
     linear_reg,
+    load_fit,
     logistic_reg,
     multinom_reg,
     poisson_reg,
     register_engine,
     rmse,
+    save_fit,
     tune,
     tune_grid,
     vfold_cv,
     workflow,
 )
+from salsify.glm import full_matrix
+from salsify.glm.polish import polished
 
 SPECS = {"gaussian": (linear_reg, lambda eta: eta), "binomial": (logistic_reg, expit), "poisson": (poisson_reg, np.exp)}
 
@@ -120,3 +125,50 @@ def test_the_path_is_drawn_and_there_are_no_intervals(mtcars):
     assert set(fitted.autoplot().data["term"]) == {"wt", "hp", "qsec"}
     with pytest.raises(SalsifyError, match="int_pctl"):
         fitted.tidy(conf_int=True)
+
+
+def test_a_fit_is_solved_again_at_another_penalty(mtcars, tmp_path):
+    data = mtcars.assign(hp=mtcars["hp"].mask(mtcars["hp"] > 300))
+    flow = lambda penalty: workflow("mpg ~ wt + hp + qsec", linear_reg(penalty=penalty, mixture=0.5))  # noqa: E731
+    with pytest.warns(MissingRowsWarning):
+        fitted, wanted = flow(2).fit(data), flow(0.1).fit(data)
+    pd.testing.assert_frame_equal(fitted.tidy(penalty=0.1), wanted.tidy())
+    pd.testing.assert_frame_equal(fitted.augment(mtcars, penalty=0.1), wanted.augment(mtcars))
+    pd.testing.assert_frame_equal(fitted.metrics(mtcars, penalty=0.1), wanted.metrics(mtcars))
+    with pytest.raises(SalsifyError, match="penalty"):
+        fitted.predict(mtcars, penalty=[0.1, 1])
+    with pytest.raises(SalsifyError, match="penalty"):
+        linear_reg().fit("mpg ~ wt", mtcars).predict(mtcars, penalty=1)
+    save_fit(fitted, tmp_path / "fit")
+    with pytest.raises(SalsifyError, match="Fit the model at that penalty"):
+        load_fit(tmp_path / "fit").tidy(penalty=0.1)
+
+
+def test_engines_agree_on_penalty_factors_or_refuse_them(mtcars):
+    def coef(engine):
+        spec = linear_reg(penalty=0.5, mixture=0.7).set_engine(engine, penalty_factor=[0, np.inf, 2, 1])
+        return spec.fit("mpg ~ qsec + hp + wt + drat", mtcars).coef().to_numpy()
+
+    assert coef("torch")[2] == 0
+    assert coef("statsmodels") == pytest.approx(coef("torch"), rel=1e-5)
+    with pytest.raises(SalsifyError, match=r"(?s)penalty_factor.*torch"):
+        coef("sklearn")
+
+
+@pytest.mark.parametrize(
+    ("penalty", "factor"),
+    [(1, [1, -1]), (1, [0, 0]), (1, 2), (1, [1, np.nan]), (1, ["1", "2"]), (1, [1]), (None, [1, 1])],
+)
+def test_a_bad_penalty_factor_is_named(mtcars, penalty, factor):
+    with pytest.raises(SalsifyError, match="penalty_factor"):
+        linear_reg(penalty=penalty).set_engine("torch", penalty_factor=factor).fit("mpg ~ wt + hp", mtcars)
+
+
+def test_a_long_path_on_many_rows_is_finished_by_shared_sweeps(monkeypatch):
+    finished = []
+    monkeypatch.setattr(full_matrix, "polished", lambda *args: finished.extend(polished(*args)) or finished)
+    x, y = simulated("binomial", 3000, 35, 2)
+    flow, grid = workflow("y ~ .", logistic_reg(penalty=tune())), pd.DataFrame({"penalty": np.geomspace(1e-4, 0.1, 12)})
+    tune_grid(flow, vfold_cv(x.assign(y=y), v=5, seed=1)[:1], grid)
+    assert len(finished) == 12
+    assert None not in finished

@@ -67,11 +67,6 @@ def index_add(values: Array, index: Array, size: int) -> Array:
     return values.new_zeros((len(values), size)).scatter_add_(1, index.expand(len(values), -1), values)
 
 
-def symmetric_product(left: Array, right: Array) -> Array:
-    """`left @ right.T`, for long rows and a result that is known to be symmetric."""
-    return left @ right.T
-
-
 def expit(x: Array) -> Array:
     if not isinstance(x, np.ndarray):
         return x.sigmoid()

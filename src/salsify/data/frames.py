@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
@@ -17,6 +17,7 @@ from salsify.data.arrow import from_arrow, in_plain_form, may_mislead
 from salsify.data.columns import Column, wrong_kind
 from salsify.data.factors import Factor
 from salsify.data.misread import misread_file_fix
+from salsify.data.sparse import is_sparse, sparse_rows
 from salsify.data.table import Data
 
 Frame: TypeAlias = Any
@@ -51,7 +52,7 @@ def as_pandas(data: Frame, *, argument: str = "data", only: Collection[str] | No
 
 def _with_text_names(data: pd.DataFrame) -> pd.DataFrame:
     names = data.columns.tolist()
-    if not all(isinstance(name, str) for name in names):
+    if not set(map(type, names)) <= {str}:
         names = [str(name) for name in names]
         data = data.copy(deep=False)
         data.columns = pd.Index(names)
@@ -61,12 +62,17 @@ def _with_text_names(data: pd.DataFrame) -> pd.DataFrame:
 
 def _with_plain_columns(data: pd.DataFrame, only: Collection[str] | None) -> pd.DataFrame:
     types = data.dtypes.tolist()
-    if any(map(may_mislead, {dtype for dtype in types if not isinstance(dtype, pd.CategoricalDtype)})):
+    if any(map(may_mislead, distinct_types(types))):
         data = data.copy(deep=False)
         for place, (name, dtype) in enumerate(zip(data.columns, types, strict=True)):
             if may_mislead(dtype) and (only is None or name in only):
                 data.isetitem(place, in_plain_form(data[name]).array)
     return data
+
+
+def distinct_types(types: Sequence[Any]) -> list[Any]:
+    """Those of a frame's types that are not the same object. Hashing them would read every categorical's levels."""
+    return list(dict(zip(map(id, types), types, strict=True)).values())
 
 
 def _stored_index(data: Frame, names: list[str]) -> list[str]:
@@ -207,9 +213,9 @@ def _arrow_array(column: Column) -> Any:
 
 def take_rows(data: Frame, rows: Ints) -> Frame:
     """Some rows of a frame of any kind, by position."""
-    return (
-        data.take(rows) if isinstance(data, pd.DataFrame) else nw.from_native(data, eager_only=True)[rows].to_native()
-    )
+    if not isinstance(data, pd.DataFrame):
+        return nw.from_native(data, eager_only=True)[rows].to_native()
+    return sparse_rows(data, rows) if any(map(is_sparse, distinct_types(data.dtypes.tolist()))) else data.take(rows)
 
 
 def prepend(new: pd.DataFrame, original: Frame) -> Frame:

@@ -3,16 +3,22 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import combinations
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Array, Floats, Ints, gather, index_add, namespace, symmetric_product, to_numpy, zeros
+from salsify.core.arrays import Array, Floats, Ints, gather, index_add, namespace, to_numpy, zeros
+from salsify.data.sparse import Sparse
 from salsify.optimization.bordered import Bordered
 
 # Two factors' table is kept sparse where it has this many cells for each row, and so is mostly zeros.
 SPARSE_TABLE = 8
+# Among more columns than this, those in use are picked out for a product if they are below this share.
+MANY_COLUMNS, FEW_USED = 1_000, 0.2
+# Short columns are worked on together, as many as stay in the cache.
+BAND_SIZE = 2**17
 # From this many sets of weights on, and up to this many columns, the products of pairs of columns are worth making.
 MANY_WEIGHTS, FEW_COLUMNS = 8, 64
 
@@ -32,7 +38,7 @@ class FactorTerm:
 
     @property
     def n_codes(self) -> int:
-        return self.width + 1 if self.contrast is None else len(self.contrast)
+        return self.width + 1 if self.contrast is None else self.contrast.shape[0]
 
     def rows(self, index: Array) -> "FactorTerm":
         multiplier = None if self.multiplier is None else self.multiplier[index]
@@ -41,6 +47,9 @@ class FactorTerm:
     def converted(self, convert: Callable[[Array], Array]) -> "FactorTerm":
         present = {name: getattr(self, name) for name in ("codes", "contrast", "multiplier")}
         return evolve(self, **{name: convert(array) for name, array in present.items() if array is not None})
+
+    def entrywise(self, function: Callable[[Array], Array]) -> "FactorTerm":
+        return evolve(self.converted(function), codes=self.codes)
 
     def multiplied(self, values: Array) -> Array:
         return values if self.multiplier is None else values * self.multiplier
@@ -69,6 +78,8 @@ class FactorTerm:
 
     def cross(self, other: "FactorTerm", weights: Array) -> Array:
         """This term's columns against another's, weighted."""
+        if isinstance(self, SparseTerm) or isinstance(other, SparseTerm):
+            return (self.sparse().T @ (other.sparse() * weights[:, None])).toarray()
         products = other.multiplied(self.multiplied(weights))[None]
         if other is self:
             table = namespace(weights).diag(index_add(products, self.codes, self.n_codes)[0])
@@ -77,7 +88,7 @@ class FactorTerm:
             table = index_add(products, cells, self.n_codes * other.n_codes).reshape(self.n_codes, other.n_codes)
         return self.by_column(other.by_column(table).T).T
 
-    def sparse(self) -> "scipy.sparse.csr_array[np.float64]":
+    def sparse(self) -> Sparse:
         """The term's columns, with a row for each row of the data."""
         n_rows, term = len(self.codes), self.converted(to_numpy)
         entries = (term.multiplied(np.ones(n_rows)), term.codes.astype(np.int32), np.arange(n_rows + 1, dtype=np.int32))
@@ -86,6 +97,37 @@ class FactorTerm:
     def sums_by(self, groups: Ints, n_groups: int, weights: Floats) -> Floats:
         cells = np.bincount(groups * self.n_codes + self.codes, self.multiplied(weights), n_groups * self.n_codes)
         return np.asarray(self.by_column(cells.reshape(n_groups, self.n_codes)).T)
+
+
+@frozen(eq=False)
+class SparseTerm(FactorTerm):
+    """Sparse columns. Each row is its own code, and `contrast` is their SciPy matrix, which stays on the CPU."""
+
+    @classmethod
+    def of(cls, matrix: Any) -> "SparseTerm":
+        return cls(np.arange(matrix.shape[0]), matrix.shape[1], matrix)
+
+    def rows(self, index: Array) -> "SparseTerm":
+        is_all = isinstance(index, slice) and range(self.n_codes)[index] == range(self.n_codes)
+        return self if is_all else SparseTerm.of(self.sparse()[index])
+
+    def converted(self, convert: Callable[[Array], Array]) -> "SparseTerm":
+        return self
+
+    def entrywise(self, function: Callable[[Array], Array]) -> "SparseTerm":
+        return SparseTerm.of(function(self.contrast))
+
+    def dot(self, coef: Array) -> Array:
+        return (self.contrast @ coef.T).T
+
+    def t_dot(self, values: Array) -> Array:
+        return values @ self.contrast
+
+    def dense(self, like: Array) -> Array:
+        return self.sparse().T.toarray()
+
+    def sparse(self) -> Sparse:
+        return cast(Sparse, self.contrast)
 
 
 @frozen(eq=False)
@@ -123,20 +165,32 @@ class Block:
     def dot(self, coef: Array) -> Array:
         """`X b` for each row `b` of `coef`."""
         coef = self.stored(coef)
-        if not self.factors:
-            return coef @ self.numeric
-        total = coef[:, : len(self.numeric)] @ self.numeric
+        slopes, numeric = coef[:, : len(self.numeric)], self.numeric
+        if len(numeric) > MANY_COLUMNS and isinstance(numeric, np.ndarray):
+            # A lasso leaves most of a wide design unused.
+            used = np.flatnonzero(slopes.any(axis=0))
+            if len(used) < FEW_USED * len(numeric):
+                slopes, numeric = slopes[:, used], numeric[used]
+        total = slopes @ numeric
         for term, span in self._spans():
             total += term.dot(coef[:, span])
         return total
 
     def _entrywise(self, function: Callable[[Array], Array]) -> "Block":
         """X with a function, for which `f(ab) = f(a) f(b)`, applied to each entry."""
-        factors = tuple(evolve(term.converted(function), codes=term.codes) for term in self.factors)
+        factors = tuple(term.entrywise(function) for term in self.factors)
         return Block(function(self.numeric), factors, self.layout, None if self.scale is None else function(self.scale))
 
     def squared(self) -> "Block":
         return self._entrywise(lambda values: values * values)
+
+    def column_squares(self, weights: Floats) -> Floats:
+        """The diagonal of `X' W X`. Many columns are squared a band at a time, which stays in the cache."""
+        bands = np.array_split(self.numeric, self.numeric.size // BAND_SIZE + 1)
+        factors = (term.entrywise(lambda values: values * values).t_dot(weights[None])[0] for term in self.factors)
+        stored = np.concatenate([*(np.square(band) @ weights for band in bands), *factors])
+        squares: Floats = stored if self.layout is None else stored[self.layout]
+        return squares if self.scale is None else squares * self.scale**2
 
     def magnitude(self, coef: Array) -> Array:
         """`|X| |b|`, the scale of the rounding error in `X b`."""
@@ -153,7 +207,7 @@ class Block:
     def gram(self, weights: Array | None = None) -> Array:
         """`X' W X`."""
         weighted = self.numeric if weights is None else self.numeric * weights
-        stored = symmetric_product(weighted, self.numeric)
+        stored = weighted @ self.numeric.T
         if self.factors:
             weights = zeros(self.numeric.shape[1], stored) + 1 if weights is None else weights
             numeric, among_numeric = slice(len(self.numeric)), stored
@@ -196,7 +250,7 @@ class Block:
             border += [other.sparse().T @ weighted for other in rest.factors]
             border = scipy.sparse.vstack([*map(scipy.sparse.csr_array, border)], format="csr")
         stored = Bordered(corner, border, levels, np.arange(span.start, span.stop))
-        return stored if self.layout is None else stored.take(to_numpy(self.layout))
+        return stored if self.layout is None else stored.take(np.asarray(to_numpy(self.layout), dtype=np.intp))
 
     def dense(self) -> Array:
         """`X'`, with every column spelt out."""

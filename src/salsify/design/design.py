@@ -23,7 +23,6 @@ T = TypeVar("T")
 BLOCK_SIZE = 2**19
 LARGEST_BLOCK, FEWEST_ROWS = 2**24, 1024
 LONG_COLUMN = 2**13
-MAX_DENSE_CELLS = 2_000_000_000
 # With fewer levels than this, a dense Cholesky factor costs less than the bookkeeping of an elimination.
 MANY_LEVELS = 200
 
@@ -88,7 +87,10 @@ class Design:
         """The rows that a slice or an array of row numbers picks."""
         n_rows = len(range(self.n_rows)[index]) if isinstance(index, slice) else len(index)
         numeric: Array = self.numeric
-        if isinstance(numeric, tuple):
+        if isinstance(numeric, tuple) and len(numeric) > self.n_rows:
+            # Many short columns cost less in one call than in one each.
+            numeric = np.ascontiguousarray(np.array(numeric)[:, index])
+        elif isinstance(numeric, tuple):
             numeric = np.empty((len(self.numeric), n_rows))
             for place, column in enumerate(self.numeric):
                 numeric[place] = column[index]
@@ -207,11 +209,11 @@ class Design:
         stored = np.concatenate([numeric.reshape(len(self.numeric), n_groups), *factors])
         sums = stored if self.layout is None else stored[self.layout]
         sums = sums if self.scale is None else sums * self.scale[:, None]
-        return sums if self.rotation is None else self.rotation.T @ sums
+        return np.asarray(sums if self.rotation is None else self.rotation.T @ sums)
 
     def column_squares(self, weights: Floats) -> Floats:
         """The diagonal of `X' W X`."""
-        return np.asarray(sum(block.squared().t_dot(weights[None, rows])[0] for rows, block in self.blocks()))
+        return np.asarray(sum(block.column_squares(weights[rows]) for rows, block in self.blocks()))
 
     def squared_lengths(self, coef: Floats, weights: Floats | None = None) -> Floats:
         """The weighted sum of squares of `X b`, for each row `b` of `coef`."""

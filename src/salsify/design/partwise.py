@@ -80,9 +80,6 @@ class Partition(Design):
     trials: Floats | None = None
 
 
-Part = Partition
-
-
 class InParts(ABC):
     """A design whose rows are in partitions."""
 

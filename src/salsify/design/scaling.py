@@ -1,18 +1,18 @@
 """Putting a design's columns on one scale, and coefficients back on the original ones."""
 
 import numpy as np
+import scipy.sparse
 from attrs import evolve, frozen
 
-from salsify.core.arrays import LARGEST_ROOT, Floats
+from salsify.core.arrays import LARGEST_ROOT, Array, Floats
 from salsify.core.errors import DataError
 from salsify.core.threads import in_threads
+from salsify.design.block import BAND_SIZE, SparseTerm
 from salsify.design.design import Design
 from salsify.design.partwise import InParts
 
 # Any centre within the bulk of a column will do, so this many rows give it.
 ROWS_FOR_A_CENTER = 4096
-# Short columns are scaled together, as many as stay in the cache.
-BAND_SIZE = 2**17
 
 
 @frozen(eq=False)
@@ -49,9 +49,10 @@ def standardize(design: Design) -> tuple[Design, Scaling]:
     stride, band = design.n_rows // ROWS_FOR_A_CENTER + 1, max(BAND_SIZE // design.n_rows, 1)
 
     def scale_band(start: int) -> Floats:
-        columns, scaled = design.numeric[start : start + band], packed[start : start + band]
+        columns: Array = design.numeric[start : start + band]
+        scaled = packed[start : start + band]
         if isinstance(columns, tuple):
-            columns = columns[0][None] if len(columns) == 1 else np.stack(columns, out=scaled)
+            columns = columns[0][None] if len(columns) == 1 else np.array(columns)
         with np.errstate(all="ignore"):
             centers = columns[:, ::stride].mean(axis=1) if design.intercept else np.zeros(len(scaled))
             if start == 0:
@@ -65,7 +66,11 @@ def standardize(design: Design) -> tuple[Design, Scaling]:
         factors = []
         for term in design.factors:
             sizes = np.ones(term.width)
-            if term.contrast is not None:
+            if isinstance(term, SparseTerm):
+                largest = abs(term.sparse()).max(axis=0).toarray().ravel()
+                sizes = np.where(largest == 0, 1, largest)
+                term = SparseTerm.of(term.sparse() @ scipy.sparse.diags_array(1 / sizes))
+            elif term.contrast is not None:
                 sizes = _root_mean_squares(term.contrast.T)
                 term = evolve(term, contrast=term.contrast / sizes)
             if term.multiplier is not None:

@@ -19,7 +19,7 @@ def _is_newton(engine_args: Mapping[str, Any]) -> bool:
 def _statsmodels_supports(problem: Glm) -> set[str]:
     if problem.family == "multinomial":
         return set()
-    return _EVERYTHING if problem.is_plain else _EVERYTHING - {"penalty", "lasso"}
+    return {*_EVERYTHING, "penalty_factor"} if problem.is_plain else _EVERYTHING - {"penalty", "lasso"}
 
 
 def _sklearn_supports(problem: Glm) -> set[str]:
@@ -36,7 +36,7 @@ register_engine(
     fit="salsify.engines.torch.glm:fit_glm",
     fit_many="salsify.engines.torch.glm:fit_path",
     describe="salsify.engines.torch.glm:describe_glm",
-    supports={*_EVERYTHING, "partitions"},
+    supports={*_EVERYTHING, "penalty_factor", "partitions"},
     scaled=_is_newton,
 )
 register_engine(

@@ -21,6 +21,7 @@ FEATURES = {
     "zero_offset": "an offset in the zero part",
     "penalty": "a penalty",
     "lasso": "a lasso penalty",
+    "penalty_factor": "a penalty_factor",
     "family": "this family",
     "link": "this link",
     "missing": "missing predictors",

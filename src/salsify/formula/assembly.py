@@ -12,10 +12,10 @@ from attrs import evolve, frozen
 from salsify.core.arrays import Array, Floats, Ints
 from salsify.core.errors import FormulaError
 from salsify.data.table import Coded
-from salsify.design.block import FactorTerm
+from salsify.design.block import FactorTerm, SparseTerm
 from salsify.design.design import Design
 from salsify.formula.functions.contrasts import Coding
-from salsify.formula.values import as_numbers
+from salsify.formula.values import Run, as_numbers
 
 MAX_COLUMNS = 100_000
 MAX_NUMBERS = 2_000_000_000
@@ -41,15 +41,18 @@ Term = tuple[Part, ...]
 
 def column_names(term: Term) -> list[str]:
     """As in R, the first variable's columns vary fastest."""
+    if len(term) == 1:
+        return list(term[0].labels)
     return [":".join(reversed(labels)) for labels in product(*(part.labels for part in reversed(term)))]
 
 
 def check_size(terms: Sequence[Term], labels: Sequence[str], n_rows: int) -> None:
-    widths = [_width(term) for term in terms]
-    if sum(widths) > MAX_COLUMNS:
+    """Refuse interactions far larger than the data. Its own columns and levels are in memory already."""
+    widths = [_width(term) if len(term) > 1 else 0 for term in terms]
+    if sum(widths) > (limit := max(MAX_COLUMNS, n_rows)):
         widest = int(np.argmax(np.array(widths, dtype=float)))
         raise FormulaError(
-            f"The formula expands to {sum(widths):,} columns, past the limit of {MAX_COLUMNS:,}. "
+            f"The formula's interactions make {sum(widths):,} columns, past the limit of {limit:,}. "
             f"The term {labels[widest][:80]} has {widths[widest]:,}.",
             "Leave out identifiers, pool rare levels, and check that no column of numbers was read as text.",
         )
@@ -88,6 +91,15 @@ def assemble(
         if len(term) == 1 and isinstance(coded := values[term[0].variable], Coded):
             indicators[id(coded.source)].append((start, coded))
             start += 1
+            continue
+        if len(term) == 1 and isinstance(run := values[term[0].variable], Run):
+            if isinstance(run.values, np.ndarray):
+                numeric += list(run.values)
+                numeric_at += range(start, start + len(run.names))
+            else:
+                factors.append(SparseTerm.of(run.values.T))
+                factors_at.append(np.arange(start, start + len(run.names)))
+            start += len(run.names)
             continue
         # The products so far, each with its place in the term; and the compact factors, with their columns' places.
         products: list[tuple[int, Floats | None]] = [(start, None)]

@@ -1,6 +1,7 @@
 """The encoder: all that a formula learnt in training, which turns any rows into the same columns."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -19,7 +20,18 @@ from salsify.formula.memory import Memory, on_known_levels
 from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.nodes import Name, Node
 from salsify.formula.terms import Terms, fully_coded
-from salsify.formula.values import Logical, Matrix, Text, Unusable, Value, as_factor, as_numbers, is_clean, missing_rows
+from salsify.formula.values import (
+    Logical,
+    Matrix,
+    Run,
+    Text,
+    Unusable,
+    Value,
+    as_factor,
+    as_numbers,
+    is_clean,
+    missing_rows,
+)
 
 
 @frozen(eq=False)
@@ -58,10 +70,10 @@ class Encoder:
             if term not in left_out:
                 parts.append(tuple(known[variable, variable in full] for variable in term))
         check_size(parts, [terms.label(term) for term in kept], frame.n_rows)
-        names = ("(Intercept)",) * terms.intercept + tuple(name for term in parts for name in column_names(term))
+        names = (*(["(Intercept)"] if terms.intercept else []), *chain.from_iterable(map(column_names, parts)))
         levels = {variable: factor.levels for variable, factor in factors.items()}
         terms = evolve(terms, terms=tuple(kept))
-        columns = dict.fromkeys(name for variable in terms.predictors for name in frame.columns[variable])
+        columns = dict.fromkeys(chain.from_iterable(frame.columns[variable] for variable in terms.predictors))
         outcome_columns = () if terms.outcome is None else frame.columns[terms.outcome]
         return cls(terms, frame.memory, levels, tuple(parts), names, tuple(columns), outcome_columns)
 
@@ -77,7 +89,7 @@ class Encoder:
                 arrays[variable] = np.maximum(as_factor(values[variable]).recoded(self.levels[variable]).codes, 0)
             else:
                 value = values[variable]
-                arrays[variable] = value if isinstance(value, Coded) else as_numbers(value)
+                arrays[variable] = value if isinstance(value, Coded | Run) else as_numbers(value)
         with np.errstate(all="ignore"):
             design = assemble(self.parts, self.names, arrays, n_rows, self.terms.intercept)
         offsets = [as_numbers(arrays[variable]).reshape(-1) for variable in self.terms.offsets]
@@ -138,6 +150,10 @@ class SpecialEncoder:
 
 def check_finite(value: Value, name: str, rows: Ints | None = None) -> None:
     """Refuse infinite values, among `rows` if given."""
+    if isinstance(value, Run):
+        for label, column in value.doubtful.items():
+            check_finite(column, label, rows)
+        return
     if isinstance(value, Factor) or (isinstance(value, Coded) and not np.isinf(value.by_level).any()):
         return
     infinite = np.asarray(np.isinf(np.atleast_2d(as_numbers(value))).any(axis=0))
@@ -158,6 +174,8 @@ def _with_final_levels(value: Factor | Logical, complete: Ints | None, keep_unus
 
 def _part(frame: ModelFrame, variable: int, full: bool, factor: Factor | None) -> Part:
     name, value = frame.terms.variables[variable].text, frame.values[variable]
+    if isinstance(value, Run):
+        return Part(variable, value.names)
     if factor is None:
         suffixes = value.names if isinstance(value, Matrix) and len(value.names) > 1 else ("",)
         return Part(variable, tuple(name + suffix for suffix in suffixes))

@@ -18,15 +18,18 @@ from salsify.formula import operators
 from salsify.formula.functions.bases import Spline
 from salsify.formula.functions.contrasts import KINDS
 from salsify.formula.memory import ColumnType, Levels, Memory
-from salsify.formula.nodes import Call, Chain, Group, Literal, Name, Node, Unary
+from salsify.formula.nodes import Call, Chain, ColumnRun, Group, Literal, Name, Node, Unary
 from salsify.formula.registry import FUNCTIONS, Function
+from salsify.formula.runs import read_run
 from salsify.formula.scope import Scope
 from salsify.formula.syntax import flat_arguments, literal_value, unknown_function, with_cbind_names
 from salsify.formula.values import (
     Matrix,
+    Run,
     Unusable,
     Value,
     as_factor,
+    as_vector,
     from_python,
     missing_rows,
     text_of,
@@ -47,10 +50,10 @@ class Evaluator:
         self.scope = scope or Scope()
         self.n_rows = len(data)
         self.columns_read: list[str] = []
-        self._names = set(data.columns.tolist())
         self._columns: dict[str, Value] = {}
         self._fixing = False
         self._undefined: dict[str, Mask] = {}
+        self._names = data.stored if isinstance(data, Table) else data.columns
 
     def variable(self, node: Node) -> Value:
         """An expression that has a value for each row."""
@@ -99,6 +102,8 @@ class Evaluator:
         match node:
             case Name():
                 return self._name(node)
+            case ColumnRun():
+                return self._run(node)
             case Literal():
                 return literal_value(node)
             case Group(inner):
@@ -135,8 +140,7 @@ class Evaluator:
     def _name(self, node: Name) -> Value | None:
         name = node.name
         if name in (self._names if self.training else self.memory.columns):
-            if name not in self._names:
-                raise ColumnError(f"The new data lacks the column {name!r}.", missing_column_fix(name, self.data))
+            self._require(name)
             return self._column(node)
         if not self.training:
             return self.memory.fixed[node.text]
@@ -159,6 +163,19 @@ class Evaluator:
         else:
             self.memory.fixed[node.text] = value
         return value
+
+    def _require(self, name: str) -> None:
+        if name not in self._names:
+            raise ColumnError(f"The new data lacks the column {name!r}.", missing_column_fix(name, self.data))
+
+    def _run(self, node: ColumnRun) -> Run:
+        """New data may store the columns in any way, and they are then read one at a time."""
+        self.columns_read += node.names
+        if (run := read_run(node, self.data)) is not None:
+            return run
+        for name in node.names:
+            self._require(name)
+        return Run(np.array([as_vector(_NUMERIC.read(self.data[name])) for name in node.names]), node.labels)
 
     def _unknown_name_fix(self, name: str) -> str:
         if name in ("True", "False", "None"):

@@ -13,7 +13,7 @@ from salsify.formula.memory import Memory
 from salsify.formula.scope import Scope
 from salsify.formula.syntax import check_ordinary
 from salsify.formula.terms import Terms
-from salsify.formula.values import Value, is_clean, missing_rows
+from salsify.formula.values import Value, is_clean, missing_rows, named_parts
 
 
 @frozen(eq=False)
@@ -40,7 +40,8 @@ class ModelFrame:
     def missing(self) -> dict[str, Mask]:
         """The missing rows of each variable that has any."""
         pairs = zip(self.terms.variables, self.values, strict=True)
-        masks = {node.text: missing_rows(value) for node, value in pairs if not is_clean(value)}
+        parts = (named_parts(value, node.text) for node, value in pairs if not is_clean(value))
+        masks = {text: missing_rows(value) for part in parts for text, value in part.items()}
         return {text: mask for text, mask in masks.items() if mask.any()}
 
 

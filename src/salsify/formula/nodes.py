@@ -109,7 +109,19 @@ class Chain:
         return self.rest[0][0]
 
 
-Node: TypeAlias = Name | Literal | Call | Group | Unary | Chain
+@frozen
+class ColumnRun:
+    """Columns that are each a term, read together. No formula spells it. `labels` are the names as R prints them."""
+
+    names: tuple[str, ...]
+    labels: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        return f"{self.labels[0]} + ... + {self.labels[-1]}"
+
+
+Node: TypeAlias = Name | Literal | Call | Group | Unary | Chain | ColumnRun
 
 
 def walk(node: Node) -> Iterator[Node]:

@@ -57,15 +57,9 @@ def ordinary_terms(terms: Terms, specials: Sequence[Special]) -> Terms:
                 f"{text[:80]} cannot be part of the interaction {terms.label(term)[:120]}.", "Add it with a +."
             )
     taken = claimed - crossed.keys()
-    places = {old: new for new, old in enumerate(sorted(set(range(len(terms.variables))) - taken))}
-    return evolve(
-        terms,
-        variables=tuple(terms.variables[place] for place in places),
-        outcome=None if terms.outcome is None else places[terms.outcome],
-        terms=tuple(tuple(places[place] for place in term) for term in terms.terms if term[0] not in taken),
-        offsets=tuple(places[place] for place in terms.offsets),
-        absorbed=tuple(places[place] for place in sorted(crossed)),
-    )
+    kept = tuple(term for term in terms.terms if term[0] not in taken)
+    variables = {place: node for place, node in enumerate(terms.variables) if place not in taken}
+    return evolve(terms, terms=kept, absorbed=tuple(sorted(crossed))).on_variables(variables)
 
 
 @frozen(eq=False)

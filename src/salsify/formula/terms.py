@@ -2,12 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
-from attrs import frozen
+import numpy as np
+from attrs import evolve, frozen
 
+from salsify.core.arrays import Ints
 from salsify.core.errors import FormulaError
 from salsify.data.misread import check_unnamed
 from salsify.formula.library import TermSet, combine, term_set, union, variables_of
@@ -16,8 +19,19 @@ from salsify.formula.parser import Sides
 
 MAX_TERMS = 100_000
 MAX_PRODUCTS = 1_000_000
+# The data's own columns are in memory already, so they do not count towards either limit.
+PASSES_OVER_THE_DOT = 10
 
 _TERM_OPERATORS = {"+", "-", "*", "/", ":", "^", "%in%"}
+
+
+class PlainColumns(NamedTuple):
+    """The names that are a term and in no other, with their places among the terms and among the variables."""
+
+    names: tuple[str, ...]
+    labels: tuple[str, ...]
+    terms: Ints
+    variables: Ints
 
 
 @frozen
@@ -35,12 +49,10 @@ class Terms:
     intercept: bool = True
     absorbed: tuple[int, ...] = ()
 
-    @classmethod
-    def of_columns(cls, outcome: str | None, predictors: Sequence[str]) -> "Terms":
+    @staticmethod
+    def of_columns(outcome: str | None, predictors: Sequence[str]) -> "Terms":
         """The main effects of some columns."""
-        variables = tuple(map(Name, [*predictors, *([] if outcome is None else [outcome])]))
-        terms = tuple((place,) for place in range(len(predictors)))
-        return cls(variables, None if outcome is None else len(predictors), terms)
+        return _main_effects(outcome, tuple(predictors))
 
     @cached_property
     def predictors(self) -> list[int]:
@@ -53,6 +65,33 @@ class Terms:
         nodes = (self.variables[variable] for variable in self.predictors)
         return [node for node in nodes if not isinstance(node, Name)]
 
+    @cached_property
+    def plain_columns(self) -> PlainColumns:
+        others = {self.outcome, *self.absorbed, *(place for term in self.terms if len(term) > 1 for place in term)}
+        nodes = {
+            number: node
+            for number, term in enumerate(self.terms)
+            if term[0] not in others and isinstance(node := self.variables[term[0]], Name)
+        }
+        return PlainColumns(
+            tuple([node.name for node in nodes.values()]),
+            tuple([node.text for node in nodes.values()]),
+            np.array(list(nodes), dtype=np.intp),
+            np.array([self.terms[number][0] for number in nodes], dtype=np.intp),
+        )
+
+    def on_variables(self, variables: Mapping[int, Node]) -> "Terms":
+        """The same terms with only these variables, each given by its old number. The terms must use no other."""
+        places = {old: new for new, old in enumerate(variables)}
+        return evolve(
+            self,
+            variables=tuple(variables.values()),
+            outcome=None if self.outcome is None else places[self.outcome],
+            terms=tuple(tuple(places[place] for place in term) for term in self.terms),
+            offsets=tuple(places[place] for place in self.offsets),
+            absorbed=tuple(places[place] for place in self.absorbed),
+        )
+
     @property
     def in_use(self) -> list[int]:
         return self.predictors if self.outcome is None else [self.outcome, *self.predictors]
@@ -61,25 +100,36 @@ class Terms:
         return ":".join(self.variables[variable].text for variable in term)
 
 
+@lru_cache(maxsize=8)
+def _main_effects(outcome: str | None, predictors: tuple[str, ...]) -> Terms:
+    variables = tuple(map(Name, predictors if outcome is None else (*predictors, outcome)))
+    return Terms(variables, None if outcome is None else len(predictors), tuple(zip(range(len(predictors)))))
+
+
 def expand(sides: Sides, columns: tuple[str, ...]) -> Terms:
     """The formula's terms, where `.` stands for those of `columns` that its left side does not use."""
-    terms, dotted = _expanded(sides, columns)
-    check_unnamed(dotted)
+    terms, unnamed = _expanded(sides, columns)
+    check_unnamed(unnamed)
     return terms
 
 
 @lru_cache(maxsize=32)
 def _expanded(sides: Sides, columns: tuple[str, ...]) -> tuple[Terms, Sequence[str]]:
-    """The terms, and the columns that a dot brought in. Nothing here may warn, since a cached call would not."""
+    """The terms, and the columns that a dot brought in whose names may be stand-ins.
+
+    Nothing here may warn, since a cached call would not.
+    """
     on_left = set(names_in(sides.left)) if sides.left else set()
     expansion = _Expansion([name for name in columns if name not in on_left])
     outcome = None if sides.left is None else expansion.number(sides.left)
-    terms = sorted(map(variables_of, expansion.terms(sides.right, added=True)), key=len)
+    terms = expansion.expanded(sides.right)
     variables = tuple(node for _, node in expansion.variables.values())
     offsets = {place for place, node in enumerate(variables) if isinstance(node, Call) and node.function == "offset"}
     offsets.discard(-1 if outcome is None else outcome)
     kept = tuple(term for term in terms if offsets.isdisjoint(term))
-    return Terms(variables, outcome, kept, tuple(sorted(offsets)), expansion.intercept), expansion.dotted
+    return Terms(variables, outcome, kept, tuple(sorted(offsets)), expansion.intercept), [
+        n for n in expansion.dotted if "Unnamed" in n
+    ]
 
 
 class _Expansion:
@@ -92,6 +142,16 @@ class _Expansion:
 
     def number(self, node: Node) -> int:
         return self.variables.setdefault(node.text, (len(self.variables), node))[0]
+
+    def expanded(self, node: Node) -> list[tuple[int, ...]]:
+        """The terms of a right side, lowest order first. A dot alone skips the algebra, which is slow for many."""
+        if node == Name("."):
+            return [(variable,) for variable in self.dot_variables()]
+        return sorted(map(variables_of, self.terms(node, added=True)), key=len)
+
+    def dot_variables(self) -> list[int]:
+        self.dotted = self.dot
+        return [self.number(Name(name)) for name in self.dot]
 
     def terms(self, node: Node, *, added: bool) -> TermSet:
         """The terms of a node. `added` is False under an odd number of minus signs, where 1 and 0 trade meanings."""
@@ -109,8 +169,7 @@ class _Expansion:
                 return term_set([])
             case Name("."):
                 self.spend(len(self.dot))
-                self.dotted = self.dot
-                return term_set([self.number(Name(name))] for name in self.dot)
+                return term_set([variable] for variable in self.dot_variables())
             case Chain(operator="|" | "||"):
                 # What follows a bar stays whole too, with the bar in front.
                 first = self.terms(node.first, added=added)
@@ -138,10 +197,10 @@ class _Expansion:
             if operator in ("+", "-"):
                 self.spend(len(left))
                 left = union([left, *rights]) if operator == "+" else combine(left, "-", union(rights))
-                _check_count(len(left))
+                self.check_count(len(left))
                 continue
             if operator == "*":
-                _check_count(_crossed_count([left, *rights]))
+                self.check_count(_crossed_count([left, *rights]))
             for right in rights:
                 left = self.product(left, operator, right)
         return left
@@ -153,7 +212,7 @@ class _Expansion:
             operator, right = ":", term_set([{variable for term in right for variable in variables_of(term)}])
         self.spend(len(left) * len(right))
         product = combine(left, operator, right)
-        _check_count(len(product))
+        self.check_count(len(product))
         return product
 
     def power(self, base: TermSet, exponent: Node) -> TermSet:
@@ -165,15 +224,22 @@ class _Expansion:
             )
         highest = min(int(order), len(base))
         if all(len(term.factors) == 1 for term in base):
-            _check_count(sum(math.comb(len(base), size) for size in range(1, min(highest, 64) + 1)))
+            self.check_count(sum(math.comb(len(base), size) for size in range(1, min(highest, 64) + 1)))
         powered = base
         for _ in range(highest - 1):
             powered = self.product(base, ":", powered)
         return powered
 
+    def check_count(self, count: int) -> None:
+        if count > MAX_TERMS + len(self.dot):
+            raise FormulaError(
+                f"The formula expands to {count:,} terms, past the limit of {MAX_TERMS:,}.",
+                "Cross fewer terms, or lower the power.",
+            )
+
     def spend(self, products: int) -> None:
         self.products += products
-        if self.products > MAX_PRODUCTS:
+        if self.products > MAX_PRODUCTS + PASSES_OVER_THE_DOT * len(self.dot):
             raise FormulaError(
                 f"Expanding the formula takes {self.products:,} products of terms, past the limit of {MAX_PRODUCTS:,}.",
                 "Cross fewer terms, or lower the power.",
@@ -189,14 +255,6 @@ def _crossed_count(sets: Sequence[TermSet]) -> int:
             count = min(count * (len(terms) + 1), 10**30)
             seen |= variables
     return count - 1
-
-
-def _check_count(count: int) -> None:
-    if count > MAX_TERMS:
-        raise FormulaError(
-            f"The formula expands to {count:,} terms, past the limit of {MAX_TERMS:,}.",
-            "Cross fewer terms, or lower the power.",
-        )
 
 
 def fully_coded(terms: Sequence[tuple[int, ...]], factors: Collection[int], intercept: bool) -> list[set[int]]:

@@ -1,14 +1,15 @@
 """The values of R expressions, and R's conversions between them. Plain numbers are float64 vectors, with NaN for NA."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Floats, Mask, all_finite
+from salsify.core.arrays import Array, Floats, Mask, all_finite
 from salsify.core.errors import FormulaError, listing
 from salsify.data.columns import (
     SECONDS_PER_DAY,
@@ -81,6 +82,23 @@ class Matrix:
         return int(self.values.shape[1])
 
 
+@frozen(eq=False)
+class Run(Matrix):
+    """The columns of a `ColumnRun`, under their own names. `values` may be a SciPy sparse matrix."""
+
+    values: Array
+    names: tuple[str, ...]
+
+    @cached_property
+    def doubtful(self) -> dict[str, Floats]:
+        """The columns whose sum is not finite, which take in all that have a missing or infinite value."""
+        with np.errstate(all="ignore"):
+            places = np.flatnonzero(~np.isfinite(self.values @ np.ones(len(self))))
+        columns = self.values[places]
+        columns = columns if isinstance(columns, np.ndarray) else columns.toarray()
+        return {self.names[place]: column for place, column in zip(places, columns, strict=True)}
+
+
 Value: TypeAlias = Floats | Coded | Logical | Dates | Factor | Matrix
 
 
@@ -134,6 +152,8 @@ def logical(condition: Mask, missing: Mask) -> Logical:
 def missing_rows(value: Value) -> Mask:
     if isinstance(value, Factor):
         return value.missing
+    if isinstance(value, Run):
+        return np.asarray(np.isnan([np.zeros(len(value)), *value.doubtful.values()]).any(axis=0))
     if isinstance(value, Coded) and not np.isnan(value.by_level).any():
         return value.source.missing
     missing: Mask = np.isnan(as_numbers(value))
@@ -144,7 +164,14 @@ def is_clean(value: Value) -> bool:
     """Whether no value is missing or infinite. That is the usual case, and one quick pass tells it."""
     if isinstance(value, Factor):
         return bool(value.codes.min(initial=0) >= 0)
+    if isinstance(value, Run):
+        return not value.doubtful
     return value.is_finite if isinstance(value, Coded) else all_finite(as_numbers(value))
+
+
+def named_parts(value: Value, name: str) -> Mapping[str, Value]:
+    """What a message about missing or infinite values speaks of: a variable, or each such column of a run."""
+    return value.doubtful if isinstance(value, Run) else {name: value}
 
 
 def shaped_like(values: Floats, *sources: Value) -> Value:

@@ -1,17 +1,16 @@
 """A design's columns, held so that a few can be taken out and multiplied at a cost that follows their nonzeros."""
 
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Floats, Ints
+from salsify.core.arrays import Floats, Ints, Mask
+from salsify.data.sparse import Sparse
 from salsify.design.block import FactorTerm
 from salsify.design.design import Design
-
-Sparse: TypeAlias = "scipy.sparse.csr_array[Any]"
 
 
 @frozen(eq=False)
@@ -34,11 +33,15 @@ class Columns:
 
     @classmethod
     def of(cls, design: Design) -> Self:
+        dense, places = np.asarray(design.packed().numeric), design.places
         parts = [(scipy.sparse.csr_array((0, design.n_rows)), np.zeros(0)), *map(_shifted, design.factors)]
+        if design.intercept and design.factors and dense[1:].size <= sum(matrix.nnz for matrix, _ in parts):
+            # Where most entries are sparse all may as well be, and the intercept is then a shift of an empty column.
+            others = scipy.sparse.csr_array(dense[1:]), np.zeros(len(dense) - 1)
+            dense, parts[:1] = dense[:0], [(scipy.sparse.csr_array((1, design.n_rows)), np.ones(1)), others]
         sparse = scipy.sparse.csr_array(scipy.sparse.vstack([matrix for matrix, _ in parts], format="csr"))
         scale = np.ones(design.n_columns) if design.scale is None else design.scale
-        shift = np.concatenate([shift for _, shift in parts])
-        return cls(np.asarray(design.packed().numeric), sparse, shift, design.places, scale)
+        return cls(dense, sparse, np.concatenate([shift for _, shift in parts]), places, scale)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -46,6 +49,17 @@ class Columns:
     @property
     def n_rows(self) -> int:
         return int(self.dense.shape[1])
+
+    @property
+    def n_entries(self) -> int:
+        return int(self.dense.size + self.sparse.nnz)
+
+    @property
+    def is_sparse_with_intercept(self) -> bool:
+        """Whether no column is dense, and the first is all ones."""
+        return (
+            not len(self.dense) and self.places[0] == self.sparse.indptr[1] == 0 and self.shift[0] == self.scale[0] == 1
+        )
 
     def take(self, index: Ints) -> "Columns":
         """A copy of some columns."""
@@ -61,12 +75,18 @@ class Columns:
         return evolve(self, dense=self.dense.astype(np.float32))
 
     @cached_property
+    def _is_shifted(self) -> bool:
+        return bool(self.shift.any())
+
+    @cached_property
     def _transposed(self) -> Any:
         return self.sparse.T
 
     @cached_property
     def _squared(self) -> "Columns":
-        entries = self.sparse.data * (self.sparse.data + 2 * np.repeat(self.shift, np.diff(self.sparse.indptr)))
+        entries = np.repeat(2 * self.shift, np.diff(self.sparse.indptr))
+        entries += self.sparse.data
+        entries *= self.sparse.data
         sparse = scipy.sparse.csr_array((entries, self.sparse.indices, self.sparse.indptr), shape=self.sparse.shape)
         return Columns(np.square(self.dense), sparse, self.shift**2, self.places, self.scale**2)
 
@@ -75,21 +95,23 @@ class Columns:
         stored = np.zeros((len(coef), len(self.dense) + len(self.shift)))
         stored[:, self.places] = coef * self.scale
         of_dense, of_sparse = stored[:, : len(self.dense)], stored[:, len(self.dense) :]
-        products = np.dot(of_dense.astype(self.dense.dtype), self.dense)
         if not len(self.shift):
-            return np.asarray(products, dtype=np.float64)
+            return np.asarray(of_dense.astype(self.dense.dtype) @ self.dense, dtype=np.float64)
         total: Floats = np.ascontiguousarray((self._transposed @ of_sparse.T).T)
-        total += products
-        if self.shift.any():
+        if len(self.dense):
+            total += np.dot(of_dense.astype(self.dense.dtype), self.dense)
+        if self._is_shifted:
             total += (of_sparse @ self.shift)[:, None]
         return total
 
     def t_dot(self, values: Floats) -> Floats:
         """`X' v` for each row `v` of `values`."""
-        stored = self.dense @ values.astype(self.dense.dtype, copy=False).T
+        stored = np.zeros((0, len(values)))
+        if len(self.dense):
+            stored = self.dense @ values.astype(self.dense.dtype, copy=False).T
         if len(self.shift):
             of_sparse = self.sparse @ values.T
-            if self.shift.any():
+            if self._is_shifted:
                 of_sparse += np.outer(self.shift, values.sum(axis=1))
             stored = np.concatenate([stored, of_sparse])
         return np.asarray(stored.T.take(self.places, axis=1) * self.scale)
@@ -111,14 +133,38 @@ class Columns:
     def spelt_out(self, index: Ints) -> Floats:
         """Some columns in full."""
         chosen = self.take(index)
-        stored = np.concatenate([chosen.dense, chosen.sparse.toarray() + chosen.shift[:, None]])
+        stored = chosen.dense
+        if len(chosen.shift):
+            stored = np.concatenate([stored, chosen.sparse.toarray() + chosen.shift[:, None]])
         return np.asarray(stored[chosen.places] * chosen.scale[:, None])
+
+
+@frozen(eq=False)
+class ColumnsByPredictor:
+    """For each linear predictor its own few of the columns, which multiply faster than all of them for all."""
+
+    parts: list[tuple[Ints, Columns]]
+    n_columns: int
+
+    @classmethod
+    def of(cls, columns: Columns, chosen: Mask) -> Self:
+        return cls([(index, columns.take(index)) for index in map(np.flatnonzero, chosen)], len(columns))
+
+    def dot(self, coef: Floats) -> Floats:
+        return np.concatenate([own.dot(row[None, index]) for row, (index, own) in zip(coef, self.parts, strict=True)])
+
+    def t_dot(self, values: Floats) -> Floats:
+        """The products with the columns that were left out are given as zero."""
+        products = np.zeros((len(values), self.n_columns))
+        for place, (index, own) in enumerate(self.parts):
+            products[place, index] = own.t_dot(values[place : place + 1])[0]
+        return products
 
 
 def _shifted(term: FactorTerm) -> tuple[Sparse, Floats]:
     """A factor's columns, each less the value that most levels have, and those values."""
-    shift = np.zeros(term.width)
-    if term.contrast is not None:
-        shift = np.median(term.contrast, axis=0) if term.multiplier is None else shift
-        term = evolve(term, contrast=scipy.sparse.csr_array(term.contrast - shift))
-    return scipy.sparse.csr_array(term.sparse().T), shift
+    if not isinstance(term.contrast, np.ndarray):
+        return scipy.sparse.csr_array(term.sparse().T), np.zeros(term.width)
+    shift = np.median(term.contrast, axis=0) if term.multiplier is None else np.zeros(term.width)
+    indicators = FactorTerm(term.codes + 1, term.n_codes, None, term.multiplier).sparse()
+    return scipy.sparse.csr_array((indicators @ scipy.sparse.csr_array(term.contrast - shift)).T), shift

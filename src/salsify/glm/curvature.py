@@ -6,23 +6,27 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from attrs import define, field, frozen
 
-from salsify.core.arrays import Floats, Ints, cholesky, cholesky_solve
+from salsify.core.arrays import Floats, Ints, Mask, cholesky, cholesky_solve
 from salsify.design.design import Design
-from salsify.glm.columns import Columns
-from salsify.glm.loss import Loss, RowCurvature, RowLoss
+from salsify.glm.columns import Columns, ColumnsByPredictor
+from salsify.glm.loss import DiagonalCurvature, Loss, RowCurvature, RowLoss
 from salsify.optimization.point import Point
 
 # These shares are added to the diagonal in turn, until dependent columns can be solved for. Later steps undo it.
 DAMPINGS = (1e-12, 1e-9, 1e-6, 1e-3, 1)
 # It keeps a diagonal entry positive where every row's curvature has vanished.
 LEAST_DIAGONAL = 1e-30
-# A Cholesky factor costs less than conjugate gradients while the active columns hold no more numbers than this.
-SMALL_BLOCK = 250_000
-# Where conjugate gradients stall, it is used up to this many numbers, and this many coefficients.
-LARGE_BLOCK, MOST_FACTORED = 50_000_000, 6_000
-MAX_CG_STEPS = 100
+# A block of the Hessian is formed only if that holds no more numbers than this at one time.
+LARGEST_BLOCK = 50_000_000
+# For each penalty, exact solutions take about this many factors, and conjugate gradients at least this many products.
+FACTORS_PER_FIT, FEWEST_PRODUCTS = 3, 15
+# In the multiplications of a factor, a product costs about this much for each entry that it reads, and this to start.
+ENTRY_COST, CALL_COST = 20, 2e6
+# Below this share of the coefficients, each linear predictor gets a copy of its own candidates' columns.
+FEW_CANDIDATES = 0.3
 # Conjugate gradients stop when the residual has fallen to this share, since by then some signs are likely wrong.
 CG_REDUCTION = 0.2
+# Single precision cannot see a curvature below this share of the diagonal.
 CG_DAMPING = 1e-6
 
 
@@ -32,6 +36,9 @@ class Move(NamedTuple):
     step: Floats
     fall: Floats
 
+    def scaled(self, share: float) -> "Move":
+        return Move(self.step * share, self.fall * share)
+
 
 class Curvature(Protocol):
     def times(self, vector: Floats) -> Floats: ...
@@ -39,8 +46,11 @@ class Curvature(Protocol):
     def is_exact(self, n_active: int) -> bool:
         """Whether `solve` is exact for that many coefficients."""
 
-    def solve(self, active: Ints, ridge: Floats, right: Floats, tolerance: float) -> Move:
-        """The `d` of `(H + diag(ridge)) d = right` in the active coefficients, with zeros for the others."""
+    def solve(self, active: Ints, ridge: Floats, right: Floats, tolerance: float, max_steps: int) -> Move:
+        """The `d` of `(H + diag(ridge)) d = right` in the active coefficients, with zeros for the others.
+
+        An inexact solution need not bring the residual below `tolerance`, and takes at most `max_steps` products.
+        """
 
 
 @frozen(eq=False)
@@ -53,61 +63,95 @@ class Explicit:
     def is_exact(self, n_active: int) -> bool:
         return True
 
-    def solve(self, active: Ints, ridge: Floats, right: Floats, tolerance: float) -> Move:
+    def solve(self, active: Ints, ridge: Floats, right: Floats, tolerance: float, max_steps: int) -> Move:
         step = _by_cholesky(self.matrix.take(active, 0).take(active, 1), active, ridge, right)
         return Move(step, self.times(step))
+
+
+@define
+class Effort:
+    """The products that conjugate gradients have taken on a path: for this penalty, and at most for any one."""
+
+    now: int = 0
+    most: int = FEWEST_PRODUCTS
+
+    def count(self) -> None:
+        self.now += 1
+        self.most = max(self.most, self.now)
 
 
 @define(eq=False)
 class Implicit:
     """`X' C X / total`, where `C` is the curvature of `rows`. Only the block of the active coefficients is ever formed.
 
-    `has_stalled` says that conjugate gradients failed here or earlier on the path, so that factors are worth more.
+    `candidates` marks the coefficients that may move. The products may leave out the others, whose scores then stand.
     """
 
     columns: Columns
     rows: RowLoss
     total: float
-    has_stalled: bool = False
+    effort: Effort
+    candidates: Mask | None = None
     _formed: Ints = field(init=False, factory=lambda: np.zeros(0, dtype=np.intp))
     _block: Floats = field(init=False, factory=lambda: np.zeros((0, 0)))
 
     @cached_property
-    def _curvature(self) -> RowCurvature:
+    def row_curvature(self) -> RowCurvature:
         return self.rows.curvature()
 
     @cached_property
     def _diagonal(self) -> Floats:
-        return self.columns.rounded.squares(self._curvature.diagonal).ravel() / self.total + LEAST_DIAGONAL
+        return self.columns.rounded.squares(self.row_curvature.diagonal).ravel() / self.total + LEAST_DIAGONAL
+
+    @cached_property
+    def _rounded(self) -> Columns | ColumnsByPredictor:
+        if self.candidates is None or len(self.rows.residual) == 1 or self.candidates.mean() > FEW_CANDIDATES:
+            return self.columns.rounded
+        return ColumnsByPredictor.of(self.columns.rounded, self.candidates.reshape(len(self.rows.residual), -1))
 
     def times(self, vector: Floats) -> Floats:
-        columns = self.columns if self.is_exact(len(self._formed) or len(vector)) else self.columns.rounded
+        """Products are exact once a block has been formed. Until then they serve conjugate gradients, and are rough."""
+        columns = self.columns if len(self._formed) else self._rounded
         moves = columns.dot(vector.reshape(len(self.rows.residual), -1))
-        return columns.t_dot(self._curvature.times(moves)).ravel() / self.total
+        return columns.t_dot(self.row_curvature.times(moves)).ravel() / self.total
 
     def is_exact(self, n_active: int) -> bool:
-        limit = LARGE_BLOCK if self.has_stalled else SMALL_BLOCK
-        return n_active <= MOST_FACTORED and n_active * max(self.rows.residual.size, n_active) <= limit
+        """Whether Cholesky factors would cost less than the products that conjugate gradients have needed."""
+        size = self.rows.residual.size
+        factors = FACTORS_PER_FIT * n_active**2 * (size + n_active / 3)
+        products = self.effort.most * (ENTRY_COST * self.columns.n_entries + CALL_COST)
+        return factors + ENTRY_COST * n_active * size <= products and n_active * max(size, n_active) <= LARGEST_BLOCK
 
     def block(self, active: Ints) -> Floats:
-        """The rows and columns of some coefficients, which are in order."""
+        """The rows and columns of some coefficients. It is formed for the candidates too, and kept."""
         if not np.isin(active, self._formed).all():
-            predictors, index = np.divmod(active, len(self.columns))
-            columns, moves = self.columns.spelt_out(index), np.zeros((len(active), *self.rows.residual.shape))
-            moves[np.arange(len(active)), predictors] = columns
-            products = self._curvature.times(moves)
-            bands = [columns[predictors == k] @ products[:, k].T for k in range(moves.shape[1])]
-            self._formed, self._block = active, np.concatenate(bands) / self.total
+            self._formed = active
+            if self.candidates is not None and self.candidates.sum() < 2 * len(active):
+                self._formed = np.union1d(active, np.flatnonzero(self.candidates))
+            self._block = self._form(self._formed) / self.total
         places = np.searchsorted(self._formed, active)
         return self._block.take(places, 0).take(places, 1)
 
-    def solve(self, active: Ints, ridge: Floats, right: Floats, tolerance: float) -> Move:
+    def _form(self, coefficients: Ints) -> Floats:
+        predictors, index = np.divmod(coefficients, len(self.columns))
+        columns = self.columns.spelt_out(index)
+        if isinstance(self.row_curvature, DiagonalCurvature):
+            columns *= np.sqrt(self.row_curvature.diagonal)
+            return columns @ columns.T
+        moves = np.zeros((len(index), *self.rows.residual.shape))
+        moves[np.arange(len(index)), predictors] = columns
+        products = self.row_curvature.times(moves)
+        return np.concatenate([columns[predictors == k] @ products[:, k].T for k in range(moves.shape[1])])
+
+    def solve(self, active: Ints, ridge: Floats, right: Floats, tolerance: float, max_steps: int) -> Move:
         if self.is_exact(len(active)):
             step = _by_cholesky(self.block(active), active, ridge, right)
             return Move(step, self.times(step))
-        return self._by_conjugate_gradients(active, ridge, right, tolerance)
+        return self._by_conjugate_gradients(active, ridge, right, tolerance, max_steps)
 
-    def _by_conjugate_gradients(self, active: Ints, ridge: Floats, right: Floats, tolerance: float) -> Move:
+    def _by_conjugate_gradients(
+        self, active: Ints, ridge: Floats, right: Floats, tolerance: float, max_steps: int
+    ) -> Move:
         """Preconditioned by the diagonal. A coefficient that is not active has a preconditioner of zero."""
         ridge = ridge + CG_DAMPING * self._diagonal
         inverse, step, residual = np.zeros(len(right)), np.zeros(len(right)), right.copy()
@@ -115,7 +159,8 @@ class Implicit:
         target = max(CG_REDUCTION * np.abs(right[active]).max(), tolerance)
         direction = inverse * residual
         length = direction @ residual
-        for _ in range(MAX_CG_STEPS):
+        for _ in range(max_steps):
+            self.effort.count()
             product = self.times(direction) + ridge * direction
             if not (bend := direction @ product) > 0:
                 break
@@ -126,18 +171,16 @@ class Implicit:
             scaled = inverse * residual
             length, before = scaled @ residual, length
             direction = scaled + length / before * direction
-        else:
-            self.has_stalled = True
         return Move(step, right - residual - ridge * step)
 
 
-def point_of(columns: Columns, loss: Loss, coef: Floats, design: Design, *, has_stalled: bool = False) -> Point:
+def point_of(columns: Columns, loss: Loss, coef: Floats, design: Design, effort: Effort) -> Point:
     """The loss per unit of weight at the flattened coefficients of some of a design's columns, with an `Implicit`."""
     eta, total = columns.dot(coef.reshape(loss.n_predictors, -1)), design.total_weight
     rows = loss.at(eta if design.offset is None else eta + design.offset)
     with np.errstate(all="ignore"):
         score = columns.t_dot(rows.residual).ravel() / total
-    return Point(coef, 2 * rows.value / total, score, Implicit(columns, rows, total, has_stalled))
+    return Point(coef, 2 * rows.value / total, score, Implicit(columns, rows, total, effort))
 
 
 def _by_cholesky(block: Floats, active: Ints, ridge: Floats, right: Floats) -> Floats:

@@ -16,7 +16,7 @@ from salsify.glm.problem import Glm
 LARGEST_LOG = 700
 
 
-class Terms(NamedTuple):
+class RowTerms(NamedTuple):
     """Row by row: the negative log-likelihood, minus its slope, and its second derivative in two linear predictors.
 
     Under a canonical link the `residual` is `y - mean`. With several predictors, the second index of the `curvature`
@@ -36,7 +36,7 @@ class Family(Protocol):
 
     def link(self, mean: Array) -> Array: ...
 
-    def terms(self, y: Array, eta: Array) -> Terms: ...
+    def terms(self, y: Array, eta: Array) -> RowTerms: ...
 
     def least_loss(self, y: Array) -> Array:
         """The loss of a perfect fit, from which the deviance is measured."""
@@ -55,9 +55,9 @@ class Gaussian:
     def link(self, mean: Array) -> Array:
         return mean
 
-    def terms(self, y: Array, eta: Array) -> Terms:
+    def terms(self, y: Array, eta: Array) -> RowTerms:
         residual = y - eta
-        return Terms(residual[0] ** 2 / 2, residual, lambda *_: None)
+        return RowTerms(residual[0] ** 2 / 2, residual, lambda *_: None)
 
     def least_loss(self, y: Array) -> Array:
         return zeros(len(y), y)
@@ -76,11 +76,11 @@ class Binomial:
     def link(self, mean: Array) -> Array:
         return namespace(mean).log(mean / (1 - mean))
 
-    def terms(self, y: Array, eta: Array) -> Terms:
+    def terms(self, y: Array, eta: Array) -> RowTerms:
         xp, mean = namespace(eta), expit(eta)
         other = 1 - mean
         loss = positive_part(eta) - y * eta - xp.log(xp.maximum(mean, other))
-        return Terms(loss[0], y - mean, lambda *_: (mean * other)[0])
+        return RowTerms(loss[0], y - mean, lambda *_: (mean * other)[0])
 
     def agreement(self, y: Array, eta: Array) -> Array:
         """The share of each row's outcome that its likelier class gets right."""
@@ -104,9 +104,9 @@ class Poisson:
     def link(self, mean: Array) -> Array:
         return namespace(mean).log(mean)
 
-    def terms(self, y: Array, eta: Array) -> Terms:
+    def terms(self, y: Array, eta: Array) -> RowTerms:
         mean = self.mean(eta)
-        return Terms((mean - y * eta)[0], y - mean, lambda *_: mean[0])
+        return RowTerms((mean - y * eta)[0], y - mean, lambda *_: mean[0])
 
     def least_loss(self, y: Array) -> Array:
         return y - xlogy(y, y)
@@ -141,7 +141,7 @@ class Multinomial:
         xp = namespace(mean)
         return xp.log(mean / (1 - xp.sum(mean, axis=0)))
 
-    def terms(self, y: Array, eta: Array) -> Terms:
+    def terms(self, y: Array, eta: Array) -> RowTerms:
         xp = namespace(eta)
         mean, log_total = self._shares(eta)
         observed = xp.astype(
@@ -149,7 +149,7 @@ class Multinomial:
         )
         loss = log_total - xp.sum(observed * eta, axis=0)
         is_same = xp.eye(len(eta), dtype=eta.dtype, device=eta.device)
-        return Terms(loss, observed - mean, lambda k, j: mean[k] * (is_same[k, j, None] - mean[j]))
+        return RowTerms(loss, observed - mean, lambda k, j: mean[k] * (is_same[k, j, None] - mean[j]))
 
     def least_loss(self, y: Array) -> Array:
         return zeros(len(y), y)
@@ -200,7 +200,7 @@ class Linked:
         with np.errstate(all="ignore"):
             return self.function(mean)
 
-    def terms(self, y: Array, eta: Array) -> Terms:
+    def terms(self, y: Array, eta: Array) -> RowTerms:
         mean = self.function.inverse(eta)
         variance, variance_slope = self.distribution.variance(mean)
         deviation, ratio = self.distribution.deviation(y, mean), mean.slope / variance
@@ -214,7 +214,7 @@ class Linked:
             return (mean.slope * ratio - deviation * (mean.bend / variance - ratio**2 * variance_slope))[0]
 
         loss = namespace(eta).where(is_allowed, self.distribution.loss(y, mean), math.inf)
-        return Terms(loss[0], deviation * ratio, curvature)
+        return RowTerms(loss[0], deviation * ratio, curvature)
 
     def agreement(self, y: Array, eta: Array) -> Array:
         return namespace(eta).where(self.mean(eta)[0] >= 0.5, y, 1 - y)

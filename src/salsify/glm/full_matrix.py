@@ -1,6 +1,7 @@
 """A path of penalties on few columns, or on rows in partitions, with the information matrix of all the coefficients."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 from attrs import evolve
@@ -9,7 +10,7 @@ from salsify.core.arrays import Floats, like_array, to_numpy
 from salsify.design.design import Design
 from salsify.design.partwise import InParts, like_rows
 from salsify.glm.columns import Columns
-from salsify.glm.curvature import point_of
+from salsify.glm.curvature import Effort, Implicit, point_of
 from salsify.glm.families import Gaussian
 from salsify.glm.lasso import ElasticNet, Penalty
 from salsify.glm.likelihood import Likelihood
@@ -68,8 +69,9 @@ def _of_loss(design: Design, loss: Loss) -> Evaluate:
     columns = Columns.of(design)
 
     def evaluate(coef: Floats, with_information: bool) -> Point:
-        point = point_of(columns, loss, coef, design)
-        return evolve(point, information=point.information.block(np.arange(len(coef))) if with_information else None)
+        point = point_of(columns, loss, coef, design, Effort())
+        curvature = cast(Implicit, point.information)
+        return evolve(point, information=curvature.block(np.arange(len(coef))) if with_information else None)
 
     return evaluate
 

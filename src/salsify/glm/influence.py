@@ -7,7 +7,7 @@ from attrs import frozen
 
 from salsify.core.arrays import Array, Floats
 from salsify.design.design import Design
-from salsify.glm.families import Terms
+from salsify.glm.families import RowTerms
 from salsify.glm.likelihood import Likelihood, pearson_residuals
 from salsify.optimization.factorization import Root, dense_matrix, factorize
 
@@ -45,7 +45,7 @@ class Influence:
         return np.asarray(self.likelihood.linear_predictor(self.coef))
 
     @cached_property
-    def _terms(self) -> Terms:
+    def _terms(self) -> RowTerms:
         with np.errstate(all="ignore"):
             return self.likelihood.family.terms(self.likelihood.outcome, self.eta)
 

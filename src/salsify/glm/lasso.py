@@ -1,5 +1,7 @@
 """The elastic-net penalty, and minimising a quadratic plus that penalty by an active-set method."""
 
+from typing import TypeAlias
+
 import numpy as np
 from attrs import frozen
 
@@ -12,8 +14,12 @@ ROUNDING = 1e-12
 FEWEST_ENTERING = 8
 # A step that changes signs is halved at most this often, with those coefficients held at zero.
 MAX_PROJECTIONS = 8
+# Conjugate gradients on the wrong signs are wasted, so they get more steps only while no sign changes.
+FEWEST_CG_STEPS, MOST_CG_STEPS = 20, 640
 # Every round that ends within the signs lowers the objective, so these limits only guard against rounding.
 ROUNDS_PER_COEFFICIENT, MAX_INEXACT_ROUNDS = 20, 50
+
+Factors: TypeAlias = Floats | tuple[float, ...] | None
 
 
 @frozen(eq=False)
@@ -43,7 +49,7 @@ class ElasticNet:
 
     l1: float
     l2: float
-    factors: Floats | None = None
+    factors: Factors = None
 
     def weights(self, n_columns: int, intercept: bool) -> Floats:
         weights = np.ones(n_columns) if self.factors is None else np.array(self.factors, dtype=np.float64)
@@ -65,27 +71,32 @@ def minimise(curvature: Curvature, score: Floats, start: Floats, penalty: Penalt
     the exact minimum.
     """
     coef, signs, is_free = start, np.sign(start), penalty.l1 == 0
-    may_enter, is_solved, n_inexact, gain = True, False, 0, 0.0
+    may_enter, is_solved, n_inexact, gain, max_steps = True, False, 0, 0.0, FEWEST_CG_STEPS
     for _ in range(ROUNDS_PER_COEFFICIENT * (len(coef) + FEWEST_ENTERING)):
         if may_enter:
             downhill = penalty.downhill(coef, score)
             excess = np.where(is_free | (coef != 0), 0, np.abs(downhill))
             if np.abs(downhill).max() <= tolerance or (is_solved and (excess.max() <= tolerance or gain <= 0)):
                 break
-            signs, gain = np.sign(np.where(_entering(excess, np.count_nonzero(coef)), downhill, coef)), 0
+            signs, gain = np.sign(np.where(_entering(excess, int(np.count_nonzero(coef))), downhill, coef)), 0
         active = np.flatnonzero(is_free | (signs != 0))
         if not len(active):
             break
         is_exact = curvature.is_exact(len(active))
         downhill = score - penalty.l2 * coef - penalty.l1 * signs
-        move = curvature.solve(active, penalty.l2, downhill, tolerance)
+        move = curvature.solve(active, penalty.l2, downhill, tolerance, max_steps)
         crosses = ((coef + move.step) * signs < 0) & ~is_free
         is_solved = is_exact and not crosses.any()
+        max_steps = FEWEST_CG_STEPS if crosses.any() else min(2 * max_steps, MOST_CG_STEPS)
+        may_enter = is_solved or not is_exact
         if crosses.any():
-            move, crosses = _within_signs(curvature, coef, move, crosses, downhill, penalty)
+            reach = np.divide(-coef, move.step, out=np.full(len(coef), np.inf), where=crosses)
+            projected = _projected(curvature, coef, move, reach, downhill, penalty)
+            move, crosses = projected or (move.scaled(reach.min()), reach <= reach.min())
+            may_enter &= projected is not None
         gain += _gain(move, downhill, penalty)
         coef, score, signs = np.where(crosses, 0, coef + move.step), score - move.fall, np.where(crosses, 0, signs)
-        may_enter, n_inexact = is_solved or not is_exact, n_inexact + (not is_exact)
+        n_inexact += not is_exact
         if n_inexact == MAX_INEXACT_ROUNDS:
             break
     return coef
@@ -103,20 +114,18 @@ def _gain(move: Move, downhill: Floats, penalty: Penalty) -> float:
     return float(move.step @ (downhill - (move.fall + penalty.l2 * move.step) / 2))
 
 
-def _within_signs(
-    curvature: Curvature, coef: Floats, move: Move, crosses: Mask, downhill: Floats, penalty: Penalty
-) -> tuple[Move, Mask]:
-    """A move that changes no sign, and the coefficients that it takes to zero.
+def _projected(
+    curvature: Curvature, coef: Floats, move: Move, reach: Floats, downhill: Floats, penalty: Penalty
+) -> tuple[Move, Mask] | None:
+    """The first of the step and its halves, with the crossers held at zero, that beats stopping at the first zero.
 
-    It is the first of the step and its halves, with the crossers held at zero, that beats stopping at the first zero.
+    `reach` is the share of the step at which each coefficient is zero. Those that are held come with the move.
     """
-    reach = np.divide(-coef, move.step, out=np.full(len(coef), np.inf), where=crosses)
-    nearest = Move(move.step * reach.min(), move.fall * reach.min())
-    to_beat = _gain(nearest, downhill, penalty)
+    to_beat = _gain(move.scaled(reach.min()), downhill, penalty)
     for share in 0.5 ** np.arange(MAX_PROJECTIONS):
         if share <= reach.min():
             break
         step = np.where(reach < share, -coef, share * move.step)
         if _gain(projected := Move(step, curvature.times(step)), downhill, penalty) > to_beat:
             return projected, reach < share
-    return nearest, reach <= reach.min()
+    return None

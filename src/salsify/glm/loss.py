@@ -1,14 +1,14 @@
 """What a penalised fit minimises: a smooth loss of the linear predictor, such as a family's or Cox's."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from attrs import frozen
 
-from salsify.core.arrays import Floats
-from salsify.glm.families import Multinomial, Terms
+from salsify.core.arrays import Array, Floats, Ints, namespace, to_numpy, zeros
+from salsify.glm.families import Multinomial, RowTerms
 from salsify.glm.likelihood import Likelihood
 
 
@@ -58,15 +58,21 @@ class SoftmaxCurvature:
     def diagonal(self) -> Floats:
         return self.weighted * (1 - self.probabilities)
 
+    @cached_property
+    def _likeliest(self) -> tuple[Ints, Ints]:
+        return self.probabilities.argmax(axis=0), np.arange(self.probabilities.shape[1])
+
     def times(self, moves: Floats) -> Floats:
-        products: Floats = moves - np.einsum("...ki,ki->...i", moves, self.probabilities)[..., None, :]
+        # Measured against the likeliest class, a probability near one loses no digits.
+        products: Floats = moves - moves[..., *self._likeliest][..., None, :]
+        products -= np.einsum("...ki,ki->...i", products, self.probabilities)[..., None, :]
         products *= self.weighted
         return products
 
 
 @frozen(eq=False)
 class FamilyLoss:
-    """Half a likelihood's deviance."""
+    """Half a likelihood's deviance. It is worked out in the likelihood's own array library, since torch's is faster."""
 
     likelihood: Likelihood
 
@@ -76,18 +82,23 @@ class FamilyLoss:
 
     def at(self, eta: Floats) -> RowLoss:
         likelihood = self.likelihood
+        own = namespace(likelihood.outcome).asarray(eta)
         with np.errstate(all="ignore"):
-            terms = likelihood.family.terms(likelihood.outcome, eta)
+            terms = likelihood.family.terms(likelihood.outcome, own)
             value = float(self._weighted(terms.loss).sum()) - likelihood.least_loss
-            return RowLoss(value, self._weighted(terms.residual), partial(self._curvature, eta, terms))
+            residual = self._weighted(terms.residual)
+        if len(residual) > 1:
+            # A row's residuals add up to zero. That gives the likeliest class's more exactly than one less its share.
+            residual[eta.argmax(axis=0), np.arange(eta.shape[1])] -= residual.sum(axis=0)
+        return RowLoss(value, residual, partial(self._curvature, own, terms))
 
-    def _curvature(self, eta: Floats, terms: Terms) -> RowCurvature:
+    def _curvature(self, eta: Array, terms: RowTerms) -> RowCurvature:
         if isinstance(family := self.likelihood.family, Multinomial):
             probabilities = family.mean(eta)
-            return SoftmaxCurvature(probabilities, self._weighted(probabilities))
+            return SoftmaxCurvature(to_numpy(probabilities), self._weighted(probabilities))
         curvature = terms.curvature(0, 0)
-        return DiagonalCurvature(self._weighted(np.ones(eta.shape) if curvature is None else curvature[None]))
+        return DiagonalCurvature(self._weighted(zeros(eta.shape, eta) + 1 if curvature is None else curvature[None]))
 
-    def _weighted(self, values: Floats) -> Floats:
+    def _weighted(self, values: Array) -> Floats:
         weights = self.likelihood.design.weights
-        return values if weights is None else values * weights
+        return to_numpy(values if weights is None else values * weights)

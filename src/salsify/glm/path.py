@@ -7,12 +7,14 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.arrays import Floats, to_numpy
+from salsify.core.errors import ArgumentError
 from salsify.core.memory import require_memory
+from salsify.design.block import SparseTerm
 from salsify.design.design import Design
 from salsify.design.partwise import InParts
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.full_matrix import FullMatrixPath
-from salsify.glm.lasso import ElasticNet
+from salsify.glm.lasso import ElasticNet, Factors
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.loss import FamilyLoss, Loss
 from salsify.glm.problem import Glm
@@ -49,24 +51,27 @@ def solve_path(design: Design, loss: Loss, nets: Sequence[ElasticNet], *, max_it
 def _in_order(nets: Sequence[ElasticNet]) -> list[int]:
     """From the heaviest down, for each mixture in turn if most have several penalties."""
     mixtures = np.round([net.l1 / (net.l1 + net.l2) for net in nets], 9)
-    keys = [[-net.l2 for net in nets], [-net.l1 for net in nets]]
-    return np.lexsort([*keys, mixtures] if 2 * len(set(mixtures)) <= len(nets) else keys).tolist()
+    groups = mixtures if 2 * len(set(mixtures)) <= len(nets) else np.zeros(len(nets))
+    return sorted(range(len(nets)), key=lambda place: (groups[place], -nets[place].l1, -nets[place].l2))
 
 
 def _along(design: Design, loss: Loss, nets: Sequence[ElasticNet], max_iter: int) -> Iterable[Solution]:
     weights = nets[0].weights(design.n_columns, design.intercept)
+    if _needs_sweeps(design) and _is_sparse(design):
+        raise ArgumentError("Sparse columns are fitted on the CPU.", "Leave out `device`, or make the columns dense.")
     if _needs_sweeps(design) or _suits_full_matrix(design, loss):
         size = loss.n_predictors * design.n_columns
         fix = "Fit in memory and on the CPU, which needs no such matrix, or use fewer columns."
         require_memory(COPIES * size**2, f"The information matrix of {size:,} coefficients", fix)
-        return FullMatrixPath(design, _on(design, loss), weights, *_start(design, loss)).solve(nets, max_iter)
+        on_design = FamilyLoss(evolve(loss.likelihood, design=design)) if isinstance(loss, FamilyLoss) else loss
+        return FullMatrixPath(design, on_design, weights, *_start(design, loss)).solve(nets, max_iter)
     design = design.converted(to_numpy)
     if nets[0].l1 == 0 and has_smaller_dual(design, weights):
         dual = DualRidge.of(design, weights)
         solutions = list(_along(dual.design, loss, [evolve(net, factors=dual.weights) for net in nets], max_iter))
         coefs = np.split(dual.to_original(np.concatenate([solution.coef for solution in solutions])), len(nets))
         return [evolve(solution, coef=coef) for solution, coef in zip(solutions, coefs, strict=True)]
-    return ScreenedPath(design, _on(design, loss), weights, *_start(design, loss)).solve(nets, max_iter)
+    return ScreenedPath(design, loss, weights, *_start(design, loss)).solve(nets, max_iter)
 
 
 def _needs_sweeps(design: Design) -> bool:
@@ -75,14 +80,15 @@ def _needs_sweeps(design: Design) -> bool:
 
 
 def _suits_full_matrix(design: Design, loss: Loss) -> bool:
+    if _is_sparse(design):
+        return False
     size = loss.n_predictors * design.n_columns
     n_entries = design.n_rows * (len(design.numeric) + len(design.factors))
     return size <= FEW_COEFFICIENTS or (size <= MANY_COEFFICIENTS and FAR_LARGER * size**2 <= n_entries)
 
 
-def _on(design: Design, loss: Loss) -> Loss:
-    """The same loss, for the same rows with other columns or in another array library."""
-    return FamilyLoss(evolve(loss.likelihood, design=design)) if isinstance(loss, FamilyLoss) else loss
+def _is_sparse(design: Design) -> bool:
+    return any(isinstance(term, SparseTerm) for term in design.factors)
 
 
 def _start(design: Design, loss: Loss) -> tuple[Floats, Precision]:
@@ -102,7 +108,7 @@ def _start(design: Design, loss: Loss) -> tuple[Floats, Precision]:
     return start, Precision(scale, LEAST_SCORE * scale, floor)
 
 
-def largest_penalty(design: Design, loss: Loss, mixture: float, factors: Floats | None = None) -> float:
+def largest_penalty(design: Design, loss: Loss, mixture: float, factors: Factors = None) -> float:
     """The least penalty that keeps out every penalised column."""
     weights = ElasticNet(1, 0, factors).weights(design.n_columns, design.intercept)
     null, free = np.zeros((loss.n_predictors, design.n_columns)), np.flatnonzero(weights == 0)
@@ -117,7 +123,7 @@ def largest_penalty(design: Design, loss: Loss, mixture: float, factors: Floats 
 
 
 def net_of(problem: Glm) -> ElasticNet:
-    return ElasticNet(problem.l1, problem.l2)
+    return ElasticNet(problem.l1, problem.l2, problem.penalty_factor)
 
 
 def solve_glm_path(likelihood: Likelihood, problems: Sequence[Glm], *, max_iter: int = 100) -> list[Solution]:

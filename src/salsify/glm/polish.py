@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from attrs import define
@@ -79,13 +80,13 @@ def _drafts(evaluate: Evaluate, point: Point, penalties: Sequence[Penalty], prec
         return evaluate(coef, travelled == 0)
 
     for penalty in penalties:
-        steps = proximal_steps(lazily, point, penalty, lambda at, own=penalty: proximal_step(at, own), precision)
+        steps = proximal_steps(lazily, point, penalty, partial(proximal_step, penalty=penalty), precision)
         for number, (point, step) in enumerate(steps):
             reach = math.sqrt(max(float(step @ point.information @ step), 0))
             if reach < DRAFT_REACH or number == MAX_DRAFT_STEPS:
                 break
             travelled = 0 if travelled + reach > REFRESH_REACH else travelled + reach
-        yield _Draft(penalty, point.coef + step, point.information)
+        yield _Draft(penalty, point.coef + step, np.asarray(point.information))
 
 
 def _sweep(likelihood: Likelihood, coefs: Floats, *, with_loss: bool) -> tuple[Floats, Floats]:

@@ -27,6 +27,8 @@ class Glm:
         outcome_scale: The spread of a Gaussian outcome, by which glmnet divides the ridge, once the data is known.
         quasi: Whether a binomial or Poisson dispersion is estimated. It leaves the coefficients as they are.
         theta: A negative binomial's variance is `mean + mean² / theta`. It is estimated before an engine is called.
+        penalty_factor: What multiplies each column's penalty, or None. An engine gets one for each column of its
+            design, the intercept too, and already rescaled.
     """
 
     family: str
@@ -37,6 +39,7 @@ class Glm:
     outcome_scale: float = 1.0
     quasi: bool = False
     theta: float = math.inf
+    penalty_factor: tuple[float, ...] | None = None
 
     @property
     def distribution(self) -> Distribution:

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
-from salsify.glm.curvature import Explicit
+from salsify.glm.curvature import Explicit, Implicit
 from salsify.glm.lasso import Penalty, minimise
+from salsify.glm.loss import DiagonalCurvature
 from salsify.optimization.newton import NOISY_STEP, ROUNDING, TOLERANCE, iterate
 from salsify.optimization.point import Objective, Point, Solution
 
@@ -17,6 +18,12 @@ from salsify.optimization.point import Objective, Point, Solution
 FORCING = 0.03
 # A step this long, or more than this share of the one before, shows that an old information matrix is out of date.
 LONG_STEP, SLOW_SHARE = 0.5, 0.25
+# A coefficient whose score is below this share of its threshold is not expected to come in during one step.
+NEARLY = 0.95
+# A violation that has stopped falling within this many times its target is made of rounding error.
+NOISY_VIOLATION = 1e4
+# Coordinate descent saves less on fewer nonzeros than it costs to load numba.
+MANY_ENTRIES = 50_000
 
 Evaluate: TypeAlias = Callable[[Floats, bool], Point]
 """The loss per unit of weight at flattened coefficients. Unless the flag is set, it may leave out the information."""
@@ -51,8 +58,21 @@ class Minimum(NamedTuple):
 
 def proximal_step(point: Point, penalty: Penalty, tolerance: float = 0) -> Floats:
     """The step to the minimum of the penalty plus the loss's quadratic expansion about the point."""
-    curvature = Explicit(point.information) if isinstance(point.information, np.ndarray) else point.information
-    return minimise(curvature, point.score, point.coef, penalty, tolerance) - point.coef
+    start: Floats = point.coef
+    if isinstance(point.information, np.ndarray):
+        return minimise(Explicit(point.information), point.score, start, penalty, tolerance) - start
+    curvature = cast(Implicit, point.information)
+    columns, coef, score = curvature.columns, start, point.score
+    curvature.candidates = (coef != 0) | (np.abs(score) >= NEARLY * penalty.l1)
+    suits_descent = columns.n_entries >= MANY_ENTRIES and columns.is_sparse_with_intercept and penalty.l1.any()
+    if suits_descent and penalty.l1[0] == 0 and isinstance(rows := curvature.row_curvature, DiagonalCurvature):
+        from salsify.glm.coordinate_descent import descend
+
+        coef, is_done = descend(columns, rows.diagonal[0] / curvature.total, score, coef, penalty, tolerance)
+        if is_done:
+            return coef - start
+        score = score - curvature.times(coef - start)
+    return minimise(curvature, score, coef, penalty, tolerance) - start
 
 
 def proximal_steps(
@@ -88,13 +108,19 @@ def proximal_newton(evaluate: Evaluate, start: Point, penalty: Penalty, precisio
     def loss(coef: Floats) -> Point:
         return evaluate(coef, sizes[-1] > min(LONG_STEP, SLOW_SHARE * sizes[-2]))
 
+    def is_measured(point: Point) -> bool:
+        """Whether a short step means a near minimum. An iterative one may be short for being unfinished."""
+        if isinstance(point.information, np.ndarray):
+            return True
+        return violations[-2] <= violations[-1] <= NOISY_VIOLATION * precision.score
+
     for iteration, (point, step) in enumerate(proximal_steps(loss, start, penalty, direction, precision)):
         if step is None:
             return Minimum(point, point.coef, True)
-        # An iterative step can be short because it is unfinished, so it counts only once rounding stops all progress.
-        is_trusted = isinstance(point.information, np.ndarray) or violations[-1] >= violations[-2]
-        if sizes[-1] < TOLERANCE and is_trusted:
+        if sizes[-1] < TOLERANCE and is_measured(point):
             return Minimum(point, point.coef + step, True)
         if iteration == max_iter:
             return Minimum(point, point.coef, False)
-    return Minimum(point, point.coef, sizes[-1] < NOISY_STEP)
+    # No halving of the last step lowered the objective, which near the minimum is the work of rounding.
+    is_near = isinstance(point.information, np.ndarray) or violations[-1] <= NOISY_VIOLATION * precision.score
+    return Minimum(point, point.coef, is_near and sizes[-1] < NOISY_STEP)

@@ -18,7 +18,7 @@ MOST_ROWS = 2_500
 
 
 def has_smaller_dual(design: Design, weights: Floats) -> bool:
-    return design.n_rows < min(np.count_nonzero(weights), MOST_ROWS)
+    return design.n_rows < min(int(np.count_nonzero(weights)), MOST_ROWS)
 
 
 @frozen(eq=False)

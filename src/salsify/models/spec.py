@@ -7,9 +7,11 @@ from typing import Any, Self
 import pandas as pd
 from attrs import evolve, field, frozen
 
-from salsify.core.arguments import check_choice, check_names, verb
-from salsify.core.errors import ArgumentError, listing
+from salsify.core.arguments import check_choice, check_names, check_number, verb
+from salsify.core.errors import ArgumentError, ConvergenceWarning, DataError, SeparationWarning, listing, warn
+from salsify.core.no_rows import NoRows
 from salsify.core.printing import Printable, Text
+from salsify.core.quiet import collecting
 from salsify.data.frames import Frame
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
@@ -206,6 +208,26 @@ class ModelFit(FitParts, Fitted):
     def prepare_again(self) -> Prepared:
         return self.training.prepare(partial(self.kind.read_outcome, self.spec.pose()), quiet=True)
 
+    def at_penalty(self, penalty: float | None) -> "ModelFit":
+        if penalty is None:
+            return self
+        check_number("penalty", penalty, 0)
+        if penalty == self.spec.args["penalty"]:
+            return self
+        if isinstance(self.training.data, NoRows):
+            raise DataError(
+                "Another `penalty` is solved for on the training rows, which a saved fit does not hold, nor one that "
+                "is sent to Dask's workers.",
+                "Fit the model at that penalty.",
+            )
+        with collecting() as caught:
+            refitted = self.spec.set_args(penalty=penalty).train(self.training)
+        # What was wrong with the rows was said at the first fit.
+        for each in caught:
+            if issubclass(each.category, ConvergenceWarning | SeparationWarning):
+                warn(each.text, each.category)
+        return refitted
+
     def header(self) -> str:
         lines = [f"{self.kind.title}, engine {self.spec.engine_label}", f"Formula: {self.training.label}"]
         if self.training.case_weights is not None:
@@ -222,7 +244,9 @@ def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[M
     jobs, model = [spec.job() for spec in specs], specs[0].model
     problems, (_, engine, engine_args) = [problem for problem, _, _ in jobs], jobs[0]
     specials = tuple(special for node in training.terms.expressions for special in model.specials(node))
-    training = evolve(training, reading=model.reading(problems[0], engine), specials=specials)
+    # Columns are read in runs only if that suits every problem.
+    reading = min((model.reading(problem, engine) for problem in problems), key=lambda reading: reading.runs)
+    training = evolve(training, reading=reading, specials=specials)
     prepared = training.prepare(partial(model.read_outcome, problems[0]))
     present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
     for problem in problems:

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from salsify.core.arrays import Ints
 from salsify.core.errors import DataError
-from salsify.data.frames import Frame
+from salsify.data.frames import Frame, take_rows
 from salsify.models.fits.predictor import Predictor, given_options
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.outcomes.base import MODES, Outcome
@@ -51,7 +51,7 @@ class Scoring:
 def held_out_rows(fitted: Predictor, data: pd.DataFrame, split: Split) -> NewRows:
     if not len(split.assessment_rows):
         raise DataError("The split has no rows to assess on.")
-    return fitted.read_rows(data.take(split.assessment_rows), with_outcome=True)
+    return fitted.read_rows(take_rows(data, split.assessment_rows), with_outcome=True)
 
 
 def places_of(rows: NewRows, split: Split) -> Ints:

@@ -7,7 +7,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.random import task_seed
-from salsify.data.frames import as_pandas
+from salsify.data.frames import as_pandas, take_rows
 from salsify.models.inputs.training import TrainingData
 from salsify.models.spec import ModelFit, ModelSpec, train_together
 from salsify.resampling.splits import Split
@@ -41,7 +41,7 @@ def run_task(job: Job, task: Task) -> RunLog:
     with task_seed(job.seed, task.number), noting(record.notes, task.number, list(task.candidates), "preprocessor"):
         # The model stays unfilled here, so that a bad value fails its own candidate and no other.
         flow = evolve(job.workflow, spec=None).filled(next(iter(task.candidates.values())))
-        training, recipe = flow.preprocess(data.take(task.split.analysis_rows))
+        training, recipe = flow.preprocess(take_rows(data, task.split.analysis_rows))
         fits = _fit_candidates(job.workflow.extract_spec_parsnip(), training, task, record)
         if fits:
             _assess(job, task, record, WorkflowFit(flow, next(iter(fits.values())), recipe), fits, data)

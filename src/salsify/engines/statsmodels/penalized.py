@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from salsify.design.design import Design
+from salsify.glm.path import net_of
 from salsify.glm.problem import Glm, LinearFit
 
 MAX_RESTARTS = 50
@@ -12,13 +13,12 @@ MAX_RESTARTS = 50
 
 def options(problem: Glm, maxiter: int, tol: float) -> dict[str, Any]:
     # With no lasso part at all, a GLM goes to a quasi-Newton solver that stops far too soon.
-    share = max(problem.l1 / (problem.l1 + problem.l2), 0 if problem.family == "gaussian" else 1e-12)
+    share = max(problem.l1 / (problem.l1 + problem.l2), 0 if problem.is_least_squares else 1e-12)
     return {"L1_wt": share} | ({"maxiter": maxiter, "cnvrg_tol": tol / 100, "zero_tol": 1e-15} if share else {})
 
 
 def fit_regularized(model: Any, design: Design, problem: Glm, maxiter: int, tol: float) -> LinearFit:
-    alpha = np.full(design.n_columns, problem.l1 + problem.l2)
-    alpha[: int(design.intercept)] = 0
+    alpha = (problem.l1 + problem.l2) * net_of(problem).weights(design.n_columns, design.intercept)
     coef = np.zeros(design.n_columns)
     # Once a coefficient is zero it is never looked at again, so the fit is restarted from its own answer.
     for _ in range(MAX_RESTARTS):

@@ -57,6 +57,9 @@ class Fitted(WithInference, ABC):
         estimate, again = self.estimate_with(vcov, cluster), self.extract_fit_parsnip().prepare_again
         also = ("conf_int", "conf_level", "exponentiate", "conf_method", "vcov", "cluster")
         own = given_options(options, estimate.tidy_options, "tidy", also)
+        if "penalty" in own:
+            model = self.extract_fit_parsnip().at_penalty(own.pop("penalty"))
+            estimate, again = model.estimate, model.prepare_again
         return estimate.tidy(conf_level if conf_int else None, conf_method, exponentiate, again, **own)
 
     @verb

@@ -39,6 +39,10 @@ class FitParts(ABC):
         """Read the training frame again, for the few results that need its rows."""
 
     @abstractmethod
+    def at_penalty(self, penalty: float | None) -> "FitParts":
+        """The same model solved at another penalty, on the same rows. None is its own."""
+
+    @abstractmethod
     def header(self) -> str:
         """The model, its engine and its formula, for printing."""
 

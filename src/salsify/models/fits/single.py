@@ -71,9 +71,9 @@ class SingleModel(WithImportance, WithEffects, ABC):
         return NewRows(data, data.index, encoder, weights)
 
     def predict_rows(self, rows: NewRows, request: Request) -> Prediction:
-        incomplete = rows.incomplete
+        incomplete, model = rows.incomplete, self.extract_fit_parsnip().at_penalty(request.options.get("penalty"))
         with np.errstate(all="ignore"):
-            prediction = self.extract_fit_parsnip().estimate.predict(rows, request)
+            prediction = model.estimate.predict(rows, request)
             if request.std_error and ".std_error" not in prediction.columns:
                 prediction = evolve(prediction, columns=prediction.columns | self._std_errors(rows, request))
             return prediction.missing_in(incomplete)

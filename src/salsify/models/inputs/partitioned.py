@@ -110,7 +110,7 @@ class PartitionedData(TrainingData):
     def _in_memory(self, summary: PartitionSummary) -> TrainingData:
         """The same way of reading data, on the representatives."""
         parts = {name: getattr(self, name) for name in fields_dict(TrainingData)}
-        parts.update(data=summary.representatives, scope=summary.scope)
+        parts.update(data=summary.representatives, scope=summary.scope, reading=evolve(self.reading, runs=False))
         return TrainingData(**parts)
 
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:

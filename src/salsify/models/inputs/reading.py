@@ -25,11 +25,14 @@ class Reading:
         codes: Whether a factor becomes one column of its codes. One that is part of an interaction never does.
         missing: Whether a row with missing predictors is used, with NaN in their place. It needs `codes`.
         intercept: Whether the formula's intercept is kept. Without it, the first factor has a column for every level.
+        runs: Whether neighbouring numeric columns are read as one term, which is far quicker on a wide frame and keeps
+            sparse columns sparse. The encoder's `terms` and `parts` then no longer have an entry for each.
     """
 
     codes: bool = False
     missing: bool = False
     intercept: bool = True
+    runs: bool = False
 
     def optional(self, frame: ModelFrame) -> set[int]:
         """The variables that a row can do without."""

@@ -17,10 +17,11 @@ from salsify.design.design import Design
 from salsify.formula.encoder import Encoder, SpecialRows, check_finite
 from salsify.formula.model_frame import ModelFrame, any_of
 from salsify.formula.nodes import Name, names_in
+from salsify.formula.runs import with_runs
 from salsify.formula.scope import Formula, Scope
 from salsify.formula.specials import Special, SpecialFrame, ordinary_terms
 from salsify.formula.terms import Terms, expand
-from salsify.formula.values import Text, Value, is_clean, missing_rows
+from salsify.formula.values import Text, Value, is_clean, missing_rows, named_parts
 from salsify.models.inputs.reading import Reading
 from salsify.models.outcomes.base import Outcome, Response
 
@@ -64,7 +65,8 @@ class TrainingData:
         if case_weights is not None:
             require_column(data, case_weights, caller="fit")
         columns = data.columns.tolist()
-        terms = expand(formula.sides, tuple(name for name in columns if name != case_weights))
+        others = columns if case_weights is None else [name for name in columns if name != case_weights]
+        terms = expand(formula.sides, tuple(others))
         return cls(_snapshot(data), terms, str(formula), case_weights, formula.with_callers(columns).scope)
 
     @classmethod
@@ -81,7 +83,8 @@ class TrainingData:
     def prepare(self, read_outcome: OutcomeReader, *, quiet: bool = False) -> Prepared:
         require_rows(self.data)
         weights = read_weights(self.data, self.case_weights, caller="fit")
-        frame = ModelFrame.evaluate(ordinary_terms(self.terms, self.specials), self.data, self.scope)
+        terms = ordinary_terms(self.terms, self.specials)
+        frame = ModelFrame.evaluate(with_runs(terms, self.data) if self.reading.runs else terms, self.data, self.scope)
         special_frames = [SpecialFrame.evaluate(each, self.data, self.scope, self._dot()) for each in self.specials]
         complete = self._complete_rows(frame, [each.frame for each in special_frames], weights, quiet)
         if not quiet:
@@ -126,8 +129,9 @@ class TrainingData:
     ) -> Ints | None:
         doubtful = {place: value for place, value in enumerate(frame.values) if not is_clean(value)}
         missing = {
-            frame.terms.variables[place].text: missing_rows(doubtful[place])
+            text: missing_rows(value)
             for place in sorted(doubtful.keys() - self.reading.optional(frame))
+            for text, value in named_parts(doubtful[place], frame.terms.variables[place].text).items()
         }
         for special in special_frames:
             missing |= special.missing()

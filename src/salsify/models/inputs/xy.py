@@ -5,11 +5,13 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 from salsify.core.arguments import refuse
 from salsify.core.errors import DataError
 from salsify.data.columns import Column
 from salsify.data.frames import Frame, as_column, as_pandas
+from salsify.data.sparse import sparse_arrays
 
 
 def is_matrix(x: object) -> bool:
@@ -21,11 +23,12 @@ def as_predictors(x: Frame, *, argument: str, names: tuple[str, ...] | None = No
     """A frame, or a matrix as one. A matrix's columns take `names`, or else V1, V2 and so on."""
     if not is_matrix(x):
         return as_pandas(x, argument=argument)
-    if hasattr(x, "toarray"):
-        raise refuse(argument, x, "a frame or a dense matrix", "Call .toarray() on it first.")
     if hasattr(x, "__dask_graph__"):
         raise refuse(argument, x, "a frame or a matrix in memory", "It is on Dask. Call .compute() on it first.")
-    data = pd.DataFrame(x if isinstance(x, list) else np.asarray(x), copy=False)
+    if scipy.sparse.issparse(x):
+        data = pd.DataFrame(dict(enumerate(sparse_arrays(x))), copy=False)
+    else:
+        data = pd.DataFrame(x if isinstance(x, list) else np.asarray(x), copy=False)
     if names is not None and data.shape[1] != len(names):
         raise refuse(argument, data.shape, f"a matrix of {len(names)} columns, as in training")
     data.columns = list(names or (f"V{place + 1}" for place in range(data.shape[1])))

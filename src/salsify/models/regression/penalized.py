@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arguments import check_choice
+from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, ConvergenceWarning, EngineError, warn
 from salsify.core.threads import one_blas_thread
@@ -17,8 +18,9 @@ from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.families import family_of
 from salsify.glm.inference import null_deviance
+from salsify.glm.lasso import Factors
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.loss import FamilyLoss
+from salsify.glm.loss import FamilyLoss, Loss
 from salsify.glm.path import largest_penalty, solve_glm_path, verify_penalized
 from salsify.glm.problem import Glm
 from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
@@ -37,6 +39,8 @@ if TYPE_CHECKING:
     from plotnine import ggplot
 
 POINTS_ON_A_PATH = 60
+# glmnet's path ends at this share of its largest penalty, on more rows than columns and on fewer.
+TALL_END, WIDE_END = 1e-4, 1e-2
 
 
 @frozen(eq=False, repr=False)
@@ -44,6 +48,8 @@ class PenalizedEstimate(LinearEstimate):
     """As in glmnet, a multinomial fit has coefficients for every class, the first too."""
 
     verbs = ("tidy", "glance", "coef", "summary", "autoplot")
+    options: ClassVar[tuple[str, ...]] = ("penalty",)
+    tidy_options = ("penalty",)
 
     deviance: float
     null_deviance: float
@@ -80,11 +86,12 @@ class PenalizedEstimate(LinearEstimate):
     def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
         check_choice("type", type or "path", ("path",))
         design, problem = again().design, self.problem
-        basis = StandardBasis.of(design, lasso=problem.mixture == 1)
+        basis = StandardBasis.of(design, lasso=problem.mixture == 1, penalty_factor=problem.penalty_factor)
+        problem = evolve(problem, penalty_factor=basis.factors)
         likelihood = Likelihood(basis.design, family_of(problem))
-        top = max(largest_penalty(basis.design, FamilyLoss(likelihood), problem.mixture), 2 * problem.penalty)
-        floor = top * (1e-4 if design.n_rows > design.n_columns else 1e-2)
-        penalties = np.geomspace(top, min(floor, problem.penalty / 2), POINTS_ON_A_PATH)
+        penalties = penalties_to_draw(
+            basis.design, FamilyLoss(likelihood), problem.penalty, problem.mixture, basis.factors
+        )
         solutions = solve_glm_path(likelihood, [evolve(problem, penalty=penalty) for penalty in penalties])
         path = np.array([_identified(solution.coef, problem, design) for solution in solutions])[
             :, :, int(design.intercept) :
@@ -102,6 +109,26 @@ class PenalizedEstimate(LinearEstimate):
         )
 
 
+def penalties_to_draw(design: Design, loss: Loss, penalty: float, mixture: float, factors: Factors) -> Floats:
+    """glmnet's path, stretched to take in the fit's own penalty."""
+    top = max(largest_penalty(design, loss, mixture, factors), 2 * penalty)
+    end = top * (TALL_END if design.n_rows > design.n_columns else WIDE_END)
+    return np.geomspace(top, min(end, penalty / 2), POINTS_ON_A_PATH)
+
+
+def read_penalty_factor(args: Mapping[str, Any]) -> tuple[float, ...] | None:
+    """The engine argument, from a model's arguments."""
+    if (given := args.get("penalty_factor")) is None:
+        return None
+    if args["penalty"] is None:
+        raise ArgumentError("There is a `penalty_factor` but no `penalty` for it to multiply.", "Give a penalty.")
+    values = list(given) if isinstance(given, list | tuple | range | np.ndarray | pd.Series) else []
+    if not all(isinstance(value, Real | np.bool_) and float(value) >= 0 for value in values) or not any(values):
+        wanted = "a list with a number for each column, of which none is negative and some are above zero"
+        raise refuse("penalty_factor", given, wanted)
+    return tuple(map(float, values))
+
+
 def _identified(coef: Floats, problem: Glm, design: Design) -> Floats:
     return centred_classes(coef, problem, design.intercept) if len(coef) > 1 else coef
 
@@ -114,12 +141,14 @@ def fit_penalized(
     with one_blas_thread(design.n_columns):
         scale = with_outcome_scale(problems[0], design).outcome_scale
         problems = [evolve(problem, outcome_scale=scale) for problem in problems]
-        basis = StandardBasis.of(design, lasso=problems[0].mixture == 1)
+        basis = StandardBasis.of(design, lasso=problems[0].mixture == 1, penalty_factor=problems[0].penalty_factor)
         likelihood = Likelihood(basis.design, family_of(problems[0]))
         null = null_deviance(Likelihood(basis.design, family_of(evolve(problems[0], penalty=0))), design.intercept)
     trained: list[Trained] = []
-    for problem, fit in zip(problems, call_engine(engine, basis.design, problems, engine_args), strict=True):
-        solution = fit.solution or verify_penalized(likelihood, problem, fit.coef)
+    posed = [evolve(problem, penalty_factor=basis.factors) for problem in problems]
+    fits = call_engine(engine, basis.design, posed, engine_args)
+    for problem, working, fit in zip(problems, posed, fits, strict=True):
+        solution = fit.solution or verify_penalized(likelihood, working, fit.coef)
         if not math.isfinite(solution.deviance):
             raise EngineError(f"The {engine.name} engine reached a loss that is not finite.", 'Use engine="torch".')
         if solution.status != "converged":
@@ -128,7 +157,7 @@ def fit_penalized(
                 "at the optimum. Allow more iterations, raise the penalty, or use another engine.",
                 ConvergenceWarning,
             )
-        coef = basis.to_original(_identified(solution.coef, problem, design), design.n_columns)
+        coef = basis.to_original(_identified(solution.coef, working, design), design.n_columns)
         if len(coef) > 1 and design.intercept:
             coef[:, 0] -= coef[:, 0].mean()
         known = (problem, prepared.outcome, design.names, coef, solution.status, solution.deviance, null, design.n_rows)

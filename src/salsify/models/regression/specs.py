@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arguments import check_number, verb
 from salsify.core.arrays import Ints
@@ -11,6 +11,7 @@ from salsify.core.errors import ArgumentError
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.glm.problem import Glm
+from salsify.models.inputs.reading import Reading
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import MODELS, Model, Trained
 from salsify.models.outcomes.base import Response
@@ -19,7 +20,7 @@ from salsify.models.outcomes.numbers import NumericOutcome
 from salsify.models.outcomes.trials import read_successes
 from salsify.models.regression.families import check_outcome, choose_family, features_of
 from salsify.models.regression.fitting import fit_regression, with_data
-from salsify.models.regression.penalized import fit_penalized
+from salsify.models.regression.penalized import fit_penalized, read_penalty_factor
 from salsify.models.spec import ModelSpec
 
 
@@ -29,7 +30,7 @@ class Regression(Model):
     title: str
     modes: tuple[str, ...]
     problem: type = Glm
-    problem_args: tuple[str, ...] = ("family", "link")
+    problem_args: tuple[str, ...] = ("family", "link", "penalty_factor")
 
     def pose(self, mode: str, args: Mapping[str, Any]) -> Glm:
         penalty, mixture = args["penalty"], args["mixture"]
@@ -37,9 +38,10 @@ class Regression(Model):
             check_number("penalty", penalty, 0)
         if mixture is not None:
             check_number("mixture", mixture, 0, 1)
-        return choose_family(
+        problem = choose_family(
             self.name, args.get("family"), args.get("link"), penalty or 0.0, 1.0 if mixture is None else mixture
         )
+        return evolve(problem, penalty_factor=read_penalty_factor(args))
 
     def check_settled(self, args: Mapping[str, Any]) -> None:
         if args["mixture"] is not None and args["penalty"] is None:
@@ -51,7 +53,11 @@ class Regression(Model):
     def needs(self, problem: Glm) -> set[str]:
         if not problem.penalty:
             return features_of(problem)
-        return features_of(problem) | ({"penalty", "lasso"} if problem.mixture else {"penalty"})
+        uses = {"penalty": True, "lasso": problem.mixture, "penalty_factor": problem.penalty_factor}
+        return features_of(problem) | {feature for feature, is_used in uses.items() if is_used}
+
+    def reading(self, problem: Glm, engine: Engine) -> Reading:
+        return Reading(runs=bool(problem.penalty))
 
     def read_outcome(self, problem: Glm, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response:
         if problem.distribution.support == "shares":
@@ -91,6 +97,7 @@ def linear_reg(
     """Linear regression by least squares, as R's `lm`.
 
     `set_engine(engine, family=, link=)` makes it R's `glm`, with a family such as "gamma" or a link such as "log".
+    `set_engine(engine, penalty_factor=[...])` multiplies the penalty of each column, as in glmnet.
 
     Args:
         mode: Always "regression".
