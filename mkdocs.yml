@@ -30,6 +30,7 @@ nav:
   - Fitting:
       - regression.md
       - inference.md
+      - survival.md
       - models.md
       - networks.md
       - engines.md

@@ -71,6 +71,7 @@ from salsify.hyperparameters.catalogue import (
     smoothness,
     spline_degree,
     stop_iter,
+    surv_dist,
     svm_margin,
     threshold,
     tree_depth,
@@ -98,6 +99,9 @@ from salsify.models.networks.specs import mlp, train_nn
 from salsify.models.ordinal.specs import ordinal_reg
 from salsify.models.regression.specs import linear_reg, logistic_reg, multinom_reg, poisson_reg
 from salsify.models.spec import ModelFit, ModelSpec, show_engines
+from salsify.models.survival.kaplan_meier import survfit
+from salsify.models.survival.log_rank import survdiff
+from salsify.models.survival.specs import proportional_hazards, survival_reg
 from salsify.models.zero_counts import specs as _zero_count_specs  # noqa: F401
 from salsify.nn.architecture import act_funs, nn_arch
 from salsify.nn.problem import Network, NetworkFit
@@ -205,6 +209,13 @@ from salsify.scoring.vectors import (
 )
 from salsify.storage.errors import StorageError
 from salsify.storage.files import load_fit, save_fit
+from salsify.survival.metrics import (
+    brier_survival,
+    brier_survival_integrated,
+    concordance_survival,
+    roc_auc_survival,
+    roc_curve_survival,
+)
 from salsify.tuning.annealing import tune_sim_anneal
 from salsify.tuning.bayes import exp_improve, tune_bayes
 from salsify.tuning.grid import finalize_model, finalize_recipe, finalize_workflow, fit_resamples, tune_grid
@@ -306,12 +317,15 @@ __all__ = [
     "bootstraps",
     "brier_class",
     "brier_class_vec",
+    "brier_survival",
+    "brier_survival_integrated",
     "cal_plot_breaks",
     "ccc",
     "ccc_vec",
     "class_cost",
     "class_metric",
     "compare_engines",
+    "concordance_survival",
     "conf_mat",
     "contains",
     "coord_obs_pred",
@@ -436,6 +450,7 @@ __all__ = [
     "precision_vec",
     "probability_metric",
     "prod_degree",
+    "proportional_hazards",
     "prune_method",
     "r_stream",
     "rand_forest",
@@ -449,8 +464,10 @@ __all__ = [
     "rmse",
     "rmse_vec",
     "roc_auc",
+    "roc_auc_survival",
     "roc_auc_vec",
     "roc_curve",
+    "roc_curve_survival",
     "rolling_origin",
     "rsq",
     "rsq_trad",
@@ -479,6 +496,10 @@ __all__ = [
     "starts_with",
     "step",
     "stop_iter",
+    "surv_dist",
+    "survdiff",
+    "survfit",
+    "survival_reg",
     "svm_linear",
     "svm_margin",
     "svm_poly",

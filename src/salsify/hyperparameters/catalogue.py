@@ -100,6 +100,8 @@ rbf_sigma = _numeric("rbf_sigma", "Radial Basis Function sigma", -10, 0, "log10"
 svm_margin = _numeric("svm_margin", "Insensitivity Margin", 0, 0.2)
 scale_factor = _numeric("scale_factor", "Scale Factor", -10, -1, "log10")
 
+surv_dist = _choice("surv_dist", "Distribution", "weibull", "exponential", "lognormal", "loglogistic")
+
 dist_power = _numeric("dist_power", "Minkowski Distance Order", 1, 2)
 weight_func = _choice(
     "weight_func",
@@ -127,6 +129,7 @@ _SPECIAL: dict[tuple[str, str], Parameter] = {
     ("boost_tree", "sample_size"): sample_prop([0.5, 1]),
     ("nearest_neighbor", "neighbors"): neighbors([1, 15]),
     ("mars", "num_terms"): num_terms([2, 5]),
+    ("survival_reg", "dist"): surv_dist(),
     ("svm_poly", "degree"): degree_int(),
     ("mlp", "activation"): activation(["relu", "tanh", "sigmoid"]),
     ("step_poly", "degree"): degree_int(),

@@ -8,7 +8,15 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice, check_names, check_number, verb
-from salsify.core.errors import ArgumentError, ConvergenceWarning, DataError, SeparationWarning, listing, warn
+from salsify.core.errors import (
+    ArgumentError,
+    ConvergenceWarning,
+    DataError,
+    EngineError,
+    SeparationWarning,
+    listing,
+    warn,
+)
 from salsify.core.no_rows import NoRows
 from salsify.core.printing import Printable, Text
 from salsify.core.quiet import collecting
@@ -43,6 +51,10 @@ class ModelSpec(Printable, Tunable):
 
     @backend.default
     def _find_engine(self) -> Engine:
+        """An engine that lacks only this mode is refused at the fit, since `set_engine` may yet replace it."""
+        usual, own = MODELS[self.model.name], [engine.name for engine in engines_for(self.model.problem)]
+        if self.engine not in own and self.mode not in usual.modes:
+            return find_engine(self.engine, usual.problem, self.model.described)
         return find_engine(self.engine, self.model.problem, self.model.described)
 
     @classmethod
@@ -105,6 +117,9 @@ class ModelSpec(Printable, Tunable):
         if self.package is not None:
             check_main_arguments(self.package, self.model.name, self.args)
         problem, engine = self.pose(), self.backend
+        if engine.problem is not self.model.problem:
+            able = listing((each.name for each in engines_for(self.model.problem)), last="or")
+            raise EngineError(f"The {engine.name} engine has no mode {self.mode!r}.", f"Use engine={able}.")
         engine.require(problem, self.model.needs(problem), self.model.described)
         engine.check_arguments(self.engine_args, also=self.model.problem_args)
         return problem, engine, {n: v for n, v in self.engine_args.items() if n not in self.model.problem_args}

@@ -46,7 +46,7 @@ class WithImportance(Predictor, ABC):
                 `Sign`. "permute" works for any fit: it is how much worse `metric` gets when a column of `data` is
                 shuffled.
             data: The rows to shuffle and score, with the outcome. Rows that were held out say most.
-            metric: One metric. rmse if not given, or roc_auc for classes.
+            metric: One metric. rmse if not given, roc_auc for classes, or concordance_survival for censored times.
             nsim: How often to shuffle each column. 1 if not given; with more, `StDev` is the spread.
             scale: Whether to make the largest 100.
             seed: Decides the shuffles. They are random if it is not given.
@@ -92,7 +92,7 @@ def _by_permutation(fitted: Predictor, data: Frame, metric: Metric | None, nsim:
     if data is None:
         raise ArgumentError('method="permute" needs rows to score.', "Pass them, with the outcome, as data=.")
     if metric is None:
-        metric = fitted.abilities.outcome.tuning_metrics[0]
+        metric = fitted.abilities.outcome.importance_metric
     if not isinstance(metric, Metric):
         raise refuse("metric", metric, "one metric, such as rmse or accuracy", "Pass the metric itself, unquoted.")
     rows, stream = as_pandas(data), stream_of(seed)

@@ -129,7 +129,7 @@ class SingleModel(WithImportance, WithEffects, ABC):
             return super().own_importance()
         table = model.estimate.tidy(None, None, False, model.prepare_again)
         table = table[table["effect"] == "fixed"] if "effect" in table else table
-        terms = table[table["term"] != "(Intercept)"].dropna(subset="estimate")
+        terms = table[~table["term"].isin(["(Intercept)", "Log(scale)"])].dropna(subset="estimate")
         has_tests = "statistic" in terms and terms["statistic"].notna().any()
         signs = np.where(terms["estimate"] > 0, "POS", "NEG")
         sizes = terms["statistic" if has_tests else "estimate"].abs()

@@ -29,7 +29,7 @@ class Outcome(ABC):
         options: The keywords that `augment`, `metrics` and the tuners take for it.
         scored_with_weights: Whether its metrics read the column of case weights.
         default_metrics: Those of `metrics()`.
-        tuning_metrics: Those of the tuners. The first is also the default of importance by permutation.
+        tuning_metrics: Those of the tuners.
         name: The formula's left side, as text.
     """
 
@@ -51,6 +51,11 @@ class Outcome(ABC):
     def levels(self) -> tuple[Level, ...]:
         """The classes, if it has any."""
         return ()
+
+    @property
+    def importance_metric(self) -> Metric:
+        """The default of importance by permutation."""
+        return self.tuning_metrics[0]
 
     @property
     def labels(self) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import DataError, counted, listing
+from salsify.core.errors import DataError, FormulaError, counted, listing
 from salsify.data.factors import Factor
 from salsify.formula.values import Value, as_numbers, as_vector
 from salsify.models.inputs.new_rows import NewRows
@@ -17,6 +17,7 @@ from salsify.models.prediction import Options, Prediction
 from salsify.scoring.numeric import rmse, rsq
 from salsify.scoring.observations import Observations
 from salsify.scoring.sets import FOR_NUMBERS
+from salsify.survival.functions import is_surv
 
 
 @frozen
@@ -57,6 +58,11 @@ class NumericOutcome(Outcome):
 
 def outcome_columns(value: Value, rows: Ints | None) -> Floats:
     """A numeric left side, with a row for each of its columns."""
+    if is_surv(value):
+        raise FormulaError(
+            "The outcome is a censored time, which this model or mode cannot fit.",
+            'Use proportional_hazards() or survival_reg(), or mode="censored regression" on boost_tree() or a network.',
+        )
     columns = np.atleast_2d(as_numbers(value))
     return columns if rows is None else columns[:, rows]
 
