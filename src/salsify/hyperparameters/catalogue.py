@@ -113,6 +113,12 @@ prune_method = _choice("prune_method", "Pruning Method", "backward", "none")
 smoothness = _numeric("smoothness", "Kernel Smoothness", 0.5, 1.5)
 Laplace = _numeric("Laplace", "Laplace Correction", 0, 3)
 
+buffer = _numeric("buffer", "Half Width of the Equivocal Zone", 0, 0.5)
+cal_method_class = _choice(
+    "cal_method_class", "Calibration Method", "logistic", "beta", "isotonic", "isotonic_boot", "none"
+)
+cal_method_reg = _choice("cal_method_reg", "Calibration Method", "linear", "isotonic", "isotonic_boot", "none")
+
 # Where an argument is not simply the parameter of its own name. An owner of "" is any model or step.
 _SPECIAL: dict[tuple[str, str], Parameter] = {
     ("", "hidden_neurons"): hidden_units(),
@@ -132,6 +138,9 @@ _SPECIAL: dict[tuple[str, str], Parameter] = {
     ("survival_reg", "dist"): surv_dist(),
     ("svm_poly", "degree"): degree_int(),
     ("mlp", "activation"): activation(["relu", "tanh", "sigmoid"]),
+    ("adjust_equivocal_zone", "value"): buffer(),
+    ("adjust_probability_calibration", "method"): cal_method_class(),
+    ("adjust_numeric_calibration", "method"): cal_method_reg(),
     ("step_poly", "degree"): degree_int(),
     ("step_bs", "degree"): degree_int([1, 2]),
     ("step_other", "threshold"): threshold([0, 0.1]),

@@ -31,10 +31,12 @@ class Prediction:
     """Columns of numbers by name, with a value for each row.
 
     `classes` is each row's class, from a model that chooses it by a rule of its own and not as the likeliest.
+    `extra` has the further columns that a tailor made, which only `augment()` shows.
     """
 
     columns: dict[str, Floats]
     classes: Ints | None = None
+    extra: Mapping[str, Any] = field(factory=dict, kw_only=True)
 
     def missing_in(self, rows: Mask | None) -> Self:
         if rows is None:

@@ -27,7 +27,9 @@ class Plan:
                 raise ArgumentError("`data` has no resample with held-out rows.", "Give the frame itself.")
             return cls(_all_rows(splits), splits, "assessment", f"{data.title}, {counted(len(splits), 'resample')}")
         if isinstance(data, ValidationSplit):
-            split = Split(data.data, np.sort(data.training_rows), np.sort(data.validation_rows), "validation")
+            split = Split(
+                data.data, np.sort(data.training_rows), np.sort(data.validation_rows), "validation", group=data.group
+            )
             return cls(split, (), "validation", counted(len(data.validation_rows), "validation row"))
         if isinstance(data, Split):
             return cls(data, (), "testing", counted(len(data.assessment_rows), "testing row"))
@@ -50,4 +52,11 @@ def _all_rows(splits: tuple[Split, ...]) -> Split:
     for split in splits:
         if split.data is data:
             used[split.analysis_rows] = used[split.assessment_rows] = True
-    return Split(data, np.flatnonzero(used), np.flatnonzero(used), "training")
+    return Split(
+        data,
+        np.flatnonzero(used),
+        np.flatnonzero(used),
+        "training",
+        group=splits[0].group,
+        is_ordered=splits[0].is_ordered,
+    )

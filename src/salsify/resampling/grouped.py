@@ -74,7 +74,7 @@ def group_mc_cv(
     check_level("prop", prop)
     data, column = frame_to_split(data), column_of(data, strata, "group_mc_cv")
     samples = _group_samples(_group_codes(data, group, "group_mc_cv"), prop, times, column, pool, stream_of(seed))
-    splits = (Split(data, rows) for rows in samples)
+    splits = (Split(data, rows, group=group) for rows in samples)
     return Resamples.numbered("Group Monte Carlo cross-validation", "Resample", splits)
 
 
@@ -95,7 +95,7 @@ def group_initial_split(
     check_level("prop", prop)
     data, column = frame_to_split(data), column_of(data, strata, "group_initial_split")
     groups = _group_codes(data, group, "group_initial_split")
-    return Split(data, _group_samples(groups, prop, 1, column, pool, stream_of(seed))[0])
+    return Split(data, _group_samples(groups, prop, 1, column, pool, stream_of(seed))[0], group=group)
 
 
 @verb
@@ -112,7 +112,7 @@ def group_initial_validation_split(
     stream, left = stream_of(seed), 1 - prop[0]
     first = group_initial_split(data, group, prop[0], strata, pool, stream)
     second = group_initial_split(first.testing(), group, prop[1] / left, strata, pool / left, stream)
-    return ValidationSplit(first.data, first.analysis_rows, first.assessment_rows[second.analysis_rows])
+    return ValidationSplit(first.data, first.analysis_rows, first.assessment_rows[second.analysis_rows], group)
 
 
 @verb
@@ -132,7 +132,9 @@ def group_bootstraps(
     check_flag("apparent", apparent)
     data, column = frame_to_split(data), column_of(data, strata, "group_bootstraps")
     samples = _group_samples(_group_codes(data, group, "group_bootstraps"), 1, times, column, pool, stream_of(seed))
-    made = Resamples.numbered("Group bootstrap sampling", "Bootstrap", (Split(data, rows) for rows in samples))
+    made = Resamples.numbered(
+        "Group bootstrap sampling", "Bootstrap", (Split(data, rows, group=group) for rows in samples)
+    )
     return made.with_apparent() if apparent else made
 
 
@@ -174,7 +176,7 @@ def group_vfold_cv(
             folds = _balanced_by_rows(np.bincount(groups), of_group, v, stream)
         else:
             folds = stream.sample(n_groups) % v if of_group is None else _balanced_by_groups(of_group, v, stream)
-        rounds.append(folds_of(data, folds[groups]))
+        rounds.append(folds_of(data, folds[groups], group))
     return repeated_folds(f"Group {v}-fold cross-validation", "Resample", rounds)
 
 

@@ -35,7 +35,7 @@ def initial_time_split(data: Frame, prop: float = 3 / 4) -> Split:
     check_level("prop", prop)
     if not (n_training := math.floor(len(data := frame_to_split(data)) * prop)):
         raise DataError(f"prop={prop:g} of {len(data):,} rows leaves none to fit to.", "Raise it.")
-    return Split(data, range(n_training))
+    return Split(data, range(n_training), is_ordered=True)
 
 
 @verb
@@ -58,7 +58,8 @@ def rolling_origin(
     check_flag("cumulative", cumulative)
     check_size(len(stops := range(initial, len(data := frame_to_split(data)) - assess + 1, skip + 1)), 1)
     splits = (
-        Split(data, range(0 if cumulative else end - initial, end), range(end - lag, end + assess)) for end in stops
+        Split(data, range(0 if cumulative else end - initial, end), range(end - lag, end + assess), is_ordered=True)
+        for end in stops
     )
     return Resamples.numbered("Rolling origin resampling", "Slice", splits)
 
@@ -82,7 +83,7 @@ def _sliding(
     now = now[has_past & (now + stop <= times[-1])][skip::step]
     check_size(len(now), 1)
     edges = (np.searchsorted(times, edge).tolist() for edge in (now - lookback, now + 1, now + start, now + stop + 1))
-    return [Split(data, range(a, b), range(c, d)) for a, b, c, d in zip(*edges, strict=True)]
+    return [Split(data, range(a, b), range(c, d), is_ordered=True) for a, b, c, d in zip(*edges, strict=True)]
 
 
 @verb

@@ -100,9 +100,8 @@ def validation_set(split: ValidationSplit) -> Resamples:
     if not isinstance(split, ValidationSplit):
         raise refuse("split", split, "an initial_validation_split()")
     rows = np.concatenate([np.sort(split.training_rows), np.sort(split.validation_rows)])
-    return Resamples(
-        "A validation set", (Split(take_rows(split.data, rows), range(len(split.training_rows)), id="validation"),)
-    )
+    only = Split(take_rows(split.data, rows), range(len(split.training_rows)), id="validation", group=split.group)
+    return Resamples("A validation set", (only,))
 
 
 @verb
@@ -143,8 +142,8 @@ def bootstraps(
     return made.with_apparent() if apparent else made
 
 
-def folds_of(data: Frame, fold_of_row: Ints) -> list[Split]:
-    return [Split(data, None, rows) for rows in members(fold_of_row)]
+def folds_of(data: Frame, fold_of_row: Ints, group: str | None = None) -> list[Split]:
+    return [Split(data, None, rows, group=group) for rows in members(fold_of_row)]
 
 
 def repeated_folds(title: str, prefix: str, rounds: list[list[Split]]) -> Resamples:

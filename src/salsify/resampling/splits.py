@@ -5,7 +5,7 @@ from typing import overload
 
 import numpy as np
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from salsify.core.arguments import verb
 from salsify.core.arrays import Ints
@@ -36,13 +36,18 @@ def frame_to_split(data: Frame) -> Frame:
 
 @frozen(eq=False, repr=False)
 class Split(Printable):
-    """Rows to fit to and rows to assess on, by position. Either may be None, for all that the other lacks."""
+    """Rows to fit to and rows to assess on, by position. Either may be None, for all that the other lacks.
+
+    `group` is the column whose groups are kept whole, and `is_ordered` says that the rows are in time order.
+    """
 
     data: Frame
     fitted_to: Ints | range | None
     held_out: Ints | range | None = None
     id: str = "train/test split"
     repeated: bool = False
+    group: str | None = field(default=None, kw_only=True)
+    is_ordered: bool = field(default=False, kw_only=True)
 
     @property
     def analysis_rows(self) -> Ints:
@@ -86,6 +91,7 @@ class ValidationSplit(Printable):
     data: Frame
     training_rows: Ints
     validation_rows: Ints
+    group: str | None = None
 
     @property
     def testing_rows(self) -> Ints:
@@ -131,8 +137,8 @@ class Resamples(Printable, Sequence[Split]):
 
     def with_apparent(self) -> "Resamples":
         """With a last split that fits to, and assesses on, all the rows."""
-        data = self.splits[0].data
-        return evolve(self, splits=(*self.splits, Split(data, range(len(data)), range(len(data)), APPARENT)))
+        first, rows = self.splits[0], range(len(self.splits[0].data))
+        return evolve(self, splits=(*self.splits, Split(first.data, rows, rows, APPARENT, group=first.group)))
 
     def __len__(self) -> int:
         return len(self.splits)

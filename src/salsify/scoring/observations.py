@@ -181,7 +181,7 @@ def _with_scored_levels(levels: list[Level], observed: Factor, names: Sequence[s
     return levels if np.isnan(numbers).any() else sorted_levels([*levels, *map(as_level, numbers)])
 
 
-def _named_place(name: str, levels: list[Level]) -> int | None:
+def named_place(name: str, levels: list[Level]) -> int | None:
     """The place of the level that a column is named for. TRUE is also written True, 1 or 1.0."""
     label, labels = name.removeprefix(PREFIX), [level_text(level) for level in levels]
     if label in labels:
@@ -192,7 +192,7 @@ def _named_place(name: str, levels: list[Level]) -> int | None:
 
 def _check_named_levels(names: Sequence[str], levels: list[Level], truth: str) -> None:
     for name in names if len(levels) >= max(len(names), 2) else ():
-        if name.startswith(PREFIX) and _named_place(name, levels) is None:
+        if name.startswith(PREFIX) and named_place(name, levels) is None:
             raise ColumnError(
                 f"{name!r} is named for the class {name.removeprefix(PREFIX)!r}, and {truth!r} has {listing(levels)}.",
                 "Give the column of one of these classes, or rename it."
@@ -204,7 +204,7 @@ def _probabilities(
     scores: list[Floats], names: Sequence[str], levels: list[Level], event: int, truth: str
 ) -> tuple[Floats, int]:
     """A row of probabilities for each level, and the level that a lone column is about."""
-    places = [_named_place(name, levels) for name in names]
+    places = [named_place(name, levels) for name in names]
     if len(levels) <= 2 and len(scores) == 1:
         about = places[0] if places[0] is not None and names[0].startswith(PREFIX) else event
         return np.stack([scores[0], 1 - scores[0]][:: -1 if about else 1]), about

@@ -147,7 +147,8 @@ class Predictor(Printable, ABC):
         options = given_options(options, (*outcome.options, *self.abilities.options), "augment", ("new_data",))
         outcome.check_options(options, ())
         rows = self.read_rows(new_data, with_outcome=True)
-        columns = outcome.predicted_columns(self.predict_for_scoring(rows, options))
+        prediction = self.predict_for_scoring(rows, options)
+        columns = outcome.predicted_columns(prediction) | dict(prediction.extra)
         if rows.has_outcome:
             columns |= outcome.residual_columns(columns, rows, options)
         if is_matrix(new_data):
