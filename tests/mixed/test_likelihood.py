@@ -93,6 +93,16 @@ def test_a_residual_a_millionth_of_the_groups_spread_keeps_its_digits():
     assert spreads["estimate"].tolist() == pytest.approx(expected, rel=1e-5)
 
 
+def test_a_large_balanced_crossing_gives_the_analysis_of_variances_estimates():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(320, 1)) + rng.normal(0, 0.3, 310) + rng.normal(size=(320, 310))
+    a, b = np.indices(y.shape).reshape(2, -1)
+    fitted = linear_reg().fit("y ~ (1 | a) + (1 | b)", pd.DataFrame({"y": y.ravel(), "a": a, "b": b}))
+    residual = ((y - y.mean(axis=0) - y.mean(axis=1)[:, None] + y.mean()) ** 2).sum() / (319 * 309)
+    variances = [y.mean(axis=1).var(ddof=1) - residual / 310, y.mean(axis=0).var(ddof=1) - residual / 320, residual]
+    assert fitted.tidy(effects="ran_pars")["estimate"].tolist() == pytest.approx(np.sqrt(variances), rel=1e-6)
+
+
 def test_nested_factors_of_100_000_levels_need_no_dense_matrix():
     rng, row = np.random.default_rng(0), np.arange(400_000)
     y = rng.normal(0, 2, 100_000)[row // 4] + rng.normal(size=200_000)[row // 2] + rng.normal(0, 0.5, len(row))

@@ -33,7 +33,11 @@ SLIGHT_OVERDISPERSION, MODEST_OVERDISPERSION = 1e-4, 0.1
 FLAT_DEVIANCE = 4.0
 # The search is then repeated from these standard deviations, in the layout's units, if the model is small enough.
 OTHER_SIZES = (0.03, 30.0)
-MOST_ROWS_REPEATED, MOST_CROSSED_REPEATED = 20_000, 300
+MOST_ROWS_REPEATED = 20_000
+# The dense matrix of this many crossed effects costs no more than the rest of an evaluation.
+FEW_CROSSED = 300
+# A start leaves at least this share of the variance to the residual.
+LEAST_RESIDUAL = 0.1
 # Two searches that end at the same minimum differ by less than this.
 SAME_DEVIANCE = 1e-7
 
@@ -47,14 +51,32 @@ def maximize_mixed(design: MixedDesign, problem: MixedGlm, max_iter: int = MAX_I
 
 def _linear(fixed: Design, random: RandomDesign, problem: MixedGlm, max_iter: int) -> Minimum[Any]:
     deviance = LinearDeviance.of(fixed, random, problem.reml)
-    size = 1.0 if fixed.weights is None else float(fixed.weights.mean()) ** -0.5
-    found = _search(deviance, _spherical(deviance.layout, size, np.empty(0)), max_iter) if deviance.varies else None
+    found = _search(deviance, _linear_start(deviance, problem), max_iter) if deviance.varies else None
     if found is None or found.point.parameters.is_unbounded:
         raise DataError(
             "The model fits every row exactly, so it has no residual variance.",
             "Check that the outcome varies within the groups, and that no predictor is made from it.",
         )
     return found
+
+
+def _linear_start(deviance: LinearDeviance, problem: MixedGlm) -> MixedParameters:
+    """Where many effects cross, the nested terms and each crossed one are first fitted alone, at little cost.
+
+    What is crossed with a part then passes for residual, and its own covariance comes out nearly right.
+    """
+    fixed, random = deviance.fixed, deviance.random
+    weight = 1.0 if fixed.weights is None else float(fixed.weights.mean())
+    if random.n_crossed <= FEW_CROSSED:
+        return _spherical(deviance.layout, weight**-0.5, np.empty(0))
+    roots, variances = dict[int, Floats](), list[float]()
+    for part in [random.nested, *((place,) for place in random.crossed)]:
+        alone = _linear(fixed, RandomDesign.of([random.terms[place] for place in part]), problem, MAX_ITER).point
+        roots |= {place: alone.scale * root for place, root in zip(part, alone.parameters.roots, strict=True)}
+        variances.append(alone.variance)
+    of_crossed = weight * sum(float((roots[place] ** 2).sum()) for place in random.crossed)
+    sigma = math.sqrt(max(variances[0] - of_crossed, LEAST_RESIDUAL * variances[0]))
+    return MixedParameters.of(deviance.layout, [roots[place] / sigma for place in sorted(roots)], np.empty(0))
 
 
 def _spherical(layout: Layout, size: float | Floats, free: Floats) -> MixedParameters:
@@ -76,7 +98,7 @@ def _search(deviance: Deviance[E], start: MixedParameters, max_iter: int) -> Min
 
 def _other_starts(found: Minimum[E]) -> Iterator[MixedParameters]:
     parameters, random = found.point.parameters, found.point.precision.design
-    is_large = len(random.terms[0].codes) > MOST_ROWS_REPEATED or random.n_crossed > MOST_CROSSED_REPEATED
+    is_large = len(random.terms[0].codes) > MOST_ROWS_REPEATED or random.n_crossed > FEW_CROSSED
     if is_large or parameters.is_unbounded:
         return
     entries, layout = slice(len(parameters.layout.rows)), parameters.layout

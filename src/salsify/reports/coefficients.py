@@ -2,6 +2,7 @@
 
 import os
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,8 @@ def has_coefficients(model: ModelFit) -> bool:
 
 
 def coefficients_of(model: ModelFit) -> pd.DataFrame | None:
-    table = model.tidy(**model.estimate.every_coefficient) if has_coefficients(model) else None
+    options: dict[str, Any] = dict(model.estimate.every_coefficient)
+    table = model.tidy(**options) if has_coefficients(model) else None
     return None if table is None or table.empty else _labelled(table)
 
 
