@@ -103,6 +103,9 @@ class TensorProduct:
         parts = np.split(x, np.cumsum(self.sizes)[:-1])
         return self.weights.T @ row_products([margin(part) for margin, part in zip(self.margins, parts, strict=True)])
 
+    def combined(self, weights: Floats) -> Self:
+        return evolve(self, weights=self.weights @ weights)
+
 
 def row_products(margins: list[Floats]) -> Floats:
     """Every product of one column from each margin. The last margin's changes fastest."""

@@ -67,7 +67,7 @@ def smooth_of(
         for place, margin in enumerate(margins)
         if penalized[place]
     ]
-    natural, penalties = _diagonalized(roots) if roots else (np.eye(allowed.shape[1]), np.zeros((0, allowed.shape[1])))
+    natural, penalties = diagonalized(roots, allowed.shape[1])
     is_free = ~penalties.any(axis=0)
     if select and roots and is_free.any():
         penalties = np.concatenate([penalties, is_free[None]])
@@ -76,12 +76,14 @@ def smooth_of(
     return Smooth(basis, weights.T @ columns, penalties, natural)
 
 
-def _diagonalized(roots: list[Floats]) -> tuple[Floats, Floats]:
+def diagonalized(roots: list[Floats], width: int) -> tuple[Floats, Floats]:
     """Columns of length one that make each penalty diagonal, with the unpenalised ones last, and those diagonals.
 
     Once their sum is scaled to the identity, a tensor product's penalties commute. So the eigenvectors of one uneven
     blend of them serve for all. A diagonal penalty loses no digits however large its smoothing parameter grows.
     """
+    if not roots:
+        return np.eye(width), np.zeros((0, width))
     roots = [root / np.linalg.norm(root) for root in roots]
     _, sizes, axes = np.linalg.svd(np.concatenate(roots))
     rank = int((sizes > UNPENALIZED * sizes[0]).sum())
@@ -96,4 +98,4 @@ def _diagonalized(roots: list[Floats]) -> tuple[Floats, Floats]:
     diagonals[diagonals < NO_SHARE * diagonals.sum(axis=0)] = 0
     natural = np.hstack([penalized, axes[rank:].T])
     natural *= np.sign(np.exp(np.linspace(0, 1, len(natural))) @ natural)
-    return natural, np.pad(diagonals, ((0, 0), (0, len(axes) - rank)))
+    return natural, np.pad(diagonals, ((0, 0), (0, width - rank)))

@@ -77,6 +77,9 @@ class SmoothCall:
     def is_tensor(self) -> bool:
         return self.node.function != "s"
 
+    def overlaps(self, other: "SmoothCall") -> bool:
+        return self.by == other.by and not set(self.variables).isdisjoint(other.variables)
+
     def margins(self, settings: Mapping[str, Value]) -> list[MarginSettings]:
         """`s()` has one margin of all its variables. A tensor product has one for each, unless `d` groups them."""
         count = len(self.variables)

@@ -20,7 +20,7 @@ from salsify.engines.registry import Engine
 from salsify.models.additive.calls import SmoothCall
 from salsify.models.additive.estimate import AdditiveEstimate
 from salsify.models.additive.statistics import AdditiveStatistics, FittedSmooth
-from salsify.models.additive.terms import SQUARE_COPIES, TrainedTerm, train_term
+from salsify.models.additive.training import SQUARE_COPIES, TrainedTerm, train_terms
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.regression.fitting import with_data
@@ -34,24 +34,24 @@ def fit_additive_models(
     """Candidates that differ only in `adjust_deg_free` share their bases."""
     built: dict[object, tuple[list[TrainedTerm], Design, Penalties]] = {}
     trained: list[Trained] = []
-    with threads_if_large(prepared.design.n_rows * prepared.design.n_columns), np.errstate(all="ignore"):
-        for problem in problems:
-            if (key := (problem.select, problem.knots)) not in built:
+    for problem in problems:
+        if (key := (problem.select, problem.knots)) not in built:
+            with threads_if_large(prepared.design.n_rows), np.errstate(all="ignore"):
                 built[key] = _build(problem, prepared)
-            terms, design, penalties = built[key]
-            problem = evolve(problem, glm=with_data(problem.glm, prepared), penalties=penalties)
+        terms, design, penalties = built[key]
+        problem = evolve(problem, glm=with_data(problem.glm, prepared), penalties=penalties)
+        with threads_if_large(design.n_rows * design.n_columns), np.errstate(all="ignore"):
             (fit,) = engine.fit_all(design, [problem], engine_args)
             estimate = _estimate(fit, terms, design, penalties, prepared)
-            warn_of_status(estimate, engine.name, [design.names[i] for i in fit.runaway], "Raise max_iter, or lower k")
-            trained.append((estimate, estimate))
+        warn_of_status(estimate, engine.name, [design.names[i] for i in fit.runaway], "Raise max_iter, or lower k")
+        trained.append((estimate, estimate))
     return trained
 
 
 def _build(problem: Additive, prepared: Prepared) -> tuple[list[TrainedTerm], Design, Penalties]:
     calls = [call for special in prepared.encoder.specials if (call := SmoothCall.read(special.node))]
     knots = {name: np.array(values) for name, values in problem.knots}
-    pairs = zip(calls, prepared.specials, strict=True)
-    terms = [train_term(call, rows, knots, select=problem.select) for call, rows in pairs]
+    terms = train_terms(calls, prepared.specials, knots, select=problem.select)
     smoothed = [name for each in terms if not each.term.is_random for name in each.term.variables]
     if unused := [name for name in knots if name not in smoothed]:
         raise ArgumentError(

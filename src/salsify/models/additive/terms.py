@@ -1,28 +1,20 @@
-"""A smooth term of the formula: what it learns in training, and its columns for any rows."""
+"""A smooth term of the formula: what it learnt, and its columns for any rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from attrs import evolve, frozen
 
 from salsify.additive.bases import MarginBasis, TensorProduct
-from salsify.additive.smooths import Smooth, by_values, centering, smooth_of
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.errors import FormulaError, listing
-from salsify.core.memory import require_memory
+from salsify.core.errors import listing
 from salsify.data.factors import Factor
 from salsify.data.labels import Level, level_text
 from salsify.design.block import FactorTerm
 from salsify.design.design import Design
-from salsify.formula.encoder import SpecialRows
 from salsify.formula.memory import on_known_levels
-from salsify.formula.values import Logical, Unusable, Value, as_factor, as_vector, missing_rows
-from salsify.models.additive.calls import MarginSettings, SmoothCall
-from salsify.models.additive.margins import basis_size, build_margin
-
-# A fit holds about this many copies of the smooths' columns, and this many matrices of all columns against each other.
-COLUMN_COPIES, SQUARE_COPIES = 3, 12
+from salsify.formula.values import Unusable, Value, as_factor, as_vector, missing_rows
 
 
 @frozen(eq=False)
@@ -95,7 +87,7 @@ class SmoothTerm:
 
     def points(self, values: Sequence[Value]) -> Floats:
         """A row for each variable of a spline."""
-        return _numbers(values[: len(self.variables)], self.variables)
+        return as_points(values[: len(self.variables)], self.variables)
 
     def by_codes(self, values: Sequence[Value]) -> Ints:
         """The number of each row's smooth, by a factor. It is negative in a row that has none."""
@@ -118,56 +110,7 @@ class SmoothTerm:
         return Design(n_rows, names, (), tuple(terms))
 
 
-@frozen(eq=False)
-class TrainedTerm:
-    """A term with its design on the training rows. `penalties` and `natural` are those of each of its smooths."""
-
-    term: SmoothTerm
-    design: Design
-    penalties: Floats
-    natural: Floats
-
-
-def train_term(call: SmoothCall, rows: SpecialRows, knots: Mapping[str, Floats], *, select: bool) -> TrainedTerm:
-    try:
-        return _train(call, rows, knots, select)
-    except Unusable as error:
-        raise FormulaError(f"{call.node.text[:120]} cannot be built: {error.found}.", error.fix) from None
-
-
-def _train(call: SmoothCall, rows: SpecialRows, knots: Mapping[str, Floats], select: bool) -> TrainedTerm:
-    margins, values = call.margins(rows.settings), rows.values[: len(call.variables)]
-    by_levels, first_level, centered = _read_by(call, rows.values[-1])
-    by, count = None if call.by is None else call.by.text, max(len(by_levels) - first_level, 1)
-    if any(margin.basis == "re" for margin in margins):
-        if call.is_tensor or margins[0].k is not None or margins[0].m or margins[0].fixed:
-            raise Unusable("a random effect is made by s(), with no `k`, `m` or `fx`")
-        basis = RandomLevels(tuple(_levels(value) for value in values))
-        _check_memory(call, 0, basis.width * count)
-        term = SmoothTerm(call.label, call.names, basis, basis.width, np.zeros((0, 2)), by, by_levels, first_level)
-        design = term.design(basis.term(values), rows.values)
-        return TrainedTerm(term, design, np.ones((1, basis.width)), np.eye(basis.width))
-    x = _numbers(values, call.names)
-    _check_memory(call, x.shape[1], math.prod(map(basis_size, margins)) * count)
-    smooth, ranges = _spline(call, margins, x, knots, centered, select), np.column_stack([x.min(axis=1), x.max(axis=1)])
-    term = SmoothTerm(call.label, call.names, smooth.basis, len(smooth.columns), ranges, by, by_levels, first_level)
-    return TrainedTerm(term, term.design(smooth.columns, rows.values), smooth.penalties, smooth.natural)
-
-
-def _read_by(call: SmoothCall, value: Value) -> tuple[tuple[Level, ...], int, bool]:
-    """The levels of `by`, the first with a smooth, and whether that is centred: always, except by a varying number."""
-    if call.by is None:
-        return (), 0, True
-    if (levels := _levels(value)) is None:
-        return (), 0, bool(np.ptp(as_vector(value)) == 0)
-    return levels, int(as_factor(value).ordered and len(levels) > 1), True
-
-
-def _levels(value: Value) -> tuple[Level, ...] | None:
-    return as_factor(value).without_unused().levels if isinstance(value, Factor | Logical) else None
-
-
-def _numbers(values: Sequence[Value], names: Sequence[str]) -> Floats:
+def as_points(values: Sequence[Value], names: Sequence[str]) -> Floats:
     for value, name in zip(values, names, strict=True):
         if isinstance(value, Factor):
             raise Unusable(
@@ -175,33 +118,3 @@ def _numbers(values: Sequence[Value], names: Sequence[str]) -> Floats:
                 f"Enter it as a plain term, as `by = {name}` in a smooth, or as a random effect with bs = 're'.",
             )
     return np.array([as_vector(value) for value in values])
-
-
-def _spline(
-    call: SmoothCall,
-    settings: list[MarginSettings],
-    x: Floats,
-    knots: Mapping[str, Floats],
-    centered: bool,
-    select: bool,
-) -> Smooth:
-    """`ti()` centres each margin, which takes out the main effects, and then needs no centring of its own."""
-    margins, is_interaction = [], call.node.function == "ti"
-    for own in settings:
-        values = x[own.variables]
-        margin = build_margin(own, values, [call.names[place] for place in own.variables], knots)
-        if is_interaction:
-            margin = margin.combined(centering(margin.columns))
-        if call.is_tensor and len(values) == 1 and own.basis not in ("cr", "cs", "cc"):
-            margin = by_values(margin, values)
-        margins.append(margin)
-    sizes, penalized = [len(own.variables) for own in settings], [not own.fixed for own in settings]
-    return smooth_of(margins, sizes, penalized, centered=centered and not is_interaction, select=select)
-
-
-def _check_memory(call: SmoothCall, n_rows: int, width: int) -> None:
-    require_memory(
-        width * (COLUMN_COPIES * n_rows + SQUARE_COPIES * width),
-        f"{call.node.text[:80]}, with {width:,} columns,",
-        "Lower k, or pool rare levels. For a random effect with very many levels, use a mixed model.",
-    )
