@@ -21,6 +21,8 @@ MAX_STEPS = 100
 SETTLED = 1e-16
 # A promised fall below this that is no smaller than the one before is made of rounding error.
 NOISY = 1e-7
+# A step that gains less than this share of what the next one promises has been cut short by an edge.
+STUCK = 1e-4
 
 
 @frozen(eq=False)
@@ -120,15 +122,17 @@ def fit_penalized(
     def rounding(value: float) -> float:
         return NOISY * dispersion + 1e-12 * abs(value)
 
-    last_fall = math.inf
+    last_fall = last_deviance = math.inf
     for count, (point, step) in enumerate(iterate(objective, objective(start), direction=direction, rounding=rounding)):
         if step is None:
             return None
         reached, fall = latest, point.decrement(step) / dispersion
         converged = fall < SETTLED or last_fall <= fall < NOISY
-        if converged or count == MAX_STEPS:
+        # At the edge of the family's range, steps are cut to nothing however much they promise.
+        is_stuck = last_deviance - point.deviance < STUCK * fall * dispersion and fall > NOISY / STUCK
+        if converged or is_stuck or count == MAX_STEPS:
             break
-        last_fall = fall
+        last_fall, last_deviance = fall, point.deviance
     inverse = Inverse.of(point.information)
     return None if inverse is None else PenalizedFit(reached, penalty, inverse, converged)
 

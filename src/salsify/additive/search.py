@@ -1,6 +1,7 @@
 """The search for the smoothing parameters: Newton's method on a criterion, with a penalised fit at each trial."""
 
 import math
+from functools import partial
 
 import numpy as np
 from attrs import evolve, frozen
@@ -9,8 +10,8 @@ from salsify.additive.criteria import Criterion, bordered
 from salsify.additive.derivatives import Sensitivity
 from salsify.additive.penalized import Deviance, QuadraticDeviance, fit_penalized
 from salsify.core.arrays import Floats
-from salsify.optimization.newton import ROUNDING, iterate, uphill_step
-from salsify.optimization.point import Point
+from salsify.optimization.newton import ROUNDING, iterate, newton_step, uphill_step
+from salsify.optimization.point import Objective, Point
 
 # The search ends when no slope of the criterion exceeds this, which leaves about as much error in any term's edf.
 TOLERANCE = 1e-7
@@ -21,6 +22,8 @@ LONGEST_STEP = 5.0
 # Towards an infinite parameter the criterion levels off as exp(-x), and each Newton step is one. Once the slope is
 # below this, such a step is lengthened.
 LEVELLING_OFF = 1e-3
+# Up to this slope, a step where the criterion is not convex is still Newton's, since steepest descent would crawl.
+STEEP = 1e-2
 # The step in log theta over which the exact gradient is differenced, for that parameter's column of the Hessian.
 THETA_STEP = 1e-4
 
@@ -80,14 +83,16 @@ class Search:
             parameters, fit = np.clip(parameters, *self.bounds), best.fit
             # A coefficient under a growing penalty falls as 1 / λ, so this prediction never overshoots zero.
             moves = (parameters - best.coef)[: len(self.diagonals)]
-            trial = self.trial(parameters, fit.fit.coef + np.where(moves > 0, -np.expm1(-moves), 0) @ fit.slopes)
+            trial = self.trial(parameters, fit.fit.coef + np.maximum(-np.expm1(-moves), -1) @ fit.slopes)
             return trial or self.trial(parameters, fit.fit.coef) or Point(parameters, math.inf, best.score, None)
 
         def rounding(value: float) -> float:
             return TOLERANCE + ROUNDING * (abs(value) + self.criterion.design.n_rows)
 
         last_slope, n_stalled = math.inf, 0
-        for count, (point, _) in enumerate(iterate(objective, best, direction=self._step, rounding=rounding)):
+        for count, (point, _) in enumerate(
+            iterate(objective, best, direction=partial(self._step, objective), rounding=rounding)
+        ):
             assert isinstance(point, Trial)
             slope = float(np.abs(self._open_score(point)).max(initial=0))
             n_stalled += slope > last_slope / 2 and best.deviance - point.deviance < rounding(point.deviance)
@@ -101,16 +106,25 @@ class Search:
         is_held = np.where(point.score > 0, point.coef >= self.bounds[1], point.coef <= self.bounds[0])
         return np.where(is_held, 0, point.score)
 
-    def _step(self, point: Point) -> Floats | None:
+    def _step(self, objective: Objective, point: Point) -> Floats | None:
+        """Newton's step. Where the criterion is not convex, the path decides which of its minima is reached.
+
+        Like mgcv, the search then takes the steepest step for least squares by GCV, and else the better of the two.
+        """
         score, information = self._open_score(point), np.asarray(point.information)
-        is_flat = np.maximum(np.abs(score), np.abs(information.diagonal())) < TOLERANCE / 2
-        moving = np.flatnonzero((score != 0) & ~is_flat)
+        sizes, curvatures = np.abs(score), information.diagonal()
+        moving = np.flatnonzero((sizes > 0) & (np.maximum(sizes, np.abs(curvatures)) > TOLERANCE / 2))
         if not len(moving):
             return None
         step = np.zeros(len(score))
-        step[moving] = uphill_step(Point(step[moving], 0, score[moving], information[np.ix_(moving, moving)]))
-        is_levelling = (np.abs(score) < LEVELLING_OFF) & (
-            np.abs(np.abs(score) - information.diagonal()) < np.abs(score) / 100
-        )
-        step[is_levelling] = np.clip(LONGEST_STEP * step[is_levelling], -LONGEST_STEP, LONGEST_STEP)
-        return step * min(LONGEST_STEP / np.abs(step).max(), 1.0)
+        reduced = Point(step[moving], 0, score[moving], information[np.ix_(moving, moving)])
+        step[moving] = uphill_step(reduced)
+        is_levelling = (sizes < LEVELLING_OFF) & np.isclose(curvatures, sizes, rtol=0.01, atol=0)
+        step[is_levelling] = LONGEST_STEP * np.clip(step[is_levelling], -1, 1)
+        step *= min(LONGEST_STEP / np.abs(step).max(), 1.0)
+        if sizes.max() < STEEP or newton_step(reduced) is not None:
+            return step
+        problem, steepest = self.criterion.problem, score / sizes.max()
+        if problem.glm.is_least_squares and problem.method == "GCV.Cp":
+            return steepest
+        return min(step, steepest, key=lambda each: objective(point.coef + each).deviance)

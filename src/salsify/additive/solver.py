@@ -13,6 +13,7 @@ from salsify.additive.working import WorkingColumns
 from salsify.core.arguments import check_count
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
+from salsify.core.printing import call_text
 from salsify.design.design import Design
 from salsify.glm.families import Linked
 from salsify.glm.scoring import flat_start
@@ -56,16 +57,24 @@ def fit_additive(design: Design, problem: Additive, *, max_iter: int = 200) -> A
     check_count("max_iter", max_iter)
     assert problem.penalties is not None
     columns = WorkingColumns.of(design, problem.penalties.diagonals)
+    if columns.n_free >= design.n_rows:
+        raise DataError(
+            f"The model has as many unpenalised columns as the data has rows, {design.n_rows:,}, so nothing is left "
+            "to estimate its smoothness or its errors from.",
+            "Use fewer terms, or leave out fx = TRUE.",
+        )
     criterion = Criterion(problem, columns.design, columns.n_free)
     with np.errstate(all="ignore"):
         search, trial = _start(columns, criterion, problem.penalties.diagonals, problem.penalties.natural)
         trial, converged = search.minimize(trial, max_iter)
     fit = trial.fit.fit
     runaway = columns.sources[search.ridge * fit.inverse.matrix.diagonal() > SEPARATED_SHARE]
-    status: Status = "converged" if converged and fit.converged else "not converged"
+    # The criterion of a perfect fit is made of rounding error, so no search can settle.
+    is_perfect = problem.glm.has_dispersion and fit.point.deviance < 10 * _rounding_error(fit.point)
+    status: Status = "converged" if is_perfect or (converged and fit.converged) else "not converged"
     if len(runaway):
         status = "separated"
-    elif not fit.converged and not problem.glm.allows_zero:
+    elif not (fit.converged or is_perfect or problem.glm.allows_zero):
         status = "at the edge"
     return AdditiveFit(columns, criterion, trial, status, runaway)
 
@@ -85,8 +94,7 @@ def _start(columns: WorkingColumns, criterion: Criterion, diagonals: Floats, nat
     dispersion = source.expected.unit
     if glm.has_dispersion:
         # Rounding error stands in for the deviance of a perfect fit, whose logarithm the criteria could not take.
-        least = PERFECT_FIT * float(first.score @ point.coef) or PERFECT_FIT
-        point = evolve(point, deviance=max(point.deviance, least))
+        point = evolve(point, deviance=max(point.deviance, _rounding_error(point)))
         dispersion = point.deviance / design.n_rows
     bounds = np.array([parameters - REACH, parameters + REACH])
     if criterion.has_dispersion:
@@ -102,6 +110,10 @@ def _start(columns: WorkingColumns, criterion: Criterion, diagonals: Floats, nat
     if design.n_rows * design.n_columns**2 > WORTH_APPROXIMATING and not glm.is_least_squares:
         parameters, coef = _approach(search, source, parameters, point)
     return search, _first_trial(search, parameters, coef)
+
+
+def _rounding_error(point: Point) -> float:
+    return PERFECT_FIT * (float(point.coef @ point.information @ point.coef) or 1.0)
 
 
 def _first_parameters(columns: WorkingColumns, information: Floats, diagonals: Floats, natural: Floats) -> Floats:
@@ -170,3 +182,10 @@ def _first_trial(search: Search, parameters: Floats, coef: Floats) -> Trial:
         f"No coefficients were found that suit the {problem.glm.family_name} family with link={problem.glm.link!r}.",
         "Check the outcome and any offset, add an intercept, or use another link.",
     )
+
+
+def describe_additive(problem: Additive, **arguments: int) -> str:
+    glm = problem.glm
+    settings: dict[str, object] = {"family": glm.family_name, "link": glm.link, "criterion": problem.criterion}
+    settings |= {"select": problem.select, "gamma": problem.gamma}
+    return call_text("salsify.additive.solver.fit_additive", settings | arguments, "design")

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from salsify.core.arguments import check_names
 from salsify.core.errors import FormulaError, did_you_mean, listing
+from salsify.data.factors import Factor
 from salsify.formula.nodes import Call, Literal, Node
 from salsify.formula.specials import Special
 from salsify.formula.values import Unusable, Value, as_vector, level_values
@@ -107,6 +108,8 @@ class SmoothCall:
 
 def _whole(settings: Mapping[str, Value], name: str, most: int) -> list[int]:
     """A setting's numbers, with -1 for NA, which asks for the default as in mgcv."""
+    if isinstance(settings.get(name), Factor):
+        raise Unusable(f"`{name}` cannot be text", "Leave out the quotes.")
     values = np.nan_to_num(as_vector(settings[name]), nan=-1) if name in settings else np.zeros(0)
     if not np.all((values >= -1) & (values <= most) & (values % 1 == 0)):
         wanted = "TRUE or FALSE" if name == "fx" else f"a whole number up to {most:,}"

@@ -9,7 +9,7 @@ import pandas as pd
 from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_flag
-from salsify.core.arrays import Floats
+from salsify.core.arrays import Floats, Mask
 from salsify.core.errors import ArgumentError
 from salsify.core.random import Seed
 from salsify.data.frames import frame_of
@@ -45,9 +45,13 @@ class AdditiveEstimate(FittedSmooths):
     def prediction_types(self) -> tuple[str, ...]:
         return ("conf_int", "raw", "terms")
 
-    def predict(self, rows: NewRows, request: Request) -> Prediction:
+    def model_columns(self, rows: NewRows) -> tuple[Design, Mask | None]:
         specials = [rows.special(place) for place in range(len(self.smooth_terms))]
         design, incomplete = self.whole_design(rows.design, rows.incomplete, specials)
+        return evolve(design, names=self.terms), incomplete
+
+    def predict(self, rows: NewRows, request: Request) -> Prediction:
+        design, incomplete = self.model_columns(rows)
         self.check_estimable(design, incomplete, self.dependencies)
         if request.type == "terms":
             return Prediction(self._by_term(design, rows.encoder)).missing_in(incomplete)

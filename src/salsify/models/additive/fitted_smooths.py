@@ -85,4 +85,4 @@ class FittedSmooths(LinearEstimate, ABC):
                 or self.status == "at the edge"
             ):
                 return Influence(likelihood, coef)
-        raise DataError("The training data has been changed since the fit.", "Fit the model again.")
+        raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")

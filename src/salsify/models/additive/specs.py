@@ -92,7 +92,13 @@ def _knots(knots: object) -> tuple[tuple[str, tuple[float, ...]], ...]:
 
 
 MODELS["gen_additive_mod"] = AdditiveModel()
-register_engine("torch", Additive, fit="salsify.additive.solver:fit_additive", supports={"case_weights", "offset"})
+register_engine(
+    "torch",
+    Additive,
+    fit="salsify.additive.solver:fit_additive",
+    describe="salsify.additive.solver:describe_additive",
+    supports={"case_weights", "offset"},
+)
 
 
 @verb

@@ -57,7 +57,10 @@ def _train(
     by, count = None if call.by is None else call.by.text, max(len(by_levels) - first_level, 1)
     if any(margin.basis == "re" for margin in margins):
         if call.is_tensor or margins[0].k is not None or margins[0].m or margins[0].fixed:
-            raise Unusable("a random effect is made by s(), with no `k`, `m` or `fx`")
+            raise Unusable(
+                "bs = 're' is only for s(), and takes no `k`, `m` or `fx`",
+                "For a curve in each group, use s(x, by = g).",
+            )
         basis = RandomLevels(tuple(_levels(value) for value in values))
         _check_memory(call, 0, basis.width * count)
         term = SmoothTerm(call.label, call.names, basis, basis.width, np.zeros((0, 2)), by, by_levels, first_level)
