@@ -40,6 +40,5 @@ def _in_natural_basis(smooth: Smooth) -> tuple[Floats, list[Floats], Floats]:
     total = np.zeros_like(change)
     for root in roots:
         penalty = root.T @ root
-        is_touched = penalty.diagonal() > np.finfo(float).eps * penalty.max()
-        total += penalty * np.abs(columns[is_touched]).mean() ** 2 / np.abs(penalty[is_touched][:, is_touched]).mean()
+        total += penalty * np.abs(columns).mean() ** 2 / np.abs(penalty).mean()
     return columns, roots, total

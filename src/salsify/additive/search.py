@@ -17,6 +17,8 @@ from salsify.optimization.point import Objective, Point
 TOLERANCE = 1e-7
 # Where rounding stops the search, slopes up to this still count as convergence.
 LOOSE_TOLERANCE = 1e-3
+# The search gives up after this many steps that gain nothing, or this many to fits at the edge of the family's range.
+MOST_STALLED, MOST_AT_THE_EDGE = 3, 6
 # No log parameter moves further than this in one step.
 LONGEST_STEP = 5.0
 # Towards an infinite parameter the criterion levels off as exp(-x), and each Newton step is one. Once the slope is
@@ -89,15 +91,16 @@ class Search:
         def rounding(value: float) -> float:
             return TOLERANCE + ROUNDING * (abs(value) + self.criterion.design.n_rows)
 
-        last_slope, n_stalled = math.inf, 0
+        last_slope, n_stalled, n_at_the_edge = math.inf, 0, 0
         for count, (point, _) in enumerate(
             iterate(objective, best, direction=partial(self._step, objective), rounding=rounding)
         ):
             assert isinstance(point, Trial)
             slope = float(np.abs(self._open_score(point)).max(initial=0))
             n_stalled += slope > last_slope / 2 and best.deviance - point.deviance < rounding(point.deviance)
+            n_at_the_edge += not point.fit.fit.converged
             best, last_slope = point, slope
-            if slope < tolerance or n_stalled > 2 or count == max_iter:
+            if slope < tolerance or n_stalled == MOST_STALLED or n_at_the_edge == MOST_AT_THE_EDGE or count == max_iter:
                 break
         return best, slope < LOOSE_TOLERANCE
 

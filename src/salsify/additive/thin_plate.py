@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import scipy.linalg
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from salsify.additive.bases import Margin, MarginBasis, PiecewisePolynomial, ThinPlate, monomials, radial
 from salsify.core.arrays import Floats
@@ -53,6 +52,8 @@ def thin_plate_spline(x: Floats, knots: Floats, k: int, order: int) -> Margin:
 
 def _largest_eigenpairs(times: Callable[[Floats], Floats], size: int, k: int) -> tuple[Floats, Floats]:
     """The `k` eigenvalues that are furthest from zero, in falling order, of the matrix that `times` multiplies by."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
     if size < KNOTS_FOR_LANCZOS * k:
         values, vectors = np.linalg.eigh(times(np.eye(size)))
     else:
