@@ -11,7 +11,7 @@ from scipy import integrate, stats
 from salsify import gen_additive_mod
 from salsify.additive import derivatives, solver
 from salsify.additive.quadratic_forms import upper_tail
-from salsify.additive.search import Search
+from salsify.additive.search import SmoothnessSearch
 from tests.additive.conftest import simulated
 
 FAMILIES = [
@@ -42,7 +42,7 @@ def test_the_derivatives_are_those_of_the_criterion(monkeypatch, data, outcome, 
         starts.append((search, best))
         return best, True
 
-    monkeypatch.setattr(Search, "minimize", stop_at_once)
+    monkeypatch.setattr(SmoothnessSearch, "minimize", stop_at_once)
     weighted = data.assign(w=np.resize([1, 2, 3], len(data)))
     spec_of(family, link, method).fit(f"{outcome} ~ s(a, k = 6) + te(b, c, k = 3) + g", weighted, case_weights="w")
     (search, trial), step = starts[0], 1e-4

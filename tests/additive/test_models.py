@@ -50,7 +50,7 @@ def test_terms_and_the_model_matrix_add_up_to_the_prediction(data):
 def test_missing_values_and_new_levels_in_new_rows(data):
     fitted = REML.fit("y ~ s(a, by = g, k = 5) + s(h, bs = 're')", data)
     new = pd.DataFrame(
-        {"a": [0.5, np.nan, 0.5, 0.5, 0.5], "g": list("ppp") + ["new", "p"], "h": ["new", "s", None, "s", "s"]}
+        {"a": [0.5, np.nan, 0.5, 0.5, 0.5], "g": ["p", "p", "p", "new", "p"], "h": ["new", "s", None, "s", "s"]}
     )
     with pytest.warns(NewLevelWarning, match="'new'"):
         terms = fitted.predict(new, type="terms")

@@ -16,7 +16,7 @@ from salsify.additive.penalized import Deviance, Inverse
 from salsify.additive.problem import Additive
 from salsify.core.arrays import Floats
 from salsify.design.design import Design
-from salsify.glm.distributions import LARGE_SHAPE, Gamma, InverseGaussian
+from salsify.glm.distributions import LARGE_SHAPE, Distribution, Gamma, InverseGaussian
 from salsify.glm.inference import log_likelihood
 from salsify.glm.theta import ThetaLikelihood
 
@@ -62,7 +62,7 @@ class Criterion:
         gamma, is_reml, penalized = self.problem.gamma, self.problem.method == "REML", fit.fit
         inverse = penalized.inverse
         if not is_reml:
-            block = Inverse.of(penalized.point.information + np.diag(penalized.penalty), self.n_free)
+            block = Inverse.of(penalized.information + np.diag(penalized.penalty), self.n_free)
             assert block is not None
             inverse = block
         weight, deviance = math.exp(-log_dispersion) / gamma, fit.penalized_deviance()
@@ -97,8 +97,8 @@ class Criterion:
         glm, y = self.problem.glm, np.asarray(self.design.outcome)
         if glm.quasi:
             return len(y) * math.log(2 * math.pi) / 2
-        power = {Gamma(): 1.0, InverseGaussian(): 1.5}.get(glm.distribution)
-        return 0.0 if power is None else -power * float(np.log(y).sum())
+        powers: dict[Distribution, float] = {Gamma(): 1.0, InverseGaussian(): 1.5}
+        return -powers[glm.distribution] * float(np.log(y).sum()) if glm.distribution in powers else 0.0
 
     def _perfect_fit(self, log_dispersion: float) -> Floats:
         """`l(φ)`, and its first two derivatives in `log φ`. All families but the gamma have the normal's form."""

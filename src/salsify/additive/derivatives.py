@@ -79,7 +79,7 @@ class Sensitivity:
 
     def deviance(self) -> Expansion:
         point, pull = self.fit.point, self.fit.penalty * self.fit.coef
-        hessian = 2 * (self.slopes @ point.information @ self.slopes.T - self._bends(pull))
+        hessian = 2 * (self.slopes @ self.fit.information @ self.slopes.T - self._bends(pull))
         return Expansion(point.deviance, -2 * self.slopes @ pull, hessian)
 
     def penalized_deviance(self) -> Expansion:
@@ -97,7 +97,7 @@ class Sensitivity:
 
     def log_determinant(self, inverse: Inverse, leverages: Floats | None) -> Expansion:
         """That of `H`, or of its block that `inverse` inverts. `leverages` has each row's `x' H⁻¹ x`."""
-        weights = self.rows and self.rows.newton
+        weights = self.rows.newton if self.rows else None
         gradient, hessian = self._traces(inverse.matrix, leverages, weights)
         grams = self.rows.gram_slopes(self.rows.newton) if self.rows else None
         return Expansion(
@@ -119,7 +119,7 @@ class Sensitivity:
         root = np.sqrt(penalty)[:, None] * plain
         sandwich, own = root.T @ root, self.penalties @ plain.diagonal()
         leverages = self.leverages(Root(root, np.zeros(len(root))))
-        gradient, hessian = self._traces(sandwich, leverages, rows and rows.fisher)
+        gradient, hessian = self._traces(sandwich, leverages, rows.fisher if rows else None)
         grams = rows.gram_slopes(rows.fisher) if rows else None
         crossed = self._pairs(plain, plain, None) + (0 if grams is None else self._with_penalties(plain, plain, grams))
         hessian += crossed + crossed.T - 2 * self._pairs(plain, sandwich, grams) - np.diag(own)

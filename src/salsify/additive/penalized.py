@@ -99,6 +99,10 @@ class PenalizedFit:
     def coef(self) -> Floats:
         return np.asarray(self.point.coef)
 
+    @property
+    def information(self) -> Floats:
+        return np.asarray(self.point.information)
+
 
 def fit_penalized(
     deviance: Deviance | QuadraticDeviance, penalty: Floats, start: Floats, dispersion: float
@@ -133,12 +137,15 @@ def fit_penalized(
         if converged or is_stuck or count == MAX_STEPS:
             break
         last_fall, last_deviance = fall, point.deviance
-    inverse = Inverse.of(point.information)
+    inverse = Inverse.of(np.asarray(point.information))
     return None if inverse is None else PenalizedFit(reached, penalty, inverse, converged)
 
 
 def with_penalty(point: Point, penalty: Floats) -> Point:
     pull = penalty * point.coef
     return Point(
-        point.coef, point.deviance + pull @ point.coef, point.score - pull, point.information + np.diag(penalty)
+        point.coef,
+        point.deviance + pull @ point.coef,
+        point.score - pull,
+        np.asarray(point.information) + np.diag(penalty),
     )

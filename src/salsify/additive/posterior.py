@@ -39,7 +39,7 @@ class Posterior:
         if not isinstance(source, Deviance):
             source = Deviance(fit.columns.design, fit.criterion.problem.glm)
         if source.glm.is_plain:
-            return cls(fit, source, np.asarray(last.point.information), last.inverse)
+            return cls(fit, source, last.information, last.inverse)
         information = source.expected_information(last.coef)
         if (inverse := Inverse.of(information + np.diag(last.penalty))) is None:
             raise DataError("The fit's information is singular.", "Use the family's default link, or fewer terms.")

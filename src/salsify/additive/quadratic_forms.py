@@ -27,7 +27,7 @@ def upper_tail(value: float, weights: Floats, df: float = math.inf) -> float:
     value, weights = value / weights.max(), weights / weights.max()
 
     def slope(s: float) -> float:
-        return float(np.sum(weights / (1 - 2 * weights * s))) - value / (1 + 2 * value * s / df) - 1 / s
+        return float(np.sum(weights / (1 - 2 * weights * s)) - value / (1 + 2 * value * s / df) - 1 / s)
 
     low, high = 0.1 / (weights.sum() + 1), 0.5 * (1 - np.finfo(float).eps)
     if slope(high) < 0:

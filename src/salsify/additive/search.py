@@ -31,14 +31,14 @@ THETA_STEP = 1e-4
 
 
 @frozen(eq=False)
-class Trial(Point):
+class SmoothnessTrial(Point):
     """The criterion at some parameters, as a point for Newton's method, with the fit there."""
 
     fit: Sensitivity
 
 
 @frozen(eq=False)
-class Search:
+class SmoothnessSearch:
     """A search within some bounds.
 
     Attributes:
@@ -57,7 +57,7 @@ class Search:
     bounds: Floats
     dispersion: float
 
-    def trial(self, parameters: Floats, start: Floats) -> Trial | None:
+    def trial(self, parameters: Floats, start: Floats) -> SmoothnessTrial | None:
         trial = self._at(parameters, start)
         if trial is None or not self.criterion.problem.glm.distribution.has_theta:
             return trial
@@ -67,7 +67,7 @@ class Search:
         border = (trial.score - nearby.score) / THETA_STEP
         return evolve(trial, information=bordered(np.asarray(trial.information)[:-1, :-1], border))
 
-    def _at(self, parameters: Floats, start: Floats) -> Trial | None:
+    def _at(self, parameters: Floats, start: Floats) -> SmoothnessTrial | None:
         source, penalties = self.source, np.exp(parameters[: len(self.diagonals), None]) * self.diagonals
         if isinstance(source, Deviance) and source.glm.distribution.has_theta:
             source = Deviance(source.design, evolve(source.glm, theta=math.exp(parameters[-1])))
@@ -76,9 +76,11 @@ class Search:
         found = self.criterion.at(sensitivity := Sensitivity(source, fit, penalties), parameters)
         if found is None or not math.isfinite(found.value + found.gradient.sum() + found.hessian.sum()):
             return None
-        return Trial(parameters, found.value, -found.gradient / 2, found.hessian / 2, sensitivity)
+        return SmoothnessTrial(parameters, found.value, -found.gradient / 2, found.hessian / 2, sensitivity)
 
-    def minimize(self, best: Trial, max_iter: int, tolerance: float = TOLERANCE) -> tuple[Trial, bool]:
+    def minimize(
+        self, best: SmoothnessTrial, max_iter: int, tolerance: float = TOLERANCE
+    ) -> tuple[SmoothnessTrial, bool]:
         """The best trial that Newton's method reaches, and whether it converged."""
 
         def objective(parameters: Floats) -> Point:
@@ -95,7 +97,7 @@ class Search:
         for count, (point, _) in enumerate(
             iterate(objective, best, direction=partial(self._step, objective), rounding=rounding)
         ):
-            assert isinstance(point, Trial)
+            assert isinstance(point, SmoothnessTrial)
             slope = float(np.abs(self._open_score(point)).max(initial=0))
             n_stalled += slope > last_slope / 2 and best.deviance - point.deviance < rounding(point.deviance)
             n_at_the_edge += not point.fit.fit.converged
@@ -129,5 +131,5 @@ class Search:
             return step
         problem, steepest = self.criterion.problem, score / sizes.max()
         if problem.glm.is_least_squares and problem.method == "GCV.Cp":
-            return steepest
+            return np.asarray(steepest)
         return min(step, steepest, key=lambda each: objective(point.coef + each).deviance)

@@ -101,7 +101,7 @@ def _variance_test(posterior: Posterior, is_own: Mask, is_other_random: Mask) ->
     rest = np.flatnonzero(~is_own & ~is_other_random)
     order = np.concatenate([rest, np.flatnonzero(is_own)])
     root, shrunk = _root(information), np.diag(np.sqrt(posterior.fit.trial.fit.fit.penalty))
-    upper = np.linalg.qr(np.concatenate([root, shrunk])[:, order], mode="r")[len(rest) :, len(rest) :]
+    upper = np.asarray(np.linalg.qr(np.concatenate([root, shrunk])[:, order], mode="r"))[len(rest) :, len(rest) :]
     weights = np.linalg.svd(upper @ posterior.inverse.matrix[is_own] @ root.T, compute_uv=False) ** 2
     weights = weights[weights > NO_WEIGHT * weights[0]]
     statistic = float(np.sum((upper @ posterior.coef[is_own]) ** 2)) / posterior.dispersion

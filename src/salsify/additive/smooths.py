@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 from attrs import evolve, frozen
@@ -50,7 +49,7 @@ def centering(columns: Floats) -> Floats:
 def by_values(margin: Margin, x: Floats) -> Margin:
     """The margin with its values at evenly spaced points as coefficients, which a tensor product then smooths."""
     values = margin.basis(np.linspace(x.min(), x.max(), len(margin.columns))[None]).T
-    return margin.combined(np.linalg.inv(values)) if np.linalg.cond(values) * UNPENALIZED < 1 else margin
+    return margin.combined(np.asarray(np.linalg.inv(values))) if np.linalg.cond(values) * UNPENALIZED < 1 else margin
 
 
 def smooth_of(
@@ -60,15 +59,16 @@ def smooth_of(
 
     `select` adds a penalty on the functions that the others leave free (Marra and Wood 2011).
     """
-    columns, identities = row_products([each.columns for each in margins]), [np.eye(len(m.columns)) for m in margins]
+    columns, widths = row_products([each.columns for each in margins]), [len(each.columns) for each in margins]
     allowed = centering(columns) if centered else np.eye(len(columns))
     roots = [
-        reduce(np.kron, [*identities[:place], margin.root, *identities[place + 1 :]]) @ allowed
+        np.kron(np.kron(np.eye(math.prod(widths[:place])), margin.root), np.eye(math.prod(widths[place + 1 :])))
+        @ allowed
         for place, margin in enumerate(margins)
         if penalized[place]
     ]
     natural, penalties = diagonalized(roots, allowed.shape[1])
-    is_free = ~penalties.any(axis=0)
+    is_free = penalties.sum(axis=0) == 0
     if select and roots and is_free.any():
         penalties = np.concatenate([penalties, is_free[None]])
     weights, bases = allowed @ natural, tuple(margin.basis for margin in margins)
@@ -91,7 +91,7 @@ def diagonalized(roots: list[Floats], width: int) -> tuple[Floats, Floats]:
     blend = np.concatenate([root @ scaled * math.log(place + 2) for place, root in enumerate(roots)])
     values, vectors = np.linalg.eigh(blend.T @ blend)
     # Any columns will do among those that the penalties share out alike, and orthogonal ones are the best behaved.
-    ties = np.flatnonzero(np.diff(values) > EQUAL_SHARES) + 1 if len(roots) > 1 else []
+    ties = np.flatnonzero((np.diff(values) > EQUAL_SHARES) & (len(roots) > 1)) + 1
     groups = np.split(scaled @ vectors, ties, axis=1)
     penalized = np.hstack([np.linalg.svd(group, full_matrices=False)[0] for group in groups])
     diagonals = np.array([((root @ penalized) ** 2).sum(axis=0) for root in roots])

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from salsify.additive.criteria import Criterion
 from salsify.additive.penalized import Deviance, QuadraticDeviance, with_penalty
 from salsify.additive.problem import Additive
-from salsify.additive.search import Search, Trial
+from salsify.additive.search import SmoothnessSearch, SmoothnessTrial
 from salsify.additive.working import WorkingColumns
 from salsify.core.arguments import check_count
 from salsify.core.arrays import Floats, Ints
@@ -47,7 +47,7 @@ class AdditiveFit:
 
     columns: WorkingColumns
     criterion: Criterion
-    trial: Trial
+    trial: SmoothnessTrial
     status: Status
     runaway: Ints
 
@@ -79,11 +79,13 @@ def fit_additive(design: Design, problem: Additive, *, max_iter: int = 200) -> A
     return AdditiveFit(columns, criterion, trial, status, runaway)
 
 
-def _start(columns: WorkingColumns, criterion: Criterion, diagonals: Floats, natural: Floats) -> tuple[Search, Trial]:
+def _start(
+    columns: WorkingColumns, criterion: Criterion, diagonals: Floats, natural: Floats
+) -> tuple[SmoothnessSearch, SmoothnessTrial]:
     design, glm = columns.design, criterion.problem.glm
     source = Deviance(design, evolve(glm, theta=1.0) if glm.distribution.has_theta else glm)
     first = source.expected.at(None)
-    if not math.isfinite(first.score.sum() + np.sum(first.information)):
+    if not math.isfinite(first.score.sum() + np.asarray(first.information).sum()):
         first = source.expected.at(flat_start(source.expected))
         first = evolve(first, score=first.score + first.information @ first.coef[0])
     parameters = _first_parameters(columns, np.asarray(first.information), diagonals, natural)
@@ -101,9 +103,9 @@ def _start(columns: WorkingColumns, criterion: Criterion, diagonals: Floats, nat
         parameters = np.append(parameters, math.log(dispersion))
         bounds = np.column_stack([bounds, parameters[-1] + np.array([-REACH, REACH])])
     if glm.distribution.has_theta:
-        largest = math.log(AS_GOOD_AS_POISSON * max(float(np.mean(design.outcome)), 1))
+        largest = math.log(AS_GOOD_AS_POISSON * max(float(source.expected.outcome.mean()), 1))
         parameters, bounds = np.append(parameters, 0.0), np.column_stack([bounds, [-REACH, largest]])
-    search = Search(
+    search = SmoothnessSearch(
         criterion, QuadraticDeviance(point) if glm.is_least_squares else source, diagonals, ridge, bounds, dispersion
     )
     coef = point.coef
@@ -120,7 +122,7 @@ def _first_parameters(columns: WorkingColumns, information: Floats, diagonals: F
     """Each penalty is matched to the diagonal of the information, and all are then moved by one power of ten."""
     if not len(diagonals):
         return np.zeros(0)
-    from_natural = np.linalg.inv(natural).T
+    from_natural: Floats = np.asarray(np.linalg.inv(natural).T)
     working = columns.to_working(from_natural)
     squares, penalties = ((working @ information) * working).sum(axis=1), diagonals @ (from_natural**2).T
     is_touched = penalties > np.finfo(float).eps * penalties.max(axis=1, keepdims=True)
@@ -147,7 +149,7 @@ def _first_point(source: Deviance, first: Point, penalty: Floats) -> Point:
     return source.at(flat_start(source.expected)[0])
 
 
-def _approach(search: Search, source: Deviance, parameters: Floats, point: Point) -> tuple[Floats, Floats]:
+def _approach(search: SmoothnessSearch, source: Deviance, parameters: Floats, point: Point) -> tuple[Floats, Floats]:
     """Gu's performance iteration: the best smoothness for a quadratic approximation, which is then renewed."""
     if source.glm.distribution.has_theta:
         return parameters, point.coef
@@ -166,7 +168,7 @@ def _approach(search: Search, source: Deviance, parameters: Floats, point: Point
     return parameters, point.coef
 
 
-def _first_trial(search: Search, parameters: Floats, coef: Floats) -> Trial:
+def _first_trial(search: SmoothnessSearch, parameters: Floats, coef: Floats) -> SmoothnessTrial:
     """Where the first fit leaves GCV no degrees of freedom, or has no minimum, a smoother one is tried."""
     smoother = np.arange(len(parameters)) < len(search.diagonals)
     for shift in np.linspace(0, REACH, 8):

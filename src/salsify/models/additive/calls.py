@@ -93,7 +93,11 @@ class SmoothCall:
                 offered = f"Use {listing(BASES, last='or', most=len(BASES))}."
                 raise Unusable(f"there is no basis {basis!r}", f"{did_you_mean(basis, BASES)} {offered}".lstrip())
         k, m, fixed = _whole(settings, "k", LARGEST_K), _whole(settings, "m", LARGEST_M), _whole(settings, "fx", 1)
-        given = {"bs": bases or ["cr" if self.is_tensor else "tp"], "k": k or [-1], "fx": fixed or [0]}
+        given: dict[str, Sequence[Any]] = {
+            "bs": bases or ["cr" if self.is_tensor else "tp"],
+            "k": k or [-1],
+            "fx": fixed or [0],
+        }
         margins, starts = [], np.cumsum([0, *sizes]).tolist()
         for place, size in enumerate(sizes):
             basis, own_k, is_fixed = (_for_margin(values, name, place, len(sizes)) for name, values in given.items())

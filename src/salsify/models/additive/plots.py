@@ -37,7 +37,7 @@ def plot_smooths(fit: FittedSmooths, again: Reprepare) -> "ggplot":
         specials = ()
     shown = fit.smooths[:MOST_PANELS]
     titles = labels([_title(smooth, fit.smooth_terms[smooth.term]) for smooth in shown], longest=200)
-    titles = titles.rename_categories([title.replace(" | ", "\n", 1) for title in titles.categories])
+    titles = titles.rename_categories(lambda title: title.replace(" | ", "\n", 1))
     parts: dict[str, list[pd.DataFrame]] = {}
     for smooth, title in zip(shown, titles, strict=True):
         for kind, frame in _panel(fit, smooth, specials[smooth.term] if specials else None).items():
@@ -90,7 +90,7 @@ def _panel(fit: FittedSmooths, smooth: FittedSmooth, rows: SpecialRows | None) -
     if rows is not None and seen is not None and term.by_levels:
         seen = seen[:, term.by_codes(rows.values) == smooth.level]
     if len(term.variables) == 1:
-        x = np.linspace(*term.ranges[0], CURVE_POINTS)
+        x = np.linspace(term.ranges[0, 0], term.ranges[0, 1], CURVE_POINTS)
         columns = term.basis(x[None])
         errors = np.sqrt(fit.variances(Design(len(x), ("",) * len(columns), columns), smooth.columns))
         y, margin = coef @ columns, critical_value(0.95) * errors

@@ -84,7 +84,7 @@ def _knots(knots: object) -> tuple[tuple[str, tuple[float, ...]], ...]:
     if knots is None:
         return ()
     if not isinstance(knots, Mapping) or not all(
-        isinstance(name, str) and np.iterable(values) and len(values) > 1 and all(map(is_number, values))
+        isinstance(name, str) and np.iterable(values) and len(list(values)) > 1 and all(map(is_number, values))
         for name, values in knots.items()
     ):
         raise refuse("knots", knots, 'a dict with a list of numbers for a variable, such as {"month": [0.5, 12.5]}')
