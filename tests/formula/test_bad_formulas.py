@@ -68,7 +68,7 @@ def test_a_syntax_error_is_marked_on_its_line():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("x ~ s(n)", "additive models"),
+        ("x ~ s(n)", "gen_additive_mod"),
         ("x ~ (n || g)", "mixed models"),
         ("x ~ 2 * n", r"I\("),
         ("x ~ n^0.5", r"I\("),

@@ -94,3 +94,12 @@ def test_profiles_notice_data_that_changed_in_place(mtcars):
 def test_mistakes_are_named(mtcars, call, error, message):
     with pytest.raises(error, match=message):
         call(linear_reg().fit("mpg ~ wt", mtcars), mtcars)
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(101, 3), (333, 12), (1003, 5), (40_001, 6)])
+def test_equal_rows_get_equal_predictions_so_that_an_auc_sees_their_tie(n_rows, n_columns):
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        data = pd.DataFrame(rng.integers(0, 2, (n_rows, n_columns)) * rng.normal(size=n_columns)).add_prefix("x")
+        predicted = logistic_reg().fit_xy(data, rng.integers(0, 2, n_rows)).predict(data, "prob")
+        assert len(data.join(predicted).drop_duplicates()) == len(data.drop_duplicates())

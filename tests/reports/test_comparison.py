@@ -214,6 +214,7 @@ def test_bad_calls_are_refused(mtcars, arguments, error, words):
 
 def test_boosting_is_compared_by_its_predictions(mtcars, monkeypatch):
     pytest.importorskip("xgboost")
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
     flow = workflow("mpg ~ .", boost_tree(mode="regression"))
     comparison = compare_engines(flow, vfold_cv(mtcars, v=3, seed=1), seed=1)
     assert "random model" in comparison.verdict()

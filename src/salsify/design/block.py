@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import combinations
+from operator import matmul
 from typing import Any, cast
 
 import numpy as np
@@ -162,7 +163,7 @@ class Block:
         stored[:, self.layout] = coef
         return stored
 
-    def dot(self, coef: Array) -> Array:
+    def dot(self, coef: Array, product: Callable[[Array, Array], Array] = matmul) -> Array:
         """`X b` for each row `b` of `coef`."""
         coef = self.stored(coef)
         slopes, numeric = coef[:, : len(self.numeric)], self.numeric
@@ -171,7 +172,7 @@ class Block:
             used = np.flatnonzero(slopes.any(axis=0))
             if len(used) < FEW_USED * len(numeric):
                 slopes, numeric = slopes[:, used], numeric[used]
-        total = slopes @ numeric
+        total = product(slopes, numeric)
         for term, span in self._spans():
             total += term.dot(coef[:, span])
         return total

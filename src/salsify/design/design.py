@@ -165,6 +165,21 @@ class Design:
             products[:, rows] = block.dot(coef)
         return products
 
+    def linear_predictor(self, coef: Floats) -> Floats:
+        """`X b` plus any offset, for predictions. An aliased coefficient, which is NaN, counts as zero.
+
+        Equal rows get equal values, so that an AUC or a concordance sees their tie. A BLAS product would round each row
+        by its place in the matrix.
+        """
+        coef = np.nan_to_num(coef)
+        if isinstance(self.numeric, tuple) and len(coef) == 1 and self.n_rows > LONG_COLUMN:
+            eta: Floats = self.dot(coef)
+        else:
+            eta = np.empty((len(coef), self.n_rows))
+            for rows, block in self.blocks(len(coef)):
+                eta[:, rows] = block.dot(coef, partial(np.einsum, "kj,jn->kn"))
+        return eta if self.offset is None else eta + self.offset
+
     def _dot_by_column(self, coef: Floats) -> Floats:
         """Adds up a frame's columns where they lie, since packing them costs more than one product."""
         slopes = Block(self.numeric, self.factors, self.layout, self.scale).stored(coef)

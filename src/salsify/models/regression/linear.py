@@ -43,8 +43,7 @@ class LinearEstimate(Estimate, ABC):
         return [f"{level}:{term}" for level in self.classes for term in self.terms]
 
     def linear_predictor(self, design: Design) -> Floats:
-        eta: Floats = design.dot(np.nan_to_num(self.coefficients))
-        return eta if design.offset is None else eta + design.offset
+        return design.linear_predictor(self.coefficients)
 
     def point_prediction(self, eta: Floats, type: str) -> dict[str, Floats]:
         if type == "raw":

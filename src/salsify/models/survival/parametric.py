@@ -33,7 +33,6 @@ from salsify.scoring.wide import side_by_side
 from salsify.survival.distributions import DISTRIBUTIONS
 from salsify.survival.observations import LINEAR_PREDICTOR, SURVIVAL, TIME
 from salsify.survival.parametric import AftLikelihood
-from salsify.survival.predictors import linear_predictor
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -80,7 +79,7 @@ class ParametricEstimate(SurvivalRegression):
         return math.exp(self.values[self.n_columns :].sum())
 
     def _location(self, design: Design) -> Floats:
-        return linear_predictor(design, self.values[: self.n_columns])
+        return design.linear_predictor(self.values[None, : self.n_columns]).ravel()
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         eta, errors = self._location(rows.design), DISTRIBUTIONS[self.dist].errors

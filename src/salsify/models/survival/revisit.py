@@ -25,7 +25,6 @@ from salsify.models.survival.strata import timed_design
 from salsify.survival.cox import CoxPoint
 from salsify.survival.cox_solver import cox_basis
 from salsify.survival.partial import PartialLikelihood
-from salsify.survival.predictors import linear_predictor
 from salsify.survival.proportionality import TRANSFORMS, score_tests, time_scale
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def without_intercept(design: Design) -> Design:
 
 def linear_score(design: Design, coefficients: Floats, incomplete: Mask | None = None) -> Floats:
     """x'b plus any offset, where the design has an intercept that a Cox model does not use."""
-    score = linear_predictor(design, np.append(0, coefficients))
+    score: Floats = design.linear_predictor(np.append(0, coefficients)[None])[0]
     return score if incomplete is None else np.where(incomplete, np.nan, score)
 
 
