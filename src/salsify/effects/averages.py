@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,8 @@ from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError
 from salsify.core.quiet import quietly
 from salsify.data.factors import Factor
-from salsify.data.table import Data
-from salsify.effects.changes import Setting, with_column
+from salsify.data.table import Data, Table
+from salsify.effects.changes import Setting
 from salsify.effects.columns import ColumnSummary
 from salsify.effects.estimates import Averaging, Estimates
 from salsify.effects.model import LinearModel
@@ -29,8 +29,8 @@ MAX_GRADIENT_CELLS = 200_000_000
 # compute in single precision, or be a step function, and gets a wider one.
 NARROW_STEP = 1e-4
 WIDE_STEP = 1e-2
-# Near zero the step shrinks with the value, so that a log stays defined, but by no more than this.
-LEAST_SHRINKAGE = 1e-3
+# Near zero a step shrinks with the value, so that a log stays defined. Rounding sets a floor: this times `step²`.
+SHORTEST_STEP = 0.1
 
 
 @frozen(eq=False)
@@ -54,6 +54,18 @@ class Rows:
             if names is None or name in names:
                 frame = with_column(frame, name, self.grid[name].array.take(settings))
         return frame
+
+    def table(self, rows: slice) -> Table:
+        """Some rows as a table, whose columns are far quicker to read and to replace than a frame's."""
+        frame = self.take(rows).reset_index(drop=True)
+        stored = {str(name): own.to_numpy() if own.dtype == np.float64 else own for name, own in frame.items()}
+        return Table(stored, pd.RangeIndex(len(frame)))
+
+
+def with_column(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
+    changed = frame.copy(deep=False)
+    changed[name] = values
+    return changed
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:
@@ -89,25 +101,30 @@ class Averager:
     averaging: Averaging
     width: int
 
-    def _total(self, of_chunk: Callable[[pd.DataFrame, Averaging], Estimates]) -> Estimates:
-        runs = chunks(len(self.rows), self.width)
-        return reduce(operator.add, (of_chunk(self.rows.take(run), self.averaging.rows(run)) for run in runs))
+    @cached_property
+    def _whole(self) -> Table:
+        return self.rows.table(slice(None))
+
+    def _total(self, of_chunk: Callable[[Table, Averaging], Estimates]) -> Estimates:
+        if len(runs := list(chunks(len(self.rows), self.width))) == 1:
+            return of_chunk(self._whole, self.averaging)
+        return reduce(operator.add, (of_chunk(self.rows.table(run), self.averaging.rows(run)) for run in runs))
 
     def predictions(self, setting: Setting | None = None) -> Estimates:
-        def of_chunk(frame: pd.DataFrame, averaging: Averaging) -> Estimates:
-            return self.predict(frame if setting is None else setting.apply(frame)).averaged(averaging)
+        def of_chunk(table: Table, averaging: Averaging) -> Estimates:
+            return self.predict(table if setting is None else setting.apply(table)).averaged(averaging)
 
         return self._total(of_chunk)
 
     def slopes(self, column: ColumnSummary, slope: str, step: float) -> Estimates:
         """The average derivative, or with an e in the name of `slope` the elasticity in that variable."""
 
-        def of_chunk(frame: pd.DataFrame, averaging: Averaging) -> Estimates:
-            x = column.to_numbers(frame[column.name])
-            half = step * _scale_of_steps(x, column.sd) / 2
+        def of_chunk(table: Table, averaging: Averaging) -> Estimates:
+            x = table.numbers(column.name)
+            half = _steps(x, column.sd, step) / 2
             # A step past the end of a spline is not the user's doing, and needs no warning.
             with quietly():
-                high, low = (self.predict(with_column(frame, column.name, side)) for side in (x + half, x - half))
+                high, low = (self.predict(table.replaced({column.name: side})) for side in (x + half, x - half))
                 per_step = (x if slope.endswith("ex") else 1) / ((x + half) - (x - half))
 
                 def of_row(above: Any, below: Any) -> Any:
@@ -134,6 +151,6 @@ def link_std_errors(model: LinearModel, data: Data) -> Floats:
     return np.concatenate(errors)
 
 
-def _scale_of_steps(x: Floats, sd: float) -> Floats:
+def _steps(x: Floats, sd: float, step: float) -> Floats:
     spread = sd if sd > 0 else 1.0
-    return np.where(x == 0, spread, np.clip(np.abs(x), LEAST_SHRINKAGE * spread, spread))
+    return step * np.where(x == 0, spread, np.clip(np.abs(x), SHORTEST_STEP * step * spread, spread))

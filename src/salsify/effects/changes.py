@@ -11,6 +11,7 @@ from attrs import frozen
 from salsify.core.arguments import check_choice, is_number, refuse
 from salsify.core.errors import ArgumentError
 from salsify.data.labels import number_text
+from salsify.data.table import Table
 from salsify.effects.columns import ColumnSummary, value_text
 from salsify.effects.grids import named_values
 from salsify.effects.view import FittedView
@@ -54,19 +55,13 @@ class Setting:
     value: Any
     is_step: bool = False
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        column = self.column
+    def apply(self, table: Table) -> Table:
+        column, name = self.column, self.column.name
         if not self.is_step:
-            return with_column(frame, column.name, column.array([self.value]).take(np.zeros(len(frame), np.intp)))
+            return table.replaced({name: pd.Series(column.array([self.value]).take(np.zeros(len(table), np.intp)))})
         if column.kind == "numeric":
-            return with_column(frame, column.name, column.to_numbers(frame[column.name]) + self.value)
-        return with_column(frame, column.name, frame[column.name] + pd.Timedelta(days=self.value))
-
-
-def with_column(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
-    changed = frame.copy(deep=False)
-    changed[name] = values
-    return changed
+            return table.replaced({name: table.numbers(name) + self.value})
+        return table.replaced({name: table[name] + pd.Timedelta(days=self.value)})
 
 
 @frozen

@@ -40,8 +40,7 @@ def crossed(arrays: Mapping[str, Any]) -> pd.DataFrame:
 def data_grid(view: FittedView, given: Mapping[str, Any], grid_type: str = "mean_or_mode") -> pd.DataFrame:
     """marginaleffects' `datagrid`: the other predictors' typical values, and the given ones sorted and crossed."""
     check_choice("grid_type", grid_type, ("mean_or_mode", "balanced"))
-    chosen = {name: values_of(view, view.column(name), values) for name, values in given.items()}
-    chosen = {name: values.take(values.argsort()) for name, values in chosen.items()}
+    chosen = {name: in_order(values_of(view, view.column(name), values)) for name, values in given.items()}
     others = [view.column(name) for name in view.predictors if name not in given]
     is_balanced = grid_type == "balanced"
     held = {
@@ -63,6 +62,10 @@ def values_of(view: FittedView, column: ColumnSummary, given: Any) -> Any:
     elif given is None or (isinstance(given, str) and column.kind == "numeric" and not column.is_factor):
         given = named_values(view, column, given or "fivenum")
     return column.array(column.checked(given))
+
+
+def in_order(values: Any) -> Any:
+    return values.take(values.argsort())
 
 
 def named_values(view: FittedView, column: ColumnSummary, word: str) -> list[Any]:

@@ -25,8 +25,11 @@ _PAIRS: dict[str, Callable[[int], Any]] = {
     "pairwise": lambda count: np.triu_indices(count, 1),
     "reference": lambda count: (np.zeros(count - 1, dtype=np.intp), np.arange(1, count)),
     "sequential": lambda count: (np.arange(count - 1), np.arange(1, count)),
+    "revpairwise": lambda count: np.tril_indices(count, -1),
+    "revreference": lambda count: _PAIRS["reference"](count)[::-1],
+    "revsequential": lambda count: _PAIRS["sequential"](count)[::-1],
 }
-_METHODS = (*_PAIRS, *(f"rev{name}" for name in _PAIRS), "meandev")
+_METHODS = (*_PAIRS, "meandev")
 
 
 def apply_hypothesis(
@@ -75,14 +78,14 @@ def _pairs(method: str, codes: Ints, n_groups: int) -> tuple[Ints, Ints]:
     """The low and the high row of each pair. The rows after the table's own are its groups' means."""
     if method == "meandev":
         return len(codes) + codes, np.arange(len(codes))
-    sizes, forward = np.bincount(codes, minlength=n_groups), method.removeprefix("rev")
+    sizes = np.bincount(codes, minlength=n_groups)
     if sizes.max(initial=0) < 2:
         raise ArgumentError(f'hypothesis="~ {method}" needs at least two rows to compare.', "Add `by` or `variables`.")
-    if forward == "pairwise" and (count := int((sizes * (sizes - 1) // 2).sum())) > MAX_PAIRS:
+    if method.endswith("pairwise") and (count := int((sizes * (sizes - 1) // 2).sum())) > MAX_PAIRS:
         raise ArgumentError(f"The rows make {count:,} pairs, past the limit of {MAX_PAIRS:,}.", "Average them first.")
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
-    low, high = np.concatenate([rows[np.array(_PAIRS[forward](len(rows)))] for rows in members], axis=1)
-    return (low, high) if forward == method else (high, low)
+    low, high = np.concatenate([rows[np.array(_PAIRS[method](len(rows)))] for rows in members], axis=1)
+    return low, high
 
 
 def _row_names(labels: pd.DataFrame) -> list[str]:

@@ -13,7 +13,7 @@ from salsify.data.frames import Frame, as_pandas, require_column
 from salsify.effects.averages import NARROW_STEP, WIDE_STEP, Averager, Rows
 from salsify.effects.changes import COMPARISONS, SLOPES, changes_of
 from salsify.effects.estimates import Estimates
-from salsify.effects.grids import by_name, crossed, data_grid, values_of
+from salsify.effects.grids import by_name, crossed, data_grid, in_order, values_of
 from salsify.effects.model import Scale
 from salsify.effects.tables import EffectOptions, Quantities, effects_table, scale_of
 from salsify.effects.view import FittedView
@@ -21,11 +21,11 @@ from salsify.effects.view import FittedView
 
 def predictions(view: FittedView, variables: Any, options: EffectOptions) -> pd.DataFrame:
     frame, chosen = _rows_asked_for(view, options.new_data), by_name("variables", variables)
-    arrays = {name: values_of(view, view.column(name, frame), given) for name, given in chosen.items()}
+    arrays = {name: in_order(values_of(view, view.column(name, frame), chosen[name])) for name in sorted(chosen)}
     if options.averaged and options.by is None:
         options = evolve(options, by=list(chosen))
     quantities = Quantities(pd.DataFrame(index=[0]), lambda averager: iter([averager.predictions()]))
-    rows, scale = Rows(frame, crossed(dict(reversed(arrays.items()))) if arrays else None), scale_of(view, options.type)
+    rows, scale = Rows(frame, crossed(arrays) if arrays else None), scale_of(view, options.type)
     is_plain = options.type is None and options.hypothesis is None and options.transform is None
     if scale is None or scale.link is None or options.is_average or not is_plain:
         return effects_table(view, rows, quantities, options)

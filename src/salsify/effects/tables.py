@@ -15,8 +15,7 @@ from salsify.data.columns import kind_of
 from salsify.data.factors import Factor
 from salsify.data.frames import Frame, frame_of, missing_column_fix, require_rows
 from salsify.data.weights import read_weights
-from salsify.effects.averages import Averager, Rows, check_gradient_size, chunks, grouped
-from salsify.effects.changes import with_column
+from salsify.effects.averages import Averager, Rows, check_gradient_size, chunks, grouped, with_column
 from salsify.effects.estimates import Averaging, Estimates
 from salsify.effects.grids import beside, check_grid_size, listed_names
 from salsify.effects.hypothesis import apply_hypothesis
@@ -88,7 +87,7 @@ def effects_table(
         predict = view.predict(options.type) if scale is None else view.predicting(scale)
     with warning_once():
         with quietly():
-            sample = predict(rows.take(slice(0, 1)))
+            sample = predict(rows.table(slice(0, 1)))
         n_draws, n_groups, _ = sample.values.shape
         width = n_draws if view.linear is None else len(view.linear.coefficients.values)
         groups = pd.DataFrame({"group": sample.groups}) if sample.groups else pd.DataFrame(index=[0])
@@ -126,7 +125,7 @@ class _EffectsTable:
         weights = read_weights(rows.frame, options.wts, caller="wts")
         weights = None if weights is None else np.resize(weights, len(rows))
         averager = Averager(self.predict, self._encoded(rows), Averaging.of(codes, weights, len(keys)), self._row_width)
-        order, quantity, group, key = self._places(len(keys), by_key=not self.quantities.sorts_by_contrast)
+        order, quantity, group, key = self._places(len(keys))
         labels = self._labels(quantity, group, keys.take(key))
         estimates = Estimates.joined(list(self.quantities.estimate(averager))).take(order)
         return self._finished(labels, estimates, expects_missing=False)
@@ -150,7 +149,7 @@ class _EffectsTable:
                 Averager(self.predict, Rows(frame), Averaging.each_row(len(frame)), self.width)
             )
 
-        order, quantity, group, row = self._places(len(rows), by_key=False)
+        order, quantity, group, row = self._places(len(rows))
         labels = self._labels(quantity, group, pd.DataFrame(index=row))
         labels.insert(0, "rowid", row + 1)
         if rows.grid is not None:
@@ -191,7 +190,7 @@ class _EffectsTable:
     def _is_complete(self, rows: Rows) -> Mask:
         """Whether each row of the frame has a prediction."""
         runs = chunks(len(rows.frame), self._row_width)
-        return np.concatenate([~np.isnan(self.predict(rows.take(run)).values).any(axis=(0, 1)) for run in runs])
+        return np.concatenate([~np.isnan(self.predict(rows.table(run)).values).any(axis=(0, 1)) for run in runs])
 
     def _complete(self, rows: Rows) -> Rows:
         complete, weights = self._is_complete(rows), read_weights(rows.frame, self.options.wts, caller="wts")
@@ -206,11 +205,16 @@ class _EffectsTable:
         )
         return Rows(rows.frame[complete], rows.grid)
 
-    def _places(self, n_keys: int, *, by_key: bool) -> tuple[Ints, Ints, Ints, Ints]:
+    def _places(self, n_keys: int) -> tuple[Ints, Ints, Ints, Ints]:
         """R's order of the estimates, and in that order each one's quantity, group, and row or average."""
         quantity, group, key = np.indices((len(self.quantities.labels), len(self.groups), n_keys)).reshape(3, -1)
         term = pd.factorize(self.quantities.labels["term"])[0][quantity] if self._has_terms else group
-        order = np.lexsort((quantity, group, key, term) if by_key else (key, quantity, group, term))
+        if not self.options.is_average:
+            order = np.lexsort((key, quantity, group))
+        elif self.quantities.sorts_by_contrast:
+            order = np.lexsort((key, quantity, group, term))
+        else:
+            order = np.lexsort((quantity, group, key, term))
         return order, quantity[order], group[order], key[order]
 
     def _labels(self, quantity: Ints, group: Ints, keys: pd.DataFrame) -> pd.DataFrame:

@@ -13,12 +13,12 @@ from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ColumnError, DataError, SalsifyError, SalsifyWarning, did_you_mean, listing, warn
 from salsify.core.quiet import Caught, collecting
 from salsify.data.frames import require_column
-from salsify.data.table import Data
+from salsify.data.table import Data, Table
 from salsify.effects.columns import ColumnSummary
 from salsify.effects.estimates import LinearRowPredictions, RowPredictions
 from salsify.effects.model import LinearModel, Scale
 
-Predict: TypeAlias = Callable[[pd.DataFrame], RowPredictions]
+Predict: TypeAlias = Callable[[Table], RowPredictions]
 
 
 class TrainingRows(NamedTuple):
@@ -84,7 +84,7 @@ class FittedView:
 
     linear: LinearModel | None
     predict: Callable[[str | None], Predict]
-    preprocess: Callable[[pd.DataFrame], tuple[Data, Ints | None]]
+    preprocess: Callable[[Table], tuple[Data, Ints | None]]
     inputs: Inputs
     outcome: OutcomeLabel
     groups: frozenset[str] = frozenset()
@@ -134,9 +134,9 @@ class FittedView:
         assert self.linear is not None
         coefficients = self.linear.coefficients
 
-        def predict(frame: pd.DataFrame) -> RowPredictions:
-            data, kept = self.preprocess(frame)
-            return LinearRowPredictions.of(scale, coefficients, scale.predictors(data), kept, len(frame))
+        def predict(table: Table) -> RowPredictions:
+            data, kept = self.preprocess(table)
+            return LinearRowPredictions.of(scale, coefficients, scale.predictors(data), kept, len(table))
 
         return predict
 

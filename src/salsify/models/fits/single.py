@@ -12,6 +12,7 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
 from salsify.data.frames import Frame, as_pandas
 from salsify.data.row_use import RowUse
+from salsify.data.table import Table
 from salsify.data.weights import FrequencyWeights
 from salsify.effects.averages import link_std_errors
 from salsify.effects.model import LinearModel
@@ -82,6 +83,11 @@ class SingleModel(WithImportance, WithEffects, ABC):
         if (linear := self.linear_model(None, None, request.options)) is None or "link" not in linear.scales:
             raise ArgumentError("`std_error` needs a linear predictor with a covariance.", "Leave it out.")
         return {".std_error": link_std_errors(linear, rows.data)}
+
+    def read_table(self, table: Table) -> NewRows:
+        """A workflow's recipe needs a frame, and a model alone reads the table as it is."""
+        model = self.extract_fit_parsnip()
+        return NewRows(table, table.index, model.encoder) if isinstance(self, FitParts) else super().read_table(table)
 
     def inputs(self) -> Inputs:
         return inputs_of(self.extract_fit_parsnip())

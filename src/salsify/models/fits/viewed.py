@@ -6,16 +6,17 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Ints
 from salsify.core.errors import ArgumentError
-from salsify.data.table import Data
+from salsify.data.frames import frame_of
+from salsify.data.table import Data, Table
 from salsify.effects.estimates import RowPredictions
 from salsify.effects.model import LinearModel
 from salsify.effects.view import FittedView, Inputs, OutcomeLabel, Predict
 from salsify.models.fits.predictor import Predictor, given_options
+from salsify.models.inputs.new_rows import NewRows
 from salsify.models.prediction import Options, Request
 
 Cluster: TypeAlias = str | Sequence[str] | None
@@ -57,8 +58,12 @@ class Viewed(Predictor, ABC):
         label = OutcomeLabel(outcome.name, tuple(outcome.labels))
         return FittedView(linear, partial(self._predicting, options=options), self._preprocessed, self.inputs(), label)
 
-    def _preprocessed(self, frame: pd.DataFrame) -> tuple[Data, Ints | None]:
-        rows = self.read_rows(frame, with_outcome=False)
+    def read_table(self, table: Table) -> NewRows:
+        """`read_rows` for a table of the user's columns, which holds only arrays and Series."""
+        return self.read_rows(frame_of(table.stored, table.positions), with_outcome=False)
+
+    def _preprocessed(self, table: Table) -> tuple[Data, Ints | None]:
+        rows = self.read_table(table)
         return rows.data, rows.places
 
     def _predicting(self, type: str | None, options: Options) -> Predict:
@@ -70,13 +75,13 @@ class Viewed(Predictor, ABC):
         chosen = known[type or "response"]
         request = Request("draws" if can.is_random and chosen == types[0] else chosen, options=options)
 
-        def predict(frame: pd.DataFrame) -> RowPredictions:
-            rows = self.read_rows(frame, with_outcome=False)
+        def predict(table: Table) -> RowPredictions:
+            rows = self.read_table(table)
             columns = self.predict_rows(rows, request).columns
             groups = _groups(columns, request.type, can.outcome.labels)
-            values = np.full((len(columns), len(frame)), np.nan)
+            values = np.full((len(columns), len(table)), np.nan)
             values[:, slice(None) if rows.places is None else rows.places] = list(columns.values())
-            values = values.reshape(len(columns) // max(len(groups), 1), max(len(groups), 1), len(frame))
+            values = values.reshape(len(columns) // max(len(groups), 1), max(len(groups), 1), len(table))
             if chosen == "prob" and len(groups) == 2:
                 return RowPredictions(values[:, 1:], ())
             return RowPredictions(values, groups)
