@@ -60,14 +60,12 @@ def plot_smooths(fit: FittedSmooths, again: Reprepare) -> "ggplot":
     if "effects" in data:
         plot += p9.geom_point(p9.aes(y="y"), data["effects"], color=PALETTE[0])
     scale = "" if fit.problem.link == "identity" else f" on the {fit.problem.link} scale"
-    band = ", with its 95% band" if "curve" in data else ""
-    caption = f"The first {len(shown)} of {len(fit.smooths)} smooths" if len(shown) < len(fit.smooths) else None
+    notes = [f"Effects{scale}" + (", with a 95% band around each curve" if "curve" in data else "")]
+    if len(shown) < len(fit.smooths):
+        notes.append(f"The first {len(shown)} of {len(fit.smooths)} smooths")
     across = math.ceil(len(shown) ** 0.5) if len(shown) > 3 else len(shown)
-    plot += [
-        p9.facet_wrap("panel", scales="free", ncol=across),
-        p9.labs(x="", y=f"effect{scale}{band}", caption=caption),
-    ]
-    return themed(plot, width=max(6.0, 3.3 * across), height=max(4.0, 2.9 * math.ceil(len(shown) / across)))
+    plot += [p9.facet_wrap("panel", scales="free", ncol=across), p9.labs(x="", y="", caption="\n".join(notes))]
+    return themed(plot, width=max(6.0, 3.6 * across), height=max(4.0, 2.9 * math.ceil(len(shown) / across)))
 
 
 def _title(smooth: FittedSmooth, term: SmoothTerm) -> str:
