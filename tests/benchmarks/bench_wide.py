@@ -61,6 +61,11 @@ def many_levels_elastic_net():
     cross_validation(title, level_data(300_000, (14_000, 7_000)), "binomial", 0.02, mixture=0.5)
 
 
+def against_first(coef, family):
+    """With an even number of classes a lasso's coefficients are unique only in their differences."""
+    return np.reshape(coef, (4, -1)) - np.reshape(coef, (4, -1))[0] if family == "multinomial" else coef
+
+
 @benchmark
 def wide_single_fits():
     for title, data, family, penalty, mixture in (
@@ -70,5 +75,6 @@ def wide_single_fits():
         ("Logistic ridge, 100,000 rows, a factor of 5,000 levels", level_data(100_000, [5_000]), "binomial", 0.01, 0),
     ):
         spec = MODELS[family](penalty=penalty, mixture=mixture)
-        ours = {"": lambda spec=spec, data=data: spec.fit("y ~ .", data).coef()}
-        race(title, ours, {}, measured={"R glmnet, thresh=1e-14": glmnet(data, penalty, family, mixture)})
+        ours = {"": lambda spec=spec, data=data, family=family: against_first(spec.fit("y ~ .", data).coef(), family)}
+        peer = glmnet(data, penalty, family, mixture)
+        race(title, ours, {}, measured={"R glmnet, thresh=1e-14": peer and (peer[0], against_first(peer[1], family))})

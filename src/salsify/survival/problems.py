@@ -17,6 +17,7 @@ class ProportionalHazards:
         ties: "efron" or "breslow".
         penalty: glmnet's `lambda`.
         mixture: glmnet's `alpha`.
+        penalty_factor: What multiplies each column's penalty, or None. An engine gets them rescaled, for its columns.
     """
 
     mode: ClassVar[str] = MODE
@@ -24,10 +25,11 @@ class ProportionalHazards:
     ties: str = "efron"
     penalty: float = 0.0
     mixture: float = 1.0
+    penalty_factor: tuple[float, ...] | None = None
 
     @property
     def net(self) -> ElasticNet:
-        return ElasticNet(self.penalty * self.mixture, self.penalty * (1 - self.mixture))
+        return ElasticNet(self.penalty * self.mixture, self.penalty * (1 - self.mixture), self.penalty_factor)
 
 
 @frozen

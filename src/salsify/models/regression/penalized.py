@@ -2,32 +2,31 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from attrs import evolve, frozen
 
-from salsify.core.arguments import check_choice, refuse
+from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats
-from salsify.core.errors import ArgumentError, ConvergenceWarning, EngineError, warn
+from salsify.core.errors import ArgumentError, EngineError
 from salsify.core.threads import one_blas_thread
 from salsify.data.frames import frame_of
 from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.families import family_of
 from salsify.glm.inference import null_deviance
-from salsify.glm.lasso import Factors
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.loss import FamilyLoss, Loss
-from salsify.glm.path import largest_penalty, solve_glm_path, verify_penalized
+from salsify.glm.loss import FamilyLoss
+from salsify.glm.path import solve_glm_path, verify_penalized
 from salsify.glm.problem import Glm
 from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
+from salsify.models.penalties import penalties_to_draw, warn_not_converged
 from salsify.models.plots import plot_path
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression import summary
@@ -37,10 +36,6 @@ from salsify.models.regression.native import native_of
 
 if TYPE_CHECKING:
     from plotnine import ggplot
-
-POINTS_ON_A_PATH = 60
-# glmnet's path ends at this share of its largest penalty, on more rows than columns and on fewer.
-TALL_END, WIDE_END = 1e-4, 1e-2
 
 
 @frozen(eq=False, repr=False)
@@ -89,9 +84,7 @@ class PenalizedEstimate(LinearEstimate):
         basis = StandardBasis.of(design, lasso=problem.mixture == 1, penalty_factor=problem.penalty_factor)
         problem = evolve(problem, penalty_factor=basis.factors)
         likelihood = Likelihood(basis.design, family_of(problem))
-        penalties = penalties_to_draw(
-            basis.design, FamilyLoss(likelihood), problem.penalty, problem.mixture, basis.factors
-        )
+        penalties = penalties_to_draw(basis.design, FamilyLoss(likelihood), problem, basis.factors)
         solutions = solve_glm_path(likelihood, [evolve(problem, penalty=penalty) for penalty in penalties])
         path = np.array([_identified(solution.coef, problem, design) for solution in solutions])[
             :, :, int(design.intercept) :
@@ -107,26 +100,6 @@ class PenalizedEstimate(LinearEstimate):
             f"Predictors in use: {row['df']:.0f}. Deviance explained: {row['dev.ratio']:.1%}"
             + ("" if self.status == "converged" else f"\n{summary.NOTES[self.status]}")
         )
-
-
-def penalties_to_draw(design: Design, loss: Loss, penalty: float, mixture: float, factors: Factors) -> Floats:
-    """glmnet's path, stretched to take in the fit's own penalty."""
-    top = max(largest_penalty(design, loss, mixture, factors), 2 * penalty)
-    end = top * (TALL_END if design.n_rows > design.n_columns else WIDE_END)
-    return np.geomspace(top, min(end, penalty / 2), POINTS_ON_A_PATH)
-
-
-def read_penalty_factor(args: Mapping[str, Any]) -> tuple[float, ...] | None:
-    """The engine argument, from a model's arguments."""
-    if (given := args.get("penalty_factor")) is None:
-        return None
-    if args["penalty"] is None:
-        raise ArgumentError("There is a `penalty_factor` but no `penalty` for it to multiply.", "Give a penalty.")
-    values = list(given) if isinstance(given, list | tuple | range | np.ndarray | pd.Series) else []
-    if not all(isinstance(value, Real | np.bool_) and float(value) >= 0 for value in values) or not any(values):
-        wanted = "a list with a number for each column, of which none is negative and some are above zero"
-        raise refuse("penalty_factor", given, wanted)
-    return tuple(map(float, values))
 
 
 def _identified(coef: Floats, problem: Glm, design: Design) -> Floats:
@@ -152,11 +125,7 @@ def fit_penalized(
         if not math.isfinite(solution.deviance):
             raise EngineError(f"The {engine.name} engine reached a loss that is not finite.", 'Use engine="torch".')
         if solution.status != "converged":
-            warn(
-                f"The {engine.name} engine did not converge at penalty={problem.penalty:g}, so the estimates are not "
-                "at the optimum. Allow more iterations, raise the penalty, or use another engine.",
-                ConvergenceWarning,
-            )
+            warn_not_converged(engine, problem)
         coef = basis.to_original(_identified(solution.coef, working, design), design.n_columns)
         if len(coef) > 1 and design.intercept:
             coef[:, 0] -= coef[:, 0].mean()

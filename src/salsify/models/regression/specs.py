@@ -7,7 +7,6 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_number, verb
 from salsify.core.arrays import Ints
-from salsify.core.errors import ArgumentError
 from salsify.engines.registry import Engine
 from salsify.formula.values import Value
 from salsify.glm.problem import Glm
@@ -18,9 +17,10 @@ from salsify.models.outcomes.base import Response
 from salsify.models.outcomes.classes import ClassOutcome
 from salsify.models.outcomes.numbers import NumericOutcome
 from salsify.models.outcomes.trials import read_successes
+from salsify.models.penalties import check_mixture_has_penalty, read_penalty_factor, train_by_paths
 from salsify.models.regression.families import check_outcome, choose_family, features_of
 from salsify.models.regression.fitting import fit_regression, with_data
-from salsify.models.regression.penalized import fit_penalized, read_penalty_factor
+from salsify.models.regression.penalized import fit_penalized
 from salsify.models.spec import ModelSpec
 
 
@@ -44,11 +44,7 @@ class Regression(Model):
         return evolve(problem, penalty_factor=read_penalty_factor(args))
 
     def check_settled(self, args: Mapping[str, Any]) -> None:
-        if args["mixture"] is not None and args["penalty"] is None:
-            raise ArgumentError(
-                f"{self.name}() has a `mixture` but no `penalty`, so there is nothing to mix.",
-                "Give a penalty, or penalty=tune(), or leave out `mixture`.",
-            )
+        check_mixture_has_penalty(self.name, args)
 
     def needs(self, problem: Glm) -> set[str]:
         if not problem.penalty:
@@ -71,14 +67,11 @@ class Regression(Model):
     def train(
         self, problems: Sequence[Glm], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
-        problems = [with_data(problem, prepared) for problem in problems]
-        trained = {
-            place: fit_regression(p, prepared, engine, engine_args) for place, p in enumerate(problems) if not p.penalty
-        }
-        for is_lasso in (True, False):
-            if path := {place: p for place, p in enumerate(problems) if p.penalty and (p.mixture == 1) == is_lasso}:
-                trained |= zip(path, fit_penalized(list(path.values()), prepared, engine, engine_args), strict=True)
-        return [trained[place] for place in range(len(problems))]
+        return train_by_paths(
+            [with_data(problem, prepared) for problem in problems],
+            lambda problem: fit_regression(problem, prepared, engine, engine_args),
+            lambda path: fit_penalized(path, prepared, engine, engine_args),
+        )
 
 
 for _model in (

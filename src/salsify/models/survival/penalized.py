@@ -7,20 +7,20 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice
-from salsify.core.errors import ConvergenceWarning, warn
 from salsify.core.threads import one_blas_thread
 from salsify.design.design import Design
 from salsify.engines.registry import Engine
-from salsify.glm.path import largest_penalty, solve_path
+from salsify.glm.path import solve_path
 from salsify.glm.standard import StandardBasis
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
 from salsify.models.likelihood.fitting import call_engine, native_of
 from salsify.models.model import Trained
+from salsify.models.penalties import penalties_to_draw, warn_not_converged
 from salsify.models.plots import plot_path
 from salsify.models.prediction import Prediction, Request
-from salsify.models.regression.penalized import POINTS_ON_A_PATH, PenalizedEstimate
+from salsify.models.regression.penalized import PenalizedEstimate
 from salsify.models.survival.baseline import RiskCurves
 from salsify.models.survival.revisit import linear_score, without_intercept
 from salsify.models.survival.strata import timed_design, training_times
@@ -37,7 +37,7 @@ SCORES_AT_ONCE = 2**22
 
 @frozen(eq=False, repr=False)
 class PenalizedCoxEstimate(PenalizedEstimate):
-    options = ("eval_time",)
+    options = ("eval_time", "penalty")
 
     problem: ProportionalHazards  # type: ignore[assignment]
     curves: RiskCurves
@@ -51,14 +51,20 @@ class PenalizedCoxEstimate(PenalizedEstimate):
 
     def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
         check_choice("type", type or "path", ("path",))
-        problem = self.problem
-        design = without_intercept(StandardBasis.of(timed_design(again()), lasso=problem.mixture == 1).design)
+        _, design, (problem,) = _standardized(timed_design(again()), [self.problem])
         columns, loss = path_problem(design, problem.ties)
-        top = max(largest_penalty(columns, loss, problem.mixture), 2 * problem.penalty)
-        floor = top * (1e-4 if design.n_rows > design.n_columns else 1e-2)
-        penalties = np.geomspace(top, min(floor, problem.penalty / 2), POINTS_ON_A_PATH)
+        penalties = penalties_to_draw(columns, loss, problem, problem.penalty_factor)
         solutions = solve_path(columns, loss, [evolve(problem, penalty=penalty).net for penalty in penalties])
         return plot_path(penalties, np.array([each.coef for each in solutions]), design.names, [""], problem.penalty)
+
+
+def _standardized(
+    design: Design, problems: Sequence[ProportionalHazards]
+) -> tuple[StandardBasis, Design, list[ProportionalHazards]]:
+    """The basis, its columns without the intercept, and the problems with a penalty factor for each of those."""
+    basis = StandardBasis.of(design, lasso=problems[0].mixture == 1, penalty_factor=problems[0].penalty_factor)
+    factors = None if basis.factors is None else basis.factors[1:]
+    return basis, without_intercept(basis.design), [evolve(problem, penalty_factor=factors) for problem in problems]
 
 
 def fit_penalized_cox(
@@ -72,9 +78,8 @@ def fit_penalized_cox(
     null_deviance = 2 * (partial.saturated - partial.at(offset).log_likelihood)
     trained: list[Trained] = []
     with one_blas_thread(design.n_columns):
-        basis = StandardBasis.of(design, lasso=problems[0].mixture == 1)
-        working = without_intercept(basis.design)
-        fits = call_engine(engine, working, problems, engine_args, working.n_columns)
+        basis, working, posed = _standardized(design, problems)
+        fits = call_engine(engine, working, posed, engine_args, working.n_columns)
         standard = np.array([fit.coef for fit in fits])
         original = basis.to_original(np.pad(standard, ((0, 0), (1, 0))), design.n_columns)
         # The working columns are centred, so their scores differ from the user's by the intercept that undoes that.
@@ -82,11 +87,7 @@ def fit_penalized_cox(
         scores = (score for batch in batches if len(batch) for score in working.dot(batch))
         for problem, fit, coef, score in zip(problems, fits, original, scores, strict=True):
             if not fit.converged:
-                warn(
-                    f"The {engine.name} engine did not converge at penalty={problem.penalty:g}, so the estimates are "
-                    "not at the optimum. Allow more iterations, or raise the penalty.",
-                    ConvergenceWarning,
-                )
+                warn_not_converged(engine, problem)
             hazards = partial.at(score + offset - coef[0])
             estimate = PenalizedCoxEstimate(
                 problem=problem,

@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_number, verb
 from salsify.core.arrays import Ints
-from salsify.core.errors import ArgumentError, DataError, FormulaError, counted
+from salsify.core.errors import DataError, FormulaError, counted
 from salsify.engines.registry import Engine
 from salsify.formula.encoder import Encoder
 from salsify.formula.model_frame import ModelFrame
@@ -18,6 +18,7 @@ from salsify.models.inputs.reading import Reading
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import MODELS, Model, Trained
 from salsify.models.outcomes.base import Response
+from salsify.models.penalties import check_mixture_has_penalty, read_penalty_factor, train_by_paths
 from salsify.models.spec import ModelSpec
 from salsify.models.survival import risk_scores
 from salsify.models.survival.fitting import fit_cox, fit_parametric
@@ -46,18 +47,17 @@ class CoxModel(Model):
     title: str = "Proportional Hazards"
     modes: tuple[str, ...] = (MODE,)
     problem: type = ProportionalHazards
-    problem_args: tuple[str, ...] = ("ties",)
+    problem_args: tuple[str, ...] = ("ties", "penalty_factor")
 
     def pose(self, mode: str, args: Mapping[str, Any]) -> ProportionalHazards:
         problem = ProportionalHazards(**{name: value for name, value in args.items() if value is not None})
         check_choice("ties", problem.ties, TIES)
         check_number("penalty", problem.penalty, 0)
         check_number("mixture", problem.mixture, 0, 1)
-        return problem
+        return evolve(problem, penalty_factor=read_penalty_factor(args))
 
     def check_settled(self, args: Mapping[str, Any]) -> None:
-        if args["mixture"] is not None and args["penalty"] is None:
-            raise ArgumentError(f"{self.name}() has a `mixture` but no `penalty`, so there is nothing to mix.")
+        check_mixture_has_penalty(self.name, args)
 
     def needs(self, problem: ProportionalHazards) -> set[str]:
         return {"penalty"} if problem.penalty else set()
@@ -66,7 +66,7 @@ class CoxModel(Model):
         return strata_terms(variable)
 
     def reading(self, problem: Any, engine: Engine) -> Reading:
-        return CoxReading()
+        return CoxReading(runs=bool(problem.penalty))
 
     def train(
         self,
@@ -75,13 +75,11 @@ class CoxModel(Model):
         engine: Engine,
         engine_args: Mapping[str, Any],
     ) -> list[Trained]:
-        trained = {
-            place: fit_cox(p, prepared, engine, engine_args) for place, p in enumerate(problems) if not p.penalty
-        }
-        for is_lasso in (True, False):
-            if path := {place: p for place, p in enumerate(problems) if p.penalty and (p.mixture == 1) == is_lasso}:
-                trained |= zip(path, fit_penalized_cox([*path.values()], prepared, engine, engine_args), strict=True)
-        return [trained[place] for place in range(len(problems))]
+        return train_by_paths(
+            problems,
+            lambda problem: fit_cox(problem, prepared, engine, engine_args),
+            lambda path: fit_penalized_cox(path, prepared, engine, engine_args),
+        )
 
 
 @frozen
@@ -132,7 +130,7 @@ def proportional_hazards(
     Args:
         mode: "censored regression".
         engine: "torch", or "statsmodels", which has no penalty or case weights. `set_engine(ties="breslow")` replaces
-            Efron's ties.
+            Efron's ties, and `set_engine(penalty_factor=[...])` multiplies the penalty of each column.
         penalty: glmnet's `lambda`. There is none unless it is given.
         mixture: glmnet's `alpha`: the share of the penalty that is lasso, 1 if not given. It needs a `penalty`.
     """
