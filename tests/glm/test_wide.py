@@ -142,3 +142,8 @@ def test_a_path_on_wide_data_gives_each_penalty_the_score_it_has_alone(shape):
     for row in scores[::4].itertuples():
         alone = linear_reg(penalty=row.penalty, mixture=row.mixture).fit("y ~ .", folds[0].analysis())
         assert row.mean == pytest.approx(alone.metrics(folds[0].assessment(), rmse)[".estimate"][0], rel=1e-5)
+
+
+def test_a_wide_fit_prints_the_terms_in_use():
+    x = np.random.default_rng(5).normal(size=(40, 200))
+    assert "V150" in str(linear_reg(penalty=0.5).fit_xy(x, x[:, 149]))

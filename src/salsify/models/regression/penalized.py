@@ -94,7 +94,10 @@ class PenalizedEstimate(LinearEstimate):
 
     def __str__(self) -> str:
         row, problem = self.glance().iloc[0], self.problem
-        table = summary.coefficient_table(self.coefficients, self.terms, self.classes)
+        # Only the first terms are printed, so those in use go first where there are many.
+        is_long = len(self.terms) > summary.MOST_TERMS_IN_BRIEF
+        order = np.argsort(is_long & ~self.coefficients.any(axis=0), kind="stable")
+        table = summary.coefficient_table(self.coefficients[:, order], [self.terms[j] for j in order], self.classes)
         return (
             f"Penalty {problem.penalty:g}, mixture {problem.mixture:g}\n\n{table}\n\n"
             f"Predictors in use: {row['df']:.0f}. Deviance explained: {row['dev.ratio']:.1%}"
