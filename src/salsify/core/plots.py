@@ -60,6 +60,11 @@ def colours(count: int) -> Any:
     return scale_color_manual(values=palette(max(count, 1)))
 
 
+def colours_by_name(names: Collection[str]) -> dict[str, str]:
+    """Colours go by the sorted names, so the same models have the same colours in whatever order a plot has them."""
+    return dict(zip(sorted(names), palette(len(names)), strict=True))
+
+
 def label(text: object, longest: int = LONGEST_LABEL) -> str:
     """A user's text as it should be drawn: on one line, not too long, and with `$` not starting mathematics."""
     shown = "".join(letter if letter.isprintable() else " " for letter in str(text))

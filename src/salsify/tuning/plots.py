@@ -1,19 +1,63 @@
 """Plots of tuning results."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from salsify.core.errors import ArgumentError
-from salsify.core.plots import PALETTE, colours, label, labels, themed, whole_breaks
+from salsify.core.plots import PALETTE, colours, colours_by_name, label, labels, themed, whole_breaks
 from salsify.hyperparameters.parameters import ParameterSet
+from salsify.scoring.ranges import metric_range
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
 MOST_LINES = 8
+# A panel of one value spans this share of it to each side.
+LONE_VALUE_ROOM = 0.01
 _MEAN = "mean over the resamples"
+_SCORED_ON = {"all resamples": "o", "fewer": "x"}
+
+
+def _metric_points(table: pd.DataFrame, value: str, margin: "pd.Series[float] | float" = 0.0) -> pd.DataFrame:
+    """Each row's `metric` and value `y`, with the ends of an interval that stays within the metric's range."""
+    # A figure's name may go on, as in "brier_survival at 365".
+    least, most = np.reshape([metric_range(name.split(" ")[0]) for name in table[".metric"]], (-1, 2)).T
+    y = table[value]
+    ends = {"low": np.maximum(y - margin, least), "high": np.minimum(y + margin, most)}
+    return pd.DataFrame({"metric": labels(table[".metric"]), "y": y, **ends, "least": least, "most": most})
+
+
+def _room_for_lone_values(points: pd.DataFrame) -> list[Any]:
+    """Left to itself, an axis with a single value runs 0.5 to each side, which takes an AUC far past 1."""
+    import plotnine as p9
+
+    lone = points[points.groupby("metric", observed=True)["y"].transform("nunique") == 1]
+    room = LONE_VALUE_ROOM * lone["y"].abs().replace(0, 1)
+    ends = [lone.assign(y=(lone["y"] + side * room).clip(lone["least"], lone["most"])) for side in (-1, 1)]
+    return [p9.geom_blank(data=pd.concat(ends))] if len(lone) else []
+
+
+def _candidate_marks(points: pd.DataFrame, **aesthetics: str) -> list[Any]:
+    """A candidate that a race dropped, or that failed somewhere, has its mean over fewer resamples and is a cross."""
+    import plotnine as p9
+
+    if points["scored"].nunique() < len(_SCORED_ON):
+        return [p9.geom_point(p9.aes(**aesthetics))]
+    marks = p9.geom_point(p9.aes(shape="scored", **aesthetics), size=2)
+    return [marks, p9.scale_shape_manual(_SCORED_ON, name="scored on")]
+
+
+def _with_legend(plot: "ggplot", points: pd.DataFrame, names: Collection[str], width: float, height: float) -> "ggplot":
+    """Crosses need their key even where one colour needs none."""
+    import plotnine as p9
+
+    if len(names) == 1 and points["scored"].nunique() > 1:
+        plot, names = plot + p9.guides(color="none"), _SCORED_ON
+    return themed(plot, width=width, height=height, legend=names)
 
 
 def _axis(table: pd.DataFrame, ranges: ParameterSet, id: str) -> tuple["pd.Series[float]", str]:
@@ -35,31 +79,34 @@ def plot_results(table: pd.DataFrame, ranges: ParameterSet, type: str) -> "ggplo
     import plotnine as p9
 
     if not ranges:
-        points = pd.DataFrame({"x": labels(table[".metric"]), "y": table[".estimate"].to_numpy()}).dropna()
-        plot = p9.ggplot(points, p9.aes("x", "y")) + p9.geom_jitter(
-            width=0.1, height=0, color=PALETTE[0], random_state=0
-        )
-        plot += [p9.facet_wrap("x", scales="free"), p9.labs(x="metric", y="value on each resample")]
+        points = _metric_points(table, ".estimate").dropna(subset="y")
+        plot = p9.ggplot(points, p9.aes("metric", "y")) + _room_for_lone_values(points)
+        plot += p9.geom_jitter(width=0.1, height=0, color=PALETTE[0], random_state=0)
+        plot += [p9.facet_wrap("metric", scales="free"), p9.labs(x="metric", y="value on each resample")]
         return themed(plot) + p9.theme(strip_text=p9.element_blank(), strip_background=p9.element_blank())
     table = table.dropna(subset="mean").reset_index(drop=True)
-    points = pd.DataFrame({"y": table["mean"], "metric": labels(table[".metric"]), "error": table["std_err"].fillna(0)})
+    points = _metric_points(table, "mean", table["std_err"].fillna(0))
+    points["scored"] = np.where(table["n"] == table.groupby(".metric")["n"].transform("max"), *_SCORED_ON)
     axes, height = {id: _axis(table, ranges, id) for id in ranges}, 2 + 1.6 * points["metric"].nunique()
     if type == "performance":
-        plot = p9.ggplot(points.assign(x=table[".iter"]), p9.aes("x", "y", ymin="y - error", ymax="y + error"))
+        points = points.assign(x=table[".iter"])
+        plot = p9.ggplot(points, p9.aes("x", "y", ymin="low", ymax="high")) + _room_for_lone_values(points)
         plot += [p9.geom_pointrange(color=PALETTE[0], size=0.4), p9.facet_wrap("metric", ncol=1, scales="free_y")]
         plot += p9.scale_x_continuous(breaks=whole_breaks)
         return themed(plot + p9.labs(x="iteration", y="mean ± standard error"), height=height)
     first, *others = sorted(axes, key=lambda id: (axes[id][0].dtype.kind not in "iuf", -axes[id][0].nunique()))
     lines = _settings(table[others])
     if type == "marginals" and len(lines.categories) <= min(MOST_LINES, max(table[".config"].nunique() // 2, 1)):
-        plot = p9.ggplot(points.assign(x=axes[first][0], line=lines), p9.aes("x", "y", color="line", group="line"))
-        plot += [p9.geom_point(), colours(len(lines.categories)), p9.facet_wrap("metric", ncol=1, scales="free_y")]
+        points = points.assign(x=axes[first][0], line=lines)
+        plot = p9.ggplot(points, p9.aes("x", "y", color="line", group="line")) + _candidate_marks(points)
+        plot += [colours(len(lines.categories)), p9.facet_wrap("metric", ncol=1, scales="free_y")]
+        plot += _room_for_lone_values(points)
         if axes[first][0].nunique() > 1:
             plot += p9.geom_line()
         if axes[first][0].dtype.kind in "iu":
             plot += p9.scale_x_continuous(breaks=whole_breaks)
         plot += p9.labs(x=axes[first][1], y=_MEAN, color=label(", ".join(others)))
-        return themed(plot, width=6.5, height=height, legend=lines.categories)
+        return _with_legend(plot, points, lines.categories, 6.5, height)
     numeric = [(values, title) for values, title in axes.values() if values.dtype.kind in "iuf"]
     if not numeric:
         raise ArgumentError("The parameters have too many settings to draw, and none is numeric.", "Use show_best().")
@@ -83,27 +130,28 @@ def plot_results(table: pd.DataFrame, ranges: ParameterSet, type: str) -> "ggplo
         plot = (
             p9.ggplot(long, p9.aes("x", "y"))
             + p9.facet_grid("metric", "parameter", scales="free")
+            + _room_for_lone_values(long)
             + p9.labs(x="value of the parameter", y=_MEAN)
         )
     plot += [
-        p9.geom_point(p9.aes(color="setting")),
+        *_candidate_marks(points, color="setting"),
         colours(len(settings.categories)),
         p9.labs(color=label(", ".join(named))),
     ]
-    return themed(plot, width=max(7, 2.4 * len(numeric)), height=height, legend=settings.categories)
+    return _with_legend(plot, points, settings.categories, max(7, 2.4 * len(numeric)), height)
 
 
 def plot_ranks(table: pd.DataFrame) -> "ggplot":
     import plotnine as p9
 
     table = table.dropna(subset="mean").reset_index(drop=True)
-    points = table[["rank", "mean"]].assign(
-        margin=1.645 * table["std_err"].fillna(0), workflow=labels(table["wflow_id"]), metric=labels(table[".metric"])
-    )
-    plot = p9.ggplot(points, p9.aes("rank", "mean", ymin="mean - margin", ymax="mean + margin", color="workflow"))
+    points = _metric_points(table, "mean", ndtri(0.95) * table["std_err"].fillna(0))
+    points = points.assign(rank=table["rank"], workflow=labels(table["wflow_id"]))
+    plot = p9.ggplot(points, p9.aes("rank", "y", ymin="low", ymax="high", color="workflow"))
     plot += [
         p9.geom_pointrange(size=0.5),
-        colours(points["workflow"].nunique()),
+        *_room_for_lone_values(points),
+        p9.scale_color_manual(colours_by_name(points["workflow"].cat.categories)),
         p9.facet_wrap("metric", ncol=1, scales="free_y"),
     ]
     plot += p9.scale_x_continuous(breaks=whole_breaks)
