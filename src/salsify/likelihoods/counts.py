@@ -19,7 +19,7 @@ class LogMass(NamedTuple):
 
 
 @frozen(eq=False)
-class Counts:
+class DistinctCounts:
     """Whole numbers `y`, which are `distinct[places]`. Gamma functions are taken once for each distinct count."""
 
     y: Floats

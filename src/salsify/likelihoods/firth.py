@@ -8,7 +8,7 @@ import math
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 from scipy.special import log_expit
 
 from salsify.core.arrays import Floats
@@ -29,8 +29,10 @@ class Firth:
 
     mode: ClassVar[str] = "classification"
 
+    shift: float = field(default=0.0, repr=False)
+
     def likelihood(self, design: Design) -> "FirthLikelihood":
-        return FirthLikelihood(design)
+        return FirthLikelihood(design, self.shift)
 
 
 class _Hat(NamedTuple):
@@ -44,6 +46,10 @@ class _Hat(NamedTuple):
 
 @frozen(eq=False)
 class FirthLikelihood(WorkingLikelihood):
+    """Rescaling the columns moves the penalty by a constant. `shift` is added to the log-likelihood to undo that."""
+
+    shift: float
+
     def start(self) -> Floats:
         return np.zeros(self.design.n_columns)
 
@@ -61,7 +67,8 @@ class FirthLikelihood(WorkingLikelihood):
         eta = linear_predictor(self.design, coef)
         if (hat := self._hat(eta)) is None:
             return Point(coef, math.inf, np.zeros(len(coef)), None)
-        deviance = -2 * float(self.weights @ (self.design.outcome * eta + log_expit(-eta))) - hat.log_determinant
+        plain = float(self.weights @ (np.asarray(self.design.outcome) * eta + log_expit(-eta)))
+        deviance = -2 * (plain + self.shift) - hat.log_determinant
         score = self.design.t_dot(self._residuals(hat)[None])[0]
         return Point(coef, deviance, score, self._augmented(hat) - self._pairs(hat) if information else None)
 

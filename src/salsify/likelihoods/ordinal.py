@@ -5,14 +5,14 @@ its linear predictor. The log-likelihood is concave for every link but the Cauch
 """
 
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from attrs import frozen
 
-from salsify.core.arrays import Floats, Ints
+from salsify.core.arrays import Array, Floats, Ints
 from salsify.design.design import Design
-from salsify.glm.links import LINKS, Link, Mean
+from salsify.glm.links import LINKS, Mean
 from salsify.likelihoods.base import WorkingLikelihood, linear_predictor
 from salsify.optimization.point import Point
 
@@ -20,19 +20,27 @@ from salsify.optimization.point import Point
 FAR = 1e100
 
 
+class OrdinalLink(Protocol):
+    """The quantile function of the latent errors, with their distribution function as its inverse."""
+
+    def __call__(self, mean: Array) -> Array: ...
+
+    def inverse(self, eta: Array) -> Mean: ...
+
+
 @frozen
 class Loglog:
     """The mirror image of the complementary log-log link."""
 
-    def __call__(self, mean: Floats) -> Floats:
+    def __call__(self, mean: Array) -> Array:
         return -np.log(-np.log(mean))
 
-    def inverse(self, eta: Floats) -> Mean:
+    def inverse(self, eta: Array) -> Mean:
         mirrored = LINKS["cloglog"].inverse(-eta)
         return Mean(mirrored.complement, mirrored.value, mirrored.slope, -mirrored.bend)
 
 
-ORDINAL_LINKS: dict[str, Link] = {
+ORDINAL_LINKS: dict[str, OrdinalLink] = {
     "logistic": LINKS["logit"],
     "probit": LINKS["probit"],
     "cloglog": LINKS["cloglog"],
@@ -57,7 +65,7 @@ class CumulativeLink:
         return OrdinalLikelihood(design, ORDINAL_LINKS[self.link])
 
 
-def class_shares(link: Link, eta: Floats, thresholds: Floats) -> Floats:
+def class_shares(link: OrdinalLink, eta: Floats, thresholds: Floats) -> Floats:
     """Each class's probability, from the linear predictors and the thresholds, which have a row for each."""
     at = link.inverse(thresholds - eta)
     between = _between(Mean(*(part[:-1] for part in at)), Mean(*(part[1:] for part in at)))
@@ -66,7 +74,8 @@ def class_shares(link: Link, eta: Floats, thresholds: Floats) -> Floats:
 
 def _between(lower: Mean, upper: Mean) -> Floats:
     """In the upper tail the complements have the digits."""
-    return np.where(lower.value < lower.complement, upper.value - lower.value, lower.complement - upper.complement)
+    is_low = lower.value < lower.complement
+    return np.asarray(np.where(is_low, upper.value - lower.value, lower.complement - upper.complement))
 
 
 class _Ends(NamedTuple):
@@ -79,7 +88,7 @@ class _Ends(NamedTuple):
 
 @frozen(eq=False)
 class OrdinalLikelihood(WorkingLikelihood):
-    link: Link
+    link: OrdinalLink
 
     @cached_property
     def classes(self) -> Ints:

@@ -5,7 +5,6 @@ Mullahy's (1986) hurdle model gives a zero 1 - p, and any other count p f(y) / (
 """
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -19,10 +18,9 @@ from salsify.glm.newton import solve
 from salsify.glm.problem import Glm
 from salsify.glm.structured import likelihood_of
 from salsify.glm.theta import AS_GOOD_AS_POISSON
-from salsify.likelihoods.base import MAX_ITER, WorkingLikelihood, linear_predictor
-from salsify.likelihoods.counts import Counts, LogMass
-from salsify.optimization.newton import cautious_step, maximize
-from salsify.optimization.point import Point, Solution
+from salsify.likelihoods.base import WorkingLikelihood, linear_predictor
+from salsify.likelihoods.counts import DistinctCounts, LogMass
+from salsify.optimization.point import Point
 
 # A start needs only a few of Newton's steps on each part alone, and more would follow a separation too far.
 STEPS_TO_START = 4
@@ -88,7 +86,7 @@ class ZeroCounts:
 class _RowTerms(NamedTuple):
     """Each row's log-likelihood, with its derivatives in the count part, in the zero part's predictor, and in both."""
 
-    count: LogMass
+    of_count: LogMass
     by_zero: Floats
     in_zero: Floats
     across: Floats
@@ -128,12 +126,12 @@ class ZeroCountLikelihood(WorkingLikelihood):
     problem: ZeroCounts
 
     @cached_property
-    def _counts(self) -> Counts:
-        return Counts.of(np.asarray(self.design.outcome))
+    def _counts(self) -> DistinctCounts:
+        return DistinctCounts.of(np.asarray(self.design.outcome))
 
     @cached_property
-    def _zeros(self) -> Counts:
-        return Counts.of(np.zeros(self.design.n_rows))
+    def _zeros(self) -> DistinctCounts:
+        return DistinctCounts.of(np.zeros(self.design.n_rows))
 
     @cached_property
     def _largest_log_theta(self) -> float:
@@ -196,18 +194,6 @@ class ZeroCountLikelihood(WorkingLikelihood):
         zero = evolve(self.design.zero, outcome=is_event.astype(np.float64), weights=self.design.weights)
         parts = _rough_fit(self.design, Glm("poisson", "log")), _rough_fit(zero, Glm("binomial", self.problem.link))
         return np.concatenate([*parts, np.zeros(int(self.problem.has_theta))])
-
-    def _starts(self) -> Iterator[Floats]:
-        """The likelihood of a mixture can have several peaks. The second start has the same few zeros in every row."""
-        yield (first := self.start())
-        if not self.problem.is_hurdle:
-            design, second = self.design, first.copy()
-            second[design.n_columns : design.n_columns + design.zero.n_columns] = 0
-            yield second
-
-    def solve(self, max_iter: int = MAX_ITER) -> Solution:
-        solutions = [maximize(self, start, max_iter=max_iter, direction=cautious_step) for start in self._starts()]
-        return min(solutions, key=lambda solution: solution.deviance)
 
 
 def _rough_fit(design: Design, problem: Glm) -> Floats:

@@ -23,7 +23,7 @@ from salsify.glm.profile import Profile
 from salsify.inference.printing import aligned_numbers, p_value_text
 from salsify.inference.wald import critical_value
 from salsify.likelihoods.base import linear_predictor
-from salsify.likelihoods.firth import FirthLikelihood
+from salsify.likelihoods.firth import Firth
 from salsify.models.estimate import Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
@@ -39,7 +39,7 @@ from salsify.optimization.point import Solution
 
 def firth_model(prepared: Prepared) -> WorkingModel:
     design, parameters = Parameters.of_design(prepared.design)
-    return WorkingModel(FirthLikelihood(design), parameters)
+    return WorkingModel(Firth(-np.linalg.slogdet(parameters.jacobian).logabsdet), design, parameters)
 
 
 def _restricted(model: WorkingModel, values: Floats, hypotheses: Sequence[Floats]) -> list[Solution]:
@@ -137,7 +137,7 @@ class FirthEstimate(WorkingEstimate):
         return np.array([[profile.bound(side, error, cutoff) for side in (-1, 1)] for profile, error in pairs])
 
     def _ratios(self, log_likelihoods: Floats | float) -> Floats:
-        return np.maximum(2 * (self.log_likelihood - np.asarray(log_likelihoods)), 0)
+        return np.asarray(np.maximum(2 * (self.log_likelihood - log_likelihoods), 0))
 
     def tidy(
         self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare

@@ -57,7 +57,7 @@ class FirthRegression(Model):
         self, problems: Sequence[Firth], prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]
     ) -> list[Trained]:
         model = firth_model(prepared)
-        fit, fields = model.fit(Firth(), prepared, engine, engine_args, "Check the predictors for extreme values.")
+        fit, fields = model.fit(prepared, engine, engine_args, "Check the predictors for extreme values.")
         estimate = FirthEstimate(**fields, outcome=prepared.outcome, tests=PendingFirthTests(model, fields["values"]))
         return [(estimate, native_of(fit, prepared.design, Firth(), estimate.values, prepared.outcome))] * len(problems)
 

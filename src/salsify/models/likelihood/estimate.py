@@ -210,10 +210,10 @@ def sandwich(influence: Floats, clusters: Ints | None = None) -> Floats:
 
 def constrained(design: Design, hypothesis: Floats) -> Design:
     """The design of the coefficients b for which `hypothesis @ b` is zero. Columns that it leaves free come first."""
-    is_bound = hypothesis.any(axis=0)
+    is_bound = np.asarray(hypothesis.any(axis=0))
     if is_bound.sum() == len(hypothesis):
         return design.columns(np.flatnonzero(~is_bound))
-    axes = scipy.linalg.null_space(hypothesis[:, is_bound])
-    directions = np.vstack([np.eye(len(is_bound))[~is_bound], axes.T @ np.eye(len(is_bound))[is_bound]])
-    vectors = {"outcome": design.outcome, "weights": design.weights, "offset": design.offset}
+    axes, each = scipy.linalg.null_space(hypothesis[:, is_bound]), np.eye(len(is_bound))
+    directions = np.vstack([each[~is_bound], np.dot(axes.T, each[is_bound])])
+    vectors: dict[str, Any] = {"outcome": design.outcome, "weights": design.weights, "offset": design.offset}
     return Design(design.n_rows, ("",) * len(directions), design.dot(directions), intercept=design.intercept, **vectors)

@@ -65,10 +65,15 @@ def verified(objective: Objective, coef: Floats, solve: Callable[[], Solution]) 
 
 def covariance_of(solution: Solution, jacobian: Floats) -> Floats:
     """`jacobian` has the derivatives of the reported coefficients, with a row for each of the solution's."""
-    factor = None if solution.status == "not converged" else factorize(solution.information)
-    if factor is None or not len(jacobian):
+    if solution.status == "not converged" or not len(jacobian):
         return np.full(jacobian.shape, np.nan)
-    root = factor.inverse_root().dense @ jacobian
+    if (factor := factorize(solution.information)) is not None:
+        root = factor.inverse_root().dense @ jacobian
+    else:
+        # Along a ridge the curvature is all but zero, of either sign. The terms off it keep their errors.
+        curvatures, axes = np.linalg.eigh(solution.information)
+        sizes = np.maximum(np.abs(curvatures), np.finfo(float).eps * np.abs(curvatures).max() or np.nan)
+        root = (axes / np.sqrt(sizes)).T @ jacobian
     return root.T @ root
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -50,9 +51,14 @@ class Parameters:
 
     @classmethod
     def of_design(cls, design: Design, prefix: str = "") -> tuple[Design, Self]:
-        """The working design, and the coefficients of the given one."""
+        """The working design, and the coefficients of the given one.
+
+        A fit may keep the working design for its tests, so it shares no numbers with the user's frame.
+        """
         check_size(design.n_columns)
-        basis = Basis.at_tolerance(design, ALIASED_IN_GLM)
+        vectors = {name: getattr(design, name) for name in ("outcome", "weights", "offset")}
+        copies = {name: vector.copy() for name, vector in vectors.items() if vector is not None}
+        basis = Basis.at_tolerance(evolve(design, **copies), ALIASED_IN_GLM)
         names, kept = tuple(prefix + name for name in design.names), np.isin(np.arange(design.n_columns), basis.kept)
         jacobian = basis.to_original(np.eye(len(basis.kept)))
         return basis.design, cls(names, kept, jacobian, basis.scaling.scale[kept], basis.dependencies())
@@ -86,18 +92,26 @@ class Parameters:
 
 @frozen(eq=False)
 class WorkingModel:
-    likelihood: WorkingLikelihood
+    """A problem, with the working design that an engine gets for it."""
+
+    problem: Any
+    design: Design
     parameters: Parameters
 
+    @cached_property
+    def likelihood(self) -> WorkingLikelihood:
+        likelihood: WorkingLikelihood = self.problem.likelihood(self.design)
+        return likelihood
+
     def fit(
-        self, problem: Any, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any], advice: str
+        self, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any], advice: str
     ) -> tuple[LinearFit, dict[str, Any]]:
         """The engine's answer, and the fields of a `LikelihoodEstimate`. `advice` is for a warning of separation."""
         likelihood, parameters, size = self.likelihood, self.parameters, len(self.parameters.jacobian)
         if not size:
             raise DataError("The model has no coefficients to estimate.", "Add an intercept or a predictor.")
         with one_blas_thread(size):
-            (fit,) = call_engine(engine, likelihood.design, [problem], engine_args, size)
+            (fit,) = call_engine(engine, self.design, [self.problem], engine_args, size)
             solution = fit.solution or verified(likelihood, fit.coef, likelihood.solve)
         if fit.solution is None and solution.status == "not converged" and not engine_args:
             raise EngineError(f"The {engine.name} engine cannot reach the optimum on this data.", 'Use engine="torch".')
@@ -130,7 +144,7 @@ class WorkingEstimate(LikelihoodEstimate, ABC):
     def influence(self, prepared: Prepared) -> Floats:
         model = self.working_model(prepared)
         coef = model.parameters.working(self.values)
-        inverse = np.linalg.pinv(model.likelihood(coef).information, hermitian=True)
+        inverse = np.linalg.pinv(np.asarray(model.likelihood(coef).information), hermitian=True)
         return np.asarray(model.parameters.jacobian.T @ inverse @ model.likelihood.row_scores(coef))
 
     def ratio_table(self, models: Sequence[NestedModel]) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def ordinal_model(problem: CumulativeLink, prepared: Prepared) -> WorkingModel:
 
     jacobian, dependencies = without_intercept(parameters.jacobian[1:]), without_intercept(parameters.dependencies)
     parameters = Parameters(parameters.names[1:], parameters.kept[1:], jacobian, parameters.spreads[1:], dependencies)
-    return WorkingModel(problem.likelihood(design), parameters)
+    return WorkingModel(problem, design, parameters)
 
 
 @frozen(eq=False, repr=False)

@@ -40,7 +40,7 @@ class OrdinalRegression(Model):
             raise DataError(
                 f"{self.name}() needs classes in order, and {name} is plain text, whose order is unknown: "
                 f"{listing(value.labels)}.",
-                "Declare the order, with pd.Categorical(values, categories=[lowest, ..., highest], ordered=True).",
+                "Declare the order, with pd.Categorical(values, [lowest, ..., highest], ordered=True) or pl.Enum.",
             )
         return ClassOutcome.read(value, name, rows, self.name)
 
@@ -57,7 +57,7 @@ class OrdinalRegression(Model):
 
 def _fit(problem: CumulativeLink, prepared: Prepared, engine: Engine, engine_args: Mapping[str, Any]) -> Trained:
     model = ordinal_model(problem, prepared)
-    fit, fields = model.fit(problem, prepared, engine, engine_args, _SEPARATION)
+    fit, fields = model.fit(prepared, engine, engine_args, _SEPARATION)
     total_weight = float(model.likelihood.weights.sum())
     estimate = OrdinalEstimate(**fields, problem=problem, outcome=prepared.outcome, total_weight=total_weight)
     return estimate, native_of(fit, prepared.design, problem, estimate.values, prepared.outcome)

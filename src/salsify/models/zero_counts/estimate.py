@@ -47,13 +47,15 @@ def zero_count_model(problem: ZeroCounts, prepared: Prepared) -> WorkingModel:
         )
     count, of_count = Parameters.of_design(design, "count_")
     zero, of_zero = Parameters.of_design(zero_design(prepared), "zero_")
-    likelihood = problem.likelihood(TwoPartDesign.joining(evolve(count, weights=prepared.design.weights), zero))
-    return WorkingModel(likelihood, of_count.joined(of_zero).followed_by([LOG_THETA] if problem.has_theta else []))
+    parameters = of_count.joined(of_zero).followed_by([LOG_THETA] if problem.has_theta else [])
+    return WorkingModel(
+        problem, TwoPartDesign.joining(evolve(count, weights=prepared.design.weights), zero), parameters
+    )
 
 
 class _Parts(NamedTuple):
-    count: slice
-    zero: slice
+    of_count: slice
+    of_zero: slice
 
 
 @frozen(eq=False, repr=False)
@@ -90,7 +92,7 @@ class ZeroCountEstimate(WorkingEstimate):
 
     def _predicted(self, type: str, eta: Floats) -> Floats:
         """pscl's types, from the linear predictors of the two parts."""
-        mean = np.exp(eta[0])
+        mean: Floats = np.exp(eta[0])
         if type == "count":
             return mean
         if type == "zero" and not self.problem.is_hurdle:
@@ -105,7 +107,9 @@ class ZeroCountEstimate(WorkingEstimate):
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         zero = rows.special(0) if rows.encoder.specials else rows
         incomplete = any_of(own.incomplete for own in (rows, zero) if own.incomplete is not None)
-        for design, part in zip((rows.design, zero.design), self.parts, strict=True):
+        # With no bar, whatever is aliased in the zero part is aliased in the count part too.
+        designs = [rows.design, zero.design] if rows.encoder.specials else [rows.design]
+        for design, part in zip(designs, self.parts, strict=False):
             dependencies = self.dependencies[self.dependencies[:, part].any(axis=1), part]
             check_estimable(design, incomplete, self.values[part], dependencies)
         values = self._predicted(request.type, self._linear_predictors(rows.design, zero.design))
@@ -113,10 +117,10 @@ class ZeroCountEstimate(WorkingEstimate):
         return Prediction({name: values}).missing_in(incomplete)
 
     def coef(self, epoch: int | None) -> "pd.Series[float]":
-        return WorkingEstimate.coef(self, epoch).iloc[: self.parts.zero.stop]
+        return WorkingEstimate.coef(self, epoch).iloc[: self.parts.of_zero.stop]
 
     def vcov(self) -> pd.DataFrame:
-        return self.coefficients.vcov().iloc[: self.parts.zero.stop, : self.parts.zero.stop]
+        return self.coefficients.vcov().iloc[: self.parts.of_zero.stop, : self.parts.of_zero.stop]
 
     def tidy(
         self,
@@ -129,9 +133,9 @@ class ZeroCountEstimate(WorkingEstimate):
         """Log(theta) ends the count part. It stays a logarithm under `exponentiate`."""
         check_choice("type", type, ("count", "zero", "all"))
         kinds = np.full(len(self.names), "count")
-        kinds[self.parts.zero] = "zero"
+        kinds[self.parts.of_zero] = "zero"
         wanted: Mask = (kinds == type) | (type == "all")
-        is_theta = np.arange(len(kinds)) >= self.parts.zero.stop
+        is_theta = np.arange(len(kinds)) >= self.parts.of_zero.stop
         traced = wanted & ~(is_theta & self.is_poisson)
         columns = self.estimate_columns(conf_level, conf_method, False, again, traced)
         for name, column in columns.items():
@@ -158,7 +162,7 @@ class ZeroCountEstimate(WorkingEstimate):
     def _residuals(self, prepared: Prepared, type: str) -> Floats:
         eta = self._linear_predictors(prepared.design, zero_design(prepared))
         fitted, weights = self._predicted("response", eta), prepared.design.weights
-        residuals: Floats = prepared.design.outcome - fitted
+        residuals: Floats = np.asarray(prepared.design.outcome) - fitted
         if type == "response":
             return residuals
         variances = fitted * (1 + np.exp(eta[0]) * (1 + 1 / self.theta) - fitted)
@@ -176,7 +180,7 @@ class ZeroCountEstimate(WorkingEstimate):
         def predictors(data: Data) -> list[LinearPredictor]:
             count = encoder.encode(data)
             zero = encoder.specials[0].encoder.encode(data) if encoder.specials else count
-            return [LinearPredictor(*count, self.parts.count), LinearPredictor(*zero, self.parts.zero)]
+            return [LinearPredictor(*count, self.parts.of_count), LinearPredictor(*zero, self.parts.of_zero)]
 
         def scale(type: str) -> Scale:
             return Scale(predictors, lambda eta: self._predicted(type, eta)[None])

@@ -67,7 +67,7 @@ class ZeroCountRegression(Model):
     def read_outcome(self, problem: ZeroCounts, value: Value, name: str, rows: Ints | None, weighted: bool) -> Response:
         response = NumericOutcome.read(value, name, rows, self.name)
         check_not_negative(counts := response.values, name)
-        if fractions := np.count_nonzero(counts % 1):
+        if fractions := int(np.count_nonzero(counts % 1)):
             raise DataError(
                 f"The outcome {name} is not a whole number in {counted(fractions, 'row')}.",
                 "With `zeros` it must be a count. For a rate, model the count and add offset(log(exposure)).",
@@ -90,7 +90,7 @@ def _fit(problem: ZeroCounts, prepared: Prepared, engine: Engine, engine_args: M
     design = TwoPartDesign.joining(prepared.design, zero_design(prepared))
     if design.zero.offset is not None:
         engine.require(problem, {"zero_offset"}, "poisson_reg()")
-    fit, fields = zero_count_model(problem, prepared).fit(problem, prepared, engine, engine_args, _SEPARATION)
+    fit, fields = zero_count_model(problem, prepared).fit(prepared, engine, engine_args, _SEPARATION)
     is_poisson = not problem.has_theta or fields["values"][-1] >= largest_log_theta(design)
     if problem.has_theta and is_poisson:
         warn(

@@ -1,0 +1,1 @@
+"""The mode \"quantile regression\", for linear models, boosted trees and networks."""

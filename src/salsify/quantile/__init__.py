@@ -1,0 +1,1 @@
+"""Quantile regression: its problem, its exact solver, its covariance and its loss."""
