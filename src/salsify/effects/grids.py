@@ -9,7 +9,7 @@ import pandas as pd
 
 from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats
-from salsify.core.errors import ArgumentError
+from salsify.core.errors import ArgumentError, listing
 from salsify.data.frames import frame_of
 from salsify.effects.columns import ColumnSummary
 from salsify.effects.view import FittedView
@@ -21,9 +21,9 @@ NAMED_VALUES = ("sd", "2sd", "threenum", "iqr", "quartile", "minmax", "fivenum")
 def check_grid_size(sizes: Mapping[str, int], fix: str, limit: int = MAX_GRID_ROWS) -> int:
     if (n_rows := math.prod(sizes.values())) > limit:
         widest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:3]
-        counts = ", ".join(f"{name} has {sizes[name]:,}" for name in widest)
+        counts = listing((f"{sizes[name]:,} from {name}" for name in widest), quote=False)
         size = f"{n_rows:,}" if n_rows < 1e18 else "over 1e18"
-        raise ArgumentError(f"The grid has {size} rows, past the limit of {limit:,}. Of its values, {counts}.", fix)
+        raise ArgumentError(f"The grid has {size} rows, past the limit of {limit:,}. It crosses {counts}.", fix)
     return n_rows
 
 

@@ -24,7 +24,7 @@ from salsify.reports.model_tables.cells import (
     number_text,
 )
 from salsify.reports.model_tables.formats import Layout, TableRow
-from salsify.reports.model_tables.labels import Pieces
+from salsify.reports.model_tables.labels import Piece, Pieces
 from salsify.reports.writing import write_text
 
 MOST_DECIMALS = 15
@@ -165,7 +165,7 @@ def _statistics(statistic: str | Sequence[str]) -> tuple[str, ...]:
 def _estimate_rows(
     columns: Sequence[CoefficientColumn], statistics: Sequence[str], labels: Mapping[str, str]
 ) -> list[TableRow]:
-    """A variable's rows stay together, whichever fits they come from. Thresholds and variances come last."""
+    """A variable's rows stay together, whichever fits they come from. The intercept is first, and thresholds last."""
     if not (isinstance(labels, Mapping) and all(isinstance(text, str) for pair in labels.items() for text in pair)):
         raise refuse("labels", labels, "a dict of text by name")
     blocks: dict[frozenset[str], dict[Pieces, None]] = {}
@@ -175,7 +175,8 @@ def _estimate_rows(
         first = spelling.setdefault(frozenset(pieces), pieces)
         blocks.setdefault(frozenset(piece.variable for piece in pieces), {})[first] = None
     trailing = {pieces for column in columns for pieces in column.trailing}
-    terms = sorted((pieces for block in blocks.values() for pieces in block), key=trailing.__contains__)
+    terms = [pieces for block in blocks.values() for pieces in block]
+    terms.sort(key=lambda pieces: (pieces in trailing, pieces != (Piece("(Intercept)"),)))
     cells = [{spelling[frozenset(pieces)]: own for pieces, own in column.cells.items()} for column in columns]
     rows, known = [], set()
     for pieces in terms:
