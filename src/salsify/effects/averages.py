@@ -34,7 +34,7 @@ SHORTEST_STEP = 0.1
 
 
 @frozen(eq=False)
-class Rows:
+class EffectRows:
     """The rows of a frame, once for each row of a grid whose values replace their own."""
 
     frame: pd.DataFrame
@@ -97,7 +97,7 @@ class Averager:
     """Averages over some rows. `width` is how many numbers a row's prediction makes on the way."""
 
     predict: Predict
-    rows: Rows
+    rows: EffectRows
     averaging: Averaging
     width: int
 

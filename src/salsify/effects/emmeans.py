@@ -10,7 +10,7 @@ from attrs import evolve
 from salsify.core.arguments import check_choice
 from salsify.core.errors import ArgumentError, FormulaError, listing, warn
 from salsify.effects.back_transforms import BackTransform
-from salsify.effects.grids import crossed, listed_names
+from salsify.effects.grids import crossed, listed_names, split_at_bar
 from salsify.effects.means import MarginalMeans
 from salsify.effects.model import LinearModel
 from salsify.effects.reference_grid import ReferenceGrid
@@ -96,10 +96,8 @@ def _read_specs(specs: str | Sequence[str]) -> tuple[list[str], list[str]]:
     if calls := [node for node in walk(sides.right) if isinstance(node, Call)]:
         fix = f"Name the column itself, as in ~ {' * '.join(node.text for node in map(Name, names_in(calls[0])))}."
         raise FormulaError(f"Marginal means are for columns, and {calls[0].text[:80]} is not one.", fix)
-    right = sides.right
-    if not (isinstance(right, Chain) and right.operator == "|"):
-        return names_in(right), []
-    factors, by = names_in(right.first), list(dict.fromkeys(name for _, node in right.rest for name in names_in(node)))
+    compared, by = split_at_bar(sides.right)
+    factors = names_in(compared)
     if twice := [name for name in factors if name in by]:
         raise FormulaError(f"{listing(twice, quote=False)} is on both sides of the |.", "Keep it on one.")
     return factors, by

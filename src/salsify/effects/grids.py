@@ -13,6 +13,7 @@ from salsify.core.errors import ArgumentError, listing
 from salsify.data.frames import frame_of
 from salsify.effects.columns import ColumnSummary
 from salsify.effects.view import FittedView
+from salsify.formula.nodes import Chain, Node, names_in
 
 MAX_GRID_ROWS = 1_000_000
 NAMED_VALUES = ("sd", "2sd", "threenum", "iqr", "quartile", "minmax", "fivenum")
@@ -101,6 +102,13 @@ def listed_names(argument: str, given: str | Sequence[str] | None) -> list[str]:
     if isinstance(given, Mapping):
         raise refuse(argument, given, "a column's name or a list of names")
     return list(by_name(argument, given))
+
+
+def split_at_bar(right: Node) -> tuple[Node, list[str]]:
+    """What stands before any | in the right side of a formula, and the names after it, which make groups."""
+    if not (isinstance(right, Chain) and right.operator == "|"):
+        return right, []
+    return right.first, list(dict.fromkeys(name for _, node in right.rest for name in names_in(node)))
 
 
 def beside(ours: Mapping[str, Any], theirs: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from salsify.core.errors import ArgumentError, ColumnError, did_you_mean, listin
 from salsify.effects.averages import check_gradient_size, grouped
 from salsify.effects.columns import value_text
 from salsify.effects.estimates import Averaging, Estimates
-from salsify.formula.nodes import Chain, names_in
+from salsify.effects.grids import split_at_bar
 from salsify.formula.parser import parse_formula
 from salsify.inference.hypotheses import parse_hypotheses
 
@@ -52,9 +52,7 @@ def apply_hypothesis(
 
 def _of_formula(source: str, labels: pd.DataFrame, estimates: Estimates) -> tuple[pd.DataFrame, Estimates, float]:
     sides = parse_formula(source)
-    method, by = sides.right, []
-    if isinstance(method, Chain) and method.operator == "|":
-        method, by = method.first, [name for _, node in method.rest for name in names_in(node)]
+    method, by = split_at_bar(sides.right)
     comparison = "difference" if sides.left is None else sides.left.text
     check_choice("the left side of `hypothesis`", comparison, _COMPARED)
     check_choice("the right side of `hypothesis`", method.text, _METHODS)

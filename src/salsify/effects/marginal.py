@@ -10,8 +10,9 @@ from attrs import evolve
 from salsify.core.arguments import check_choice, refuse
 from salsify.core.errors import DataError
 from salsify.data.frames import Frame, as_pandas, require_column
-from salsify.effects.averages import NARROW_STEP, WIDE_STEP, Averager, Rows
-from salsify.effects.changes import COMPARISONS, SLOPES, changes_of
+from salsify.effects.averages import NARROW_STEP, WIDE_STEP, Averager, EffectRows
+from salsify.effects.changes import COMPARISONS, SLOPES, Change, changes_of
+from salsify.effects.columns import ColumnSummary
 from salsify.effects.estimates import Estimates
 from salsify.effects.grids import by_name, crossed, data_grid, in_order, values_of
 from salsify.effects.model import Scale
@@ -25,7 +26,7 @@ def predictions(view: FittedView, variables: Any, options: EffectOptions) -> pd.
     if options.averaged and options.by is None:
         options = evolve(options, by=list(chosen))
     quantities = Quantities(pd.DataFrame(index=[0]), lambda averager: iter([averager.predictions()]))
-    rows, scale = Rows(frame, crossed(arrays) if arrays else None), scale_of(view, options.type)
+    rows, scale = EffectRows(frame, crossed(arrays) if arrays else None), scale_of(view, options.type)
     is_plain = options.type is None and options.hypothesis is None and options.transform is None
     if scale is None or scale.link is None or options.is_average or not is_plain:
         return effects_table(view, rows, quantities, options)
@@ -43,7 +44,8 @@ def comparisons(
         comparison, options = comparison.removesuffix("avg"), evolve(options, averaged=True)
     frame = _rows_asked_for(view, options.new_data)
     chosen = by_name("variables", view.with_effects if variables is None else variables)
-    labels, plans = [], []
+    labels: list[tuple[str, str]] = []
+    plans: list[tuple[ColumnSummary, list[Change] | None]] = []
     for name in sorted(chosen):
         column = view.column(name, frame)
         require_column(frame, name, caller="slopes" if slope else "comparisons")
@@ -70,7 +72,7 @@ def comparisons(
     # R lists these by contrast and then by `by`, and all others the other way round.
     by_contrast = comparison == "ratio" or (comparison != "difference" and options.wts is not None)
     quantities = Quantities(pd.DataFrame(labels, columns=["term", "contrast"]), estimate, by_contrast)
-    return effects_table(view, Rows(frame), quantities, options)
+    return effects_table(view, EffectRows(frame), quantities, options)
 
 
 def _rows_asked_for(view: FittedView, new_data: Frame) -> pd.DataFrame:

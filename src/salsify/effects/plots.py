@@ -78,7 +78,7 @@ def plot_effects(
 def _drawable(table: pd.DataFrame) -> pd.DataFrame:
     if table["y"].isna().all():
         raise DataError("None of the values can be estimated, so there is nothing to draw.")
-    return table[np.isfinite(table["y"])]
+    return table[np.isfinite(table["y"].to_numpy())]
 
 
 def _in_panels(plot: "ggplot", panels: "pd.Series[Any]", height: float, legend: Sequence[str] = ()) -> "ggplot":

@@ -13,7 +13,7 @@ from salsify.core.arguments import check_choice, refuse
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError
 from salsify.data.factors import Factor, as_level
-from salsify.effects.averages import NARROW_STEP, Averager, Rows, check_gradient_size
+from salsify.effects.averages import NARROW_STEP, Averager, EffectRows, check_gradient_size
 from salsify.effects.columns import ColumnSummary
 from salsify.effects.estimates import Averaging, Estimates
 from salsify.effects.grids import check_grid_size, crossed, values_of
@@ -82,7 +82,7 @@ class ReferenceGrid:
 
     def _average(self, frame: pd.DataFrame, averaging: Averaging, trend: ColumnSummary | None) -> Estimates:
         width = len(frame.columns) + len(self.model.means.groups) ** 2
-        averager = Averager(self.view.predicting(self.model.means), Rows(frame), averaging, width)
+        averager = Averager(self.view.predicting(self.model.means), EffectRows(frame), averaging, width)
         return averager.predictions() if trend is None else averager.slopes(trend, "dydx", NARROW_STEP)
 
     def _blocks(self) -> list[list[str]]:

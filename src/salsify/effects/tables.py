@@ -1,7 +1,7 @@
 """From quantities to estimate, for each row or averaged, to a table with their uncertainty."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from salsify.data.columns import kind_of
 from salsify.data.factors import Factor
 from salsify.data.frames import Frame, frame_of, missing_column_fix, require_rows
 from salsify.data.weights import read_weights
-from salsify.effects.averages import Averager, Rows, check_gradient_size, chunks, grouped, with_column
+from salsify.effects.averages import Averager, EffectRows, check_gradient_size, chunks, grouped, with_column
 from salsify.effects.estimates import Averaging, Estimates
 from salsify.effects.grids import beside, check_grid_size, listed_names
 from salsify.effects.hypothesis import apply_hypothesis
@@ -80,7 +80,7 @@ def scale_of(view: FittedView, type: str | None) -> Scale | None:
 
 
 def effects_table(
-    view: FittedView, rows: Rows, quantities: Quantities, options: EffectOptions, predict: Predict | None = None
+    view: FittedView, rows: EffectRows, quantities: Quantities, options: EffectOptions, predict: Predict | None = None
 ) -> pd.DataFrame:
     if predict is None:
         scale = scale_of(view, options.type)
@@ -106,7 +106,7 @@ class _EffectsTable:
     groups: pd.DataFrame
     width: int
 
-    def of_averages(self, rows: Rows) -> pd.DataFrame:
+    def of_averages(self, rows: EffectRows) -> pd.DataFrame:
         options, by = self.options, listed_names("by", self.options.by)
         require_rows(rows.frame)
         sizes = {"the data": len(rows.frame)} | ({} if rows.grid is None else {"`variables`": len(rows.grid)})
@@ -130,7 +130,7 @@ class _EffectsTable:
         estimates = Estimates.joined(list(self.quantities.estimate(averager))).take(order)
         return self._finished(labels, estimates, expects_missing=False)
 
-    def of_each_row(self, rows: Rows) -> pd.DataFrame:
+    def of_each_row(self, rows: EffectRows) -> pd.DataFrame:
         n_quantities, encoded = len(self.quantities.labels), self._encoded(rows)
         sizes = {"the data": len(rows), "the contrasts": n_quantities, "the outcome": len(self.groups)}
         check_grid_size(sizes, "Use the avg_ verb, or fewer rows or variables.", MAX_TABLE_ROWS)
@@ -146,7 +146,7 @@ class _EffectsTable:
         def estimates_of(run: slice) -> Iterator[Estimates]:
             frame = encoded.take(run)
             return self.quantities.estimate(
-                Averager(self.predict, Rows(frame), Averaging.each_row(len(frame)), self.width)
+                Averager(self.predict, EffectRows(frame), Averaging.each_row(len(frame)), self.width)
             )
 
         order, quantity, group, row = self._places(len(rows))
@@ -179,20 +179,20 @@ class _EffectsTable:
         of_model = self.width if self.view.linear is None else len(self.groups) ** 2
         return of_model + len(self.view.predictors)
 
-    def _encoded(self, rows: Rows) -> Rows:
+    def _encoded(self, rows: EffectRows) -> EffectRows:
         """The rows with their text as categories, which are much quicker to encode again and again."""
         frame = rows.frame
         for name in frame.columns.intersection(list(self.view.predictors)):
             if not isinstance(frame[name].dtype, pd.CategoricalDtype) and kind_of(frame[name]) == "nominal":
                 frame = with_column(frame, name, Factor.of(frame[name]).to_pandas())
-        return Rows(frame, rows.grid)
+        return EffectRows(frame, rows.grid)
 
-    def _is_complete(self, rows: Rows) -> Mask:
+    def _is_complete(self, rows: EffectRows) -> Mask:
         """Whether each row of the frame has a prediction."""
         runs = chunks(len(rows.frame), self._row_width)
         return np.concatenate([~np.isnan(self.predict(rows.table(run)).values).any(axis=(0, 1)) for run in runs])
 
-    def _complete(self, rows: Rows) -> Rows:
+    def _complete(self, rows: EffectRows) -> EffectRows:
         complete, weights = self._is_complete(rows), read_weights(rows.frame, self.options.wts, caller="wts")
         complete &= True if weights is None else ~np.isnan(weights)
         if not complete.any():
@@ -203,7 +203,7 @@ class _EffectsTable:
         warn(
             f"The averages leave out {dropped} of {len(complete):,}, with no prediction or weight.", MissingRowsWarning
         )
-        return Rows(rows.frame[complete], rows.grid)
+        return EffectRows(rows.frame[complete], rows.grid)
 
     def _places(self, n_keys: int) -> tuple[Ints, Ints, Ints, Ints]:
         """R's order of the estimates, and in that order each one's quantity, group, and row or average."""
@@ -220,7 +220,7 @@ class _EffectsTable:
     def _labels(self, quantity: Ints, group: Ints, keys: pd.DataFrame) -> pd.DataFrame:
         ours = {name: column.to_numpy()[quantity] for name, column in self.quantities.labels.items()}
         ours |= {name: column.to_numpy()[group] for name, column in self.groups.items()}
-        named = {name: ours[name] for name in ("term", "group", "contrast") if name in ours}
+        named: dict[str, Any] = {name: ours[name] for name in ("term", "group", "contrast") if name in ours}
         taken = named | wald_columns(np.zeros(0), np.zeros(0), conf_level=0.5)
         return pd.concat([frame_of(named, pd.RangeIndex(len(keys))), beside(taken, keys)], axis=1)
 

@@ -21,7 +21,7 @@ from salsify.effects.model import LinearModel, Scale
 Predict: TypeAlias = Callable[[Table], RowPredictions]
 
 
-class TrainingRows(NamedTuple):
+class TrainingFrame(NamedTuple):
     """The rows of the user's frame that the model was fitted to, and their case weights."""
 
     frame: pd.DataFrame
@@ -52,7 +52,7 @@ class Inputs:
     names: tuple[str, ...]
     factors: frozenset[str] = frozenset()
     terms: Callable[[], Iterable[set[str]]] | None = None
-    read_rows: Callable[[], TrainingRows] | None = None
+    read_rows: Callable[[], TrainingFrame] | None = None
     saved: Mapping[str, ColumnSummary] | None = None
     free_text: frozenset[str] = frozenset()
     baked_outcome: str | None = None
@@ -104,10 +104,10 @@ class FittedView:
         return f"P({name} = {classes[1]})" if len(classes) == 2 else f"P({name})" if classes else name
 
     @cached_property
-    def _rows(self) -> TrainingRows | None:
+    def _rows(self) -> TrainingFrame | None:
         return None if self.inputs.read_rows is None else self.inputs.read_rows()
 
-    def training(self, wanted: str, fix: str) -> TrainingRows:
+    def training(self, wanted: str, fix: str) -> TrainingFrame:
         if self._rows is None:
             raise DataError(f"{wanted} needs the training rows, which a loaded fit or one on Dask does not hold.", fix)
         return self._rows

@@ -91,11 +91,9 @@ def _with_ends(table: pd.DataFrame, *, is_ratio: bool) -> tuple[pd.DataFrame, pd
     open_ends = values[["conf.low", "conf.high"]].isna().mul(table["std.error"].notna(), axis=0)
     if is_ratio:
         values = values.clip(*np.log(RATIO_LIMITS))
-    low, high = min(values.min(axis=None), 0), max(values.max(axis=None), 0)
+    low, high = np.nanmin(values.to_numpy(float), initial=0), np.nanmax(values.to_numpy(float), initial=0)
     drawn = {name: values[name] for name in values.columns}
-    for end, edge in (
-        ("conf.low", low - ARROW_MARGIN * (high - low)),
-        ("conf.high", high + ARROW_MARGIN * (high - low)),
-    ):
+    margin = ARROW_MARGIN * (high - low)
+    for end, edge in (("conf.low", low - margin), ("conf.high", high + margin)):
         drawn[end] = drawn[end].mask(open_ends[end], edge)
     return table.assign(**{name: np.exp(column) if is_ratio else column for name, column in drawn.items()}), open_ends

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import product
 from typing import TypeAlias
 
@@ -190,7 +190,9 @@ def _share(term: ModelTerm, centred: set[int], encoder: Encoder) -> Floats:
             columns = level_columns(part, len(encoder.levels[part.variable]))
             mean = columns.mean(axis=0, keepdims=True)
             blocks.append(columns - mean if part.variable in centred else mean)
-    share: Floats = reduce(np.kron, reversed(blocks))
+    share: Floats = np.ones((1, 1))
+    for block in blocks:
+        share = np.asarray(np.kron(block, share), dtype=float)
     if centred <= term.variables:
         return share
     n_cells = math.prod(len(encoder.levels[variable]) for variable in centred - term.variables)

@@ -51,9 +51,12 @@ def plot_path(
     front = pd.concat([points[points["line"] == place] for place in named or [0]])
     front = front.assign(term=labels(np.take(terms, front["line"])))
     plot = p9.ggplot(front, p9.aes("x", "y", group="line"))
-    plot += [p9.geom_line(data=others, color="#CCCCCC")] * bool(len(others))
+    if len(others):
+        plot += p9.geom_line(data=others, color="#CCCCCC")
     plot += [p9.geom_line(p9.aes(color="term"), size=0.8), colours(len(named)), p9.scale_x_log10()]
-    plot += [p9.geom_vline(xintercept=penalty, linetype="dashed"), *[p9.facet_wrap("panel")] * (len(classes) > 1)]
+    plot += p9.geom_vline(xintercept=penalty, linetype="dashed")
+    if len(classes) > 1:
+        plot += p9.facet_wrap("panel")
     plot += p9.labs(x=f"penalty (the fit's is dashed, at {penalty:.3g})", y="coefficient, for one standard deviation")
     across = math.ceil(len(classes) ** 0.5) if len(classes) > 3 else len(classes)
     size = {"width": max(6.0, 2.6 * across), "height": max(4.5, 2.2 * math.ceil(len(classes) / across))}

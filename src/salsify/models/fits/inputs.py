@@ -10,7 +10,7 @@ from salsify.core.no_rows import NoRows
 from salsify.data.frames import as_column
 from salsify.data.table import Table
 from salsify.effects.columns import made_factors
-from salsify.effects.view import Inputs, TrainingRows
+from salsify.effects.view import Inputs, TrainingFrame
 from salsify.formula.encoder import Encoder
 from salsify.formula.nodes import Chain, Group, Node, names_in
 from salsify.models.fits.parts import FitParts
@@ -32,19 +32,19 @@ def has_rows(model: FitParts) -> bool:
     return not isinstance(model.training.data, NoRows) and not is_dask(model.training.data)
 
 
-def training_rows(model: FitParts, *, after_recipe: bool) -> TrainingRows:
+def training_rows(model: FitParts, *, after_recipe: bool) -> TrainingFrame:
     """The rows of the fit, with the user's columns or with those that a recipe made of them."""
     fitted, data = model.reread(), model.training.data
     rows, weights = fitted.prepared.rows, fitted.prepared.design.weights
     if isinstance(data, SourcedTable) and not after_recipe:
-        return TrainingRows(data.source.take(fitted.places), weights)
+        return TrainingFrame(data.source.take(fitted.places), weights)
     frame = data.to_pandas(data.index) if isinstance(data, Table) else data
     # A variable of the caller's that has a value for each row counts as a column.
     for name in set(model.encoder.predictor_columns).difference(frame.columns):
-        values = model.training.scope.values.get(name)
+        values = model.training.scope.values.get(name, 0)
         if np.ndim(values) == 1:
             frame = frame.assign(**{name: as_column(in_order_of(frame.index, values), argument=name).array})
-    return TrainingRows(frame if rows is None else frame.take(rows), weights)
+    return TrainingFrame(frame if rows is None else frame.take(rows), weights)
 
 
 def _groups_of(special: Node) -> list[str]:

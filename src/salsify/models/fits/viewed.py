@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from salsify.core.arguments import check_choice
-from salsify.core.arrays import Ints
+from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError
 from salsify.data.frames import frame_of
 from salsify.data.table import Data, Table
@@ -79,7 +79,7 @@ class Viewed(Predictor, ABC):
             rows = self.read_table(table)
             columns = self.predict_rows(rows, request).columns
             groups = _groups(columns, request.type, can.outcome.labels)
-            values = np.full((len(columns), len(table)), np.nan)
+            values: Floats = np.full((len(columns), len(table)), np.nan)
             values[:, slice(None) if rows.places is None else rows.places] = list(columns.values())
             values = values.reshape(len(columns) // max(len(groups), 1), max(len(groups), 1), len(table))
             if chosen == "prob" and len(groups) == 2:

@@ -44,7 +44,7 @@ def regression_model(
         values=estimate.coefficients.ravel(),
         covariance=covariance,
         df=statistics.df_residual if is_t else math.inf,
-        dependencies=np.kron(np.eye(len(places)), dependencies),
+        dependencies=np.asarray(np.kron(np.eye(len(places)), dependencies), dtype=float),
         chi_squared=not problem.is_least_squares,
     )
 

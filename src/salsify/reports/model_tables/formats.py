@@ -29,7 +29,7 @@ class TableRow(NamedTuple):
     cells: Sequence[str]
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     title: str | None
     header: Sequence[str]
     estimates: Sequence[TableRow]
@@ -49,7 +49,7 @@ def _one_line(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def plain_table(layout: Layout) -> str:
+def plain_table(layout: TableLayout) -> str:
     (header,), estimates, statistics = layout.lines(_one_line, str)
     top, *rows = text_table(header, [*estimates, *statistics]).split("\n")
     rule = "─" * max(map(len, [top, *rows]))
@@ -58,7 +58,7 @@ def plain_table(layout: Layout) -> str:
     return "\n".join([*title, top, rule, *rows[: len(estimates)], rule, *foot, *map(_one_line, layout.notes)])
 
 
-def html_table(layout: Layout) -> str:
+def html_table(layout: TableLayout) -> str:
     """It is all ASCII, so it reads the same in a file that declares no encoding."""
     header, estimates, statistics = layout.lines(html.escape, html.escape)
 
@@ -83,7 +83,7 @@ def _markdown(text: str) -> str:
     return _one_line(text).translate(str.maketrans(_MARKDOWN))
 
 
-def markdown_table(layout: Layout) -> str:
+def markdown_table(layout: TableLayout) -> str:
     (header,), estimates, statistics = layout.lines(_markdown, lambda cell: cell.replace("*", r"\*"))
     rows = [header, *estimates, *statistics]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
@@ -105,7 +105,7 @@ def _latex_number(cell: str) -> str:
     return re.sub(r"(?<!\de)-", "$-$", cell).replace("<", "$<$")
 
 
-def latex_table(layout: Layout) -> str:
+def latex_table(layout: TableLayout) -> str:
     sections, width = [rows for rows in layout.lines(_latex, _latex_number) if rows], len(layout.header)
     body = "\n\\midrule\n".join("\n".join(" & ".join(row) + r" \\" for row in rows) for rows in sections)
     notes = [rf"\multicolumn{{{width + 1}}}{{l}}{{\footnotesize {_latex(note)}}} \\" for note in layout.notes]

@@ -23,7 +23,7 @@ from salsify.reports.model_tables.cells import (
     fit_statistics,
     number_text,
 )
-from salsify.reports.model_tables.formats import Layout, TableRow
+from salsify.reports.model_tables.formats import TableLayout, TableRow
 from salsify.reports.model_tables.labels import Piece, Pieces
 from salsify.reports.writing import write_text
 
@@ -36,7 +36,7 @@ Destination = str | os.PathLike[str] | None
 class ModelTable(Printable):
     """Several fits side by side. `model_table` makes one. With a `path`, each format also writes its text there."""
 
-    layout: Layout
+    layout: TableLayout
 
     @verb
     def to_frame(self) -> pd.DataFrame:
@@ -127,7 +127,9 @@ def model_table(
             columns.append(column)
             glances.append({} if place else fit_statistics(fitted))
     estimates = _estimate_rows(columns, statistics, {} if labels is None else labels)
-    return ModelTable(Layout(title, header, estimates, _statistic_rows(glances, gof_map, fmt), _notes(fits, styles)))
+    return ModelTable(
+        TableLayout(title, header, estimates, _statistic_rows(glances, gof_map, fmt), _notes(fits, styles))
+    )
 
 
 def _named(models: Any) -> dict[str, Fitted]:
@@ -178,7 +180,7 @@ def _estimate_rows(
     terms = [pieces for block in blocks.values() for pieces in block]
     terms.sort(key=lambda pieces: (pieces in trailing, pieces != (Piece("(Intercept)"),)))
     cells = [{spelling[frozenset(pieces)]: own for pieces, own in column.cells.items()} for column in columns]
-    rows, known = [], set()
+    rows, known = [], set[str]()
     for pieces in terms:
         whole = [_label(pieces, {}), *(column.raw_names[pieces] for column in columns if pieces in column.raw_names)]
         known.update(whole, *(piece.names() for piece in pieces))
