@@ -207,3 +207,12 @@ def test_results_are_drawn(splines, folds, both):
 def test_bad_input_is_named(lasso, folds, call, message):
     with pytest.raises(SalsifyError, match=message):
         call(lasso, folds)
+
+
+def test_wide_metrics_have_a_column_for_each(mtcars):
+    flow = workflow("mpg ~ wt + hp", linear_reg(penalty=tune()))
+    tuned = tune_grid(flow, vfold_cv(mtcars, v=2, seed=1), pd.DataFrame({"penalty": [0.1, 1]}))
+    for summarize, value in ((True, "mean"), (False, ".estimate")):
+        long, wide = tuned.collect_metrics(summarize), tuned.collect_metrics(summarize, type="wide")
+        assert wide.columns[-4:].tolist() == ["penalty", ".config", "rmse", "rsq"]
+        assert wide[["rmse", "rsq"]].to_numpy().ravel().tolist() == long[value].tolist()

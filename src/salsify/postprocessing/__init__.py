@@ -1,1 +1,1 @@
-"""What comes after the model: calibration."""
+"""What is built on held-out predictions: thresholds, calibration, conformal intervals and stacks."""

@@ -12,7 +12,7 @@ from salsify.data.frames import Frame, as_pandas
 from salsify.data.labels import numbered
 from salsify.hyperparameters.grids import check_candidates, distinct, grid_space_filling
 from salsify.hyperparameters.parameters import ParameterSet, parameter_set
-from salsify.recipes.recipe import Recipe
+from salsify.hyperparameters.tunable import Tunable
 from salsify.resampling.splits import Resamples
 from salsify.tuning.tasks import Task
 from salsify.workflows.workflow import Workflow
@@ -20,8 +20,8 @@ from salsify.workflows.workflow import Workflow
 Grid: TypeAlias = int | Frame
 
 
-def recipe_ids(flow: Workflow) -> list[str]:
-    return list(flow.preprocessor.extract_parameter_set_dials()) if isinstance(flow.preprocessor, Recipe) else []
+def _ids_of(part: object) -> list[str]:
+    return list(part.extract_parameter_set_dials()) if isinstance(part, Tunable) else []
 
 
 def ranges_of(flow: Workflow, param_info: ParameterSet | None) -> ParameterSet:
@@ -32,14 +32,14 @@ def ranges_of(flow: Workflow, param_info: ParameterSet | None) -> ParameterSet:
 def finalized(ranges: ParameterSet, flow: Workflow, resamples: Resamples) -> ParameterSet:
     """Ranges that depend on the number of predictors get it from the first analysis set."""
     is_unknown = any(each is not None and each.values is None and each.range[1] is None for each in ranges.values())
-    if not is_unknown or recipe_ids(flow):
+    if not is_unknown or _ids_of(flow.preprocessor):
         return ranges
     training = flow.preprocess(as_pandas(resamples[0].analysis()))[0]
     return ranges.finalize(pd.DataFrame(columns=range(len(training.terms.terms))))
 
 
 def candidates_of(grid: Grid, ranges: ParameterSet, flow: Workflow, resamples: Resamples) -> pd.DataFrame:
-    """The distinct candidates in tune's order, by the recipe's parameters and then the model's, with `.config`."""
+    """The distinct candidates in tune's order, by the recipe's, the model's and the tailor's values, with `.config`."""
     if not ranges:
         table = pd.DataFrame(index=[0])
     elif isinstance(grid, int | np.integer):
@@ -47,11 +47,10 @@ def candidates_of(grid: Grid, ranges: ParameterSet, flow: Workflow, resamples: R
         table = grid_space_filling(finalized(ranges, flow, resamples), size=int(grid))
     else:
         table = _given(grid, list(ranges))
-    of_recipe = recipe_ids(flow)
-    of_model = [id for id in ranges if id not in of_recipe]
-    (recipes, pre), (models, mod) = _settings(table, of_recipe, "pre"), _settings(table, of_model, "mod")
-    configs = [f"{first}_{second}_post0" for first, second in zip(pre, mod, strict=True)]
-    return table.assign(**{".config": configs}).iloc[np.lexsort((models, recipes))].reset_index(drop=True)
+    parts = {"pre": flow.preprocessor, "mod": flow.spec, "post": flow.tailor}
+    ranks, names = zip(*(_settings(table, _ids_of(part), prefix) for prefix, part in parts.items()), strict=True)
+    configs = ["_".join(each) for each in zip(*names, strict=True)]
+    return table.assign(**{".config": configs}).iloc[np.lexsort(ranks[::-1])].reset_index(drop=True)
 
 
 def _given(grid: Frame, ids: list[str]) -> pd.DataFrame:
@@ -87,7 +86,7 @@ def values_of(row: Mapping[Any, Any]) -> dict[str, Any]:
 def tasks_of(candidates: pd.DataFrame, flow: Workflow, resamples: Resamples, splits: Iterable[int]) -> list[Task]:
     """A task for each split and each setting of the recipe. Candidates are numbered by their index."""
     settings: dict[str, dict[int, dict[str, Any]]] = {}
-    ids = recipe_ids(flow)
+    ids = _ids_of(flow.preprocessor)
     for number, row in zip(candidates.index, candidates.to_dict("records"), strict=True):
         settings.setdefault(repr([row[id] for id in ids]), {})[number] = values_of(row)
     return [Task(split, resamples[split], shared) for split in splits for shared in settings.values()]

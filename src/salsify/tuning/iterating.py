@@ -73,19 +73,21 @@ def untried(proposals: pd.DataFrame, tried: pd.DataFrame) -> pd.DataFrame:
     return distinct(pd.concat([known, proposals]))[len(known) :]
 
 
+def assess_alike(first: Resamples, second: Resamples) -> bool:
+    """Whether they hold out the same rows, split by split."""
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(np.array_equal(a.assessment_rows, b.assessment_rows) for a, b in pairs)
+
+
 def _start(search: Search, initial: Grid | TuneResults) -> pd.DataFrame:
     if not isinstance(initial, TuneResults):
         candidates = candidates_of(initial, search.ranges, search.job.workflow, search.resamples)
         search.run(candidates)
         return candidates.assign(**{".iter": 0})
-    splits = zip(initial.resamples, search.resamples, strict=False)
-    is_alike = len(initial.resamples) == len(search.resamples) and all(
-        np.array_equal(a.assessment_rows, b.assessment_rows) for a, b in splits
-    )
     ours, theirs = search.job.scoring, initial.scoring
     names = {metric.name for metric in ours.metrics}
     if (
-        not is_alike
+        not assess_alike(initial.resamples, search.resamples)
         or initial.ranges.keys() != search.ranges.keys()
         or not names <= {metric.name for metric in theirs.metrics}
         or not all(np.array_equal(value, theirs.options.get(name, ())) for name, value in ours.options.items())

@@ -37,7 +37,7 @@ def _joined(parts: Sequence[dict[str, np.ndarray]], sizes: Sequence[int]) -> pd.
 def averaged(table: pd.DataFrame, outcome: type[Outcome]) -> pd.DataFrame:
     """One row for each row of the data and candidate. The predicted columns are those before `id`."""
     predicted = table.columns[: table.columns.get_loc("id")]
-    groups = table.groupby([".row", ".config"]).ngroup().to_numpy()
+    groups = table.groupby([".row", ".config"]).ngroup().to_numpy(dtype=np.intp)
     firsts: pd.DataFrame = table.iloc[np.unique(groups, return_index=True)[1]].reset_index(drop=True)
     about = firsts.drop(columns=[*predicted, "id", "id2"], errors="ignore")
     return pd.concat([outcome.averaged(table[predicted], groups).reset_index(drop=True), about], axis=1)

@@ -96,6 +96,12 @@ def scores_frame(scores: Sequence[Score]) -> pd.DataFrame:
     return pd.DataFrame({"split": numbers[:, 0], "candidate": numbers[:, 1], **columns})
 
 
+def over_resamples(scores: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """For each setting of the keys, the `mean` of its scores, their number `n`, and the mean's `std_err`."""
+    estimates = scores.groupby(keys, dropna=False)[".estimate"]
+    return pd.DataFrame({"mean": estimates.mean(), "n": estimates.count(), "std_err": estimates.sem()}).reset_index()
+
+
 def metric_keys(table: pd.DataFrame) -> list[str]:
     """The columns that tell one figure of a candidate from another."""
     return [name for name in (".metric", ".by", ".eval_time") if name in table]

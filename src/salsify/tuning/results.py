@@ -1,6 +1,6 @@
 """The results of resampling or tuning a workflow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,10 +9,12 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_flag, verb
 from salsify.core.errors import ArgumentError, counted, listing
+from salsify.core.random import task_seed
 from salsify.data.frames import Frame, as_pandas, prepend, take_rows
 from salsify.data.table import Table
 from salsify.formula.scope import Scope
 from salsify.recipes.steps.expressions import Expression, filtered, parsed_code
+from salsify.resampling.calibration import FINAL_SHARE, with_calibration_rows
 from salsify.scoring.metric import Metric, event_note
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.candidates import final_values
@@ -73,6 +75,8 @@ class TuneResults(CandidateScores):
     ) -> WorkflowFit:
         """Fit the workflow with its best candidate to all the rows that were resampled.
 
+        A tailor that calibrates gets a quarter of them, and the model the rest.
+
         Args:
             metric: As in `select_best`.
             eval_time: As in `select_best`.
@@ -88,7 +92,17 @@ class TuneResults(CandidateScores):
         if any(split.data is not first.data for split in self.resamples):
             raise ArgumentError("fit_best() needs splits of one frame.", "Use finalize_workflow() and fit().")
         values = final_values(self.select_best(metric, eval_time) if parameters is None else parameters, self.ranges)
-        return self.workflow.filled(values).fit(first.data if add_validation_set else first.analysis())
+        return self.refit(values, add_validation_set)
+
+    def refit(self, values: Mapping[str, Any], all_rows: bool = True) -> WorkflowFit:
+        """Fit a candidate to all the rows, or to the first analysis set. A tailor that calibrates takes a share."""
+        flow, first = self.workflow.filled(values), self.resamples[0]
+        with task_seed(self.seed, len(self.resamples)):
+            if not flow.calibrates:
+                return flow.fit(first.data if all_rows else first.analysis())
+            whole = evolve(first, fitted_to=range(len(first.data)), held_out=range(0)) if all_rows else first
+            split = with_calibration_rows(whole, share=FINAL_SHARE)
+            return flow.fit(split.analysis(), take_rows(split.data, split.calibration_rows))
 
     def _matching(self, parameters: Frame | None) -> list[int]:
         if parameters is None:

@@ -14,10 +14,19 @@ from salsify.core.results import as_results
 from salsify.hyperparameters.parameters import ParameterSet
 from salsify.resampling.splits import APPARENT, Resamples
 from salsify.scoring.metric import Metric
-from salsify.tuning.records import RunLog, metric_keys, scores_frame
+from salsify.tuning.records import RunLog, metric_keys, over_resamples, scores_frame
 from salsify.tuning.scoring import Scoring
 from salsify.tuning.selection import Descending, badness, in_order
 from salsify.workflows.workflow import Workflow
+
+
+def _wide(table: pd.DataFrame, value: str) -> pd.DataFrame:
+    """A row for each candidate, and for each resample and time if the table has them."""
+    keys = [name for name in (".config", "id", "id2", ".by", ".eval_time") if name in table]
+    rows = table.groupby(keys, sort=False, dropna=False).ngroup()
+    about = table.drop(columns=[".metric", ".estimator", value, "n", "std_err"], errors="ignore")[~rows.duplicated()]
+    values = table[value].groupby([rows, table[".metric"]]).first().unstack()
+    return about.reset_index(drop=True).join(values.rename_axis(columns=None))
 
 
 @frozen(eq=False, repr=False)
@@ -25,7 +34,7 @@ class CandidateScores(Printable):
     """Each candidate's metrics on each resample. `complete` is False if the run was interrupted.
 
     `candidates` has the parameters and `.config`, and is indexed by the numbers that `record` knows them by.
-    After a race, only the `finishers` are summarised and selected from.
+    After a race, only the `finishers` are summarised and selected from. `seed` is that of the run.
     """
 
     workflow: Workflow
@@ -36,6 +45,7 @@ class CandidateScores(Printable):
     record: RunLog
     complete: bool = True
     finishers: tuple[int, ...] | None = None
+    seed: int = 0
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
@@ -69,25 +79,30 @@ class CandidateScores(Printable):
         scores = self._reported(all_configs)
         scores = scores[np.array([split.id != APPARENT for split in self.resamples])[scores["split"]]]
         keys = [".metric", ".estimator", *metric_keys(scores)[1:]]
-        groups = scores.groupby(["candidate", *metric_keys(scores)], dropna=False)
-        table: pd.DataFrame = groups[".estimate"].agg(mean="mean", n="count", std_err="sem")
-        table = table.assign(**{".estimator": groups[".estimator"].first()}).reset_index(metric_keys(scores))
+        figure = ["candidate", *metric_keys(scores)]
+        estimators = scores.groupby(figure, dropna=False)[".estimator"].first().to_numpy()
+        table = over_resamples(scores, figure).assign(**{".estimator": estimators}).set_index("candidate")
         table = table[[*keys, "mean", "n", "std_err"]]
         own = self.candidates.loc[table.index]
         return pd.concat([own[list(self.ranges)], table, own.drop(columns=list(self.ranges))], axis=1)
 
     @verb
-    def collect_metrics(self, summarize: bool = True, all_configs: bool = False) -> pd.DataFrame:
+    def collect_metrics(self, summarize: bool = True, all_configs: bool = False, type: str = "long") -> pd.DataFrame:
         """Each candidate's `mean`, `n` and `std_err` by metric, or with `summarize=False` its value on each resample.
 
-        `all_configs` includes the candidates that a race dropped.
+        `all_configs` includes the candidates that a race dropped. `type="wide"` gives each metric a column of its own.
         """
         check_flag("summarize", summarize)
+        check_choice("type", type, ("long", "wide"))
         if summarize:
-            return as_results(self.summary_by_candidate(all_configs).reset_index(drop=True), self.record.event)
-        scores = self._reported(all_configs)
-        columns = {name: scores[name].to_numpy() for name in scores.columns.drop(["split", "candidate"])}
-        return as_results(self.labelled(scores["split"], scores["candidate"], **columns), self.record.event)
+            table = self.summary_by_candidate(all_configs).reset_index(drop=True)
+        else:
+            scores = self._reported(all_configs)
+            columns = {name: scores[name].to_numpy() for name in scores.columns.drop(["split", "candidate"])}
+            table = self.labelled(scores["split"], scores["candidate"], **columns)
+        if type == "wide":
+            table = _wide(table, "mean" if summarize else ".estimate")
+        return as_results(table, self.record.event)
 
     def metric(self, name: str | None) -> Metric:
         """The metric of that name, or the first."""

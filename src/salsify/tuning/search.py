@@ -86,7 +86,7 @@ class Search:
             raise refuse("resamples", resamples, "resamples", fix)
         arguments = [*_OF_THE_RUN, "metrics", *(("grid", "param_info") if caller.startswith("tune") else ())]
         options = {name: value for name, value in control.items() if name not in _OF_THE_RUN}
-        scoring = Scoring.of(workflow.extract_spec_parsnip().settled_mode(), metrics, options, caller, arguments)
+        scoring = Scoring.of(workflow.settled_mode(), metrics, options, caller, arguments)
         check_flag("save_pred", control.get("save_pred", False))
         if not callable(extract := control.get("extract")) and extract is not None:
             raise refuse("extract", extract, "a function of the fitted workflow")
@@ -109,9 +109,8 @@ class Search:
 
     def so_far(self, candidates: pd.DataFrame, finishers: tuple[int, ...] | None = None) -> TuneResults:
         job = self.job
-        return TuneResults(
-            job.workflow, self.resamples, job.scoring, self.ranges, candidates, self.record, self.complete, finishers
-        )
+        parts = (job.workflow, self.resamples, job.scoring, self.ranges, candidates, self.record)
+        return TuneResults(*parts, self.complete, finishers, job.seed)
 
     def finish(self, candidates: pd.DataFrame, finishers: tuple[int, ...] | None = None) -> TuneResults:
         report(self.record.notes, succeeded=bool(self.record.scores), complete=self.complete)

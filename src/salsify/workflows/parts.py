@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from attrs import evolve, frozen
 
+from salsify.adjustments.tailor import Tailor, TailorFit
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import WorkflowError, warn
 from salsify.core.printing import Printable, heading
@@ -29,6 +30,7 @@ class WorkflowParts(Printable, Tunable, ABC):
     spec: ModelSpec | None = None
     case_weights: str | None = None
     model_formula: Formula | None = None
+    tailor: Tailor | None = None
 
     @verb
     def add_model(self, spec: ModelSpec, formula: str | None = None) -> Self:
@@ -123,6 +125,25 @@ class WorkflowParts(Printable, Tunable, ABC):
         _check_present(self.case_weights is not None, "case weights")
         return evolve(self, case_weights=None)
 
+    @verb
+    def add_tailor(self, tailor: Tailor) -> Self:
+        """Add adjustments to the model's predictions. They are fitted, tuned and saved with it."""
+        if not isinstance(tailor, Tailor):
+            raise refuse("tailor", tailor, "a tailor() that has not been fitted")
+        _check_free(self.tailor, "tailor", "tailor")
+        return evolve(self, tailor=tailor)
+
+    @verb
+    def update_tailor(self, tailor: Tailor) -> Self:
+        """Replace the tailor."""
+        return evolve(self, tailor=None).add_tailor(tailor)
+
+    @verb
+    def remove_tailor(self) -> Self:
+        """Take out the tailor."""
+        _check_present(self.tailor is not None, "tailor")
+        return evolve(self, tailor=None)
+
     def _with(self, preprocessor: Preprocessor) -> Self:
         kind = type(self.preprocessor).__name__.lower()
         _check_free(self.preprocessor, f"preprocessor, its {kind}", kind)
@@ -145,15 +166,35 @@ class WorkflowParts(Printable, Tunable, ABC):
             raise WorkflowError("The workflow has no preprocessor.", "Add one with add_formula() or add_recipe().")
         return str(self.preprocessor) if isinstance(self.preprocessor, Formula) else self.preprocessor
 
+    @verb
+    def extract_postprocessor(self) -> Tailor:
+        """The tailor."""
+        if self.tailor is None:
+            raise WorkflowError("The workflow has no tailor.", "Add one with add_tailor().")
+        return self.tailor
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether fitting it needs rows that the model does not see."""
+        return self.tailor is not None and self.tailor.calibrates
+
+    def settled_mode(self) -> str:
+        """The model's mode, which the tailor must suit."""
+        mode = self.extract_spec_parsnip().settled_mode()
+        if self.tailor is not None:
+            self.tailor.check_mode(mode)
+        return mode
+
     def marks(self) -> list[Mark]:
-        parts = [part for part in (self.spec, self.preprocessor) if isinstance(part, ModelSpec | Recipe)]
+        parts = [part for part in (self.spec, self.preprocessor, self.tailor) if isinstance(part, Tunable)]
         return [mark for part in parts for mark in part.marks()]
 
     def filled(self, values: Mapping[str, Any]) -> Self:
         recipe = self.preprocessor.filled(values) if isinstance(self.preprocessor, Recipe) else self.preprocessor
-        return evolve(self, preprocessor=recipe, spec=self.spec and self.spec.filled(values))
+        spec, tailor = self.spec and self.spec.filled(values), self.tailor and self.tailor.filled(values)
+        return evolve(self, preprocessor=recipe, spec=spec, tailor=tailor)
 
-    def describe(self, title: str, preprocessor: object, model: object) -> str:
+    def describe(self, title: str, preprocessor: object, model: object, tailor: Tailor | TailorFit | None) -> str:
         kind = type(self.preprocessor).__name__ if self.preprocessor else None
         name = f"{self.spec.model.name}()" if self.spec else None
         parts = {
@@ -161,16 +202,19 @@ class WorkflowParts(Printable, Tunable, ABC):
             "Case Weights": self.case_weights,
             "Model Formula": self.model_formula,
             "Model": model,
+            "Tailor": tailor,
         }
         sections = [
-            str(value) if isinstance(value, Recipe | PreparedRecipe) else f"{heading(part)}\n{value}"
+            str(value)
+            if isinstance(value, Recipe | PreparedRecipe | Tailor | TailorFit)
+            else f"{heading(part)}\n{value}"
             for part, value in parts.items()
             if value is not None
         ]
         return "\n\n".join([f"{heading(title, '═')}\nPreprocessor: {kind}\nModel: {name}", *sections])
 
     def __str__(self) -> str:
-        return self.describe("Workflow", self.preprocessor, self.spec)
+        return self.describe("Workflow", self.preprocessor, self.spec, self.tailor)
 
 
 def _check_free(part: object, words: str, verb_ending: str) -> None:

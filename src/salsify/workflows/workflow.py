@@ -1,13 +1,14 @@
 """A workflow, before and after fitting."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from functools import partial
 
 import pandas as pd
 from attrs import evolve, field, frozen
 
+from salsify.adjustments.tailor import Tailor, TailorFit
 from salsify.core.arguments import refuse, verb
-from salsify.core.errors import WorkflowError, listing
+from salsify.core.errors import WorkflowError, listing, warn
 from salsify.data.frames import Frame, as_pandas, kind_of_frame
 from salsify.data.row_use import RowUse
 from salsify.data.table import Data, Table
@@ -16,7 +17,9 @@ from salsify.effects.view import Inputs
 from salsify.formula.nodes import Name, Node, names_in
 from salsify.formula.parser import Sides
 from salsify.formula.scope import Formula
+from salsify.hyperparameters.marks import check_no_marks
 from salsify.models.fits.fitted import Fitted
+from salsify.models.fits.predictor import Abilities
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.partitioned import columns_of, refuse_partitions, with_partitions
 from salsify.models.inputs.source import SourcedTable
@@ -27,13 +30,14 @@ from salsify.recipes.prepared import PreparedRecipe, prepare
 from salsify.recipes.recipe import Recipe
 from salsify.workflows.inputs import recipe_inputs
 from salsify.workflows.parts import WorkflowParts
+from salsify.workflows.tailoring import (
+    ModelPredictions,
+    fit_tailor,
+    predictors_of,
+    require_outcome,
+    warn_of_shared_rows,
+)
 from salsify.workflows.variables import Variables
-
-
-class Postprocessor(Protocol):
-    """What changes a model's prediction before it is shown or scored, such as a calibration or a threshold."""
-
-    def adjust(self, prediction: Prediction, request: Request) -> Prediction: ...
 
 
 @frozen(repr=False)
@@ -44,8 +48,30 @@ class Workflow(WorkflowParts):
         return "Call fit() first, as in .fit(data)." if hasattr(WorkflowFit, verb) else None
 
     @verb
-    def fit(self, data: Frame) -> "WorkflowFit":
-        """Fit the preprocessor and then the model."""
+    def fit(self, data: Frame, data_calibration: Frame = None) -> "WorkflowFit":
+        """Fit the preprocessor, the model and then the tailor.
+
+        Args:
+            data: The training rows.
+            data_calibration: Other rows, for a tailor that calibrates.
+        """
+        if self.tailor is not None:
+            self.settled_mode()
+            check_no_marks([mark.id for mark in self.tailor.marks()], "The tailor")
+        if self.calibrates and data_calibration is None:
+            raise WorkflowError(
+                "The tailor calibrates, which needs rows that the model is not fitted to.",
+                "Give them as data_calibration=, such as the validation() rows of initial_validation_split().",
+            )
+        if self.calibrates:
+            calibration = as_pandas(data_calibration, argument="data_calibration")
+            warn_of_shared_rows(columns_of(data), calibration, "data_calibration")
+            return self._fit_model(data).tailored(calibration)
+        if data_calibration is not None:
+            warn("The workflow has no tailor that calibrates, so `data_calibration` is not used.")
+        return self._fit_model(data).tailored(data)
+
+    def _fit_model(self, data: Frame) -> "WorkflowFit":
         spec = self.extract_spec_parsnip()
         if isinstance(self.preprocessor, Recipe):
             refuse_partitions(data)
@@ -98,7 +124,7 @@ class WorkflowFit(Fitted):
     workflow: Workflow
     model: ModelFit
     recipe: PreparedRecipe | None = None
-    postprocessor: Postprocessor | None = None
+    postprocessor: TailorFit | None = None
     summaries: Mapping[str, ColumnSummary] | None = field(default=None, kw_only=True)
 
     @verb
@@ -118,6 +144,33 @@ class WorkflowFit(Fitted):
         """The specification that was fitted."""
         return self.model.spec
 
+    @verb
+    def extract_postprocessor(self) -> TailorFit:
+        """The fitted tailor."""
+        if self.postprocessor is None:
+            raise WorkflowError("The workflow has no tailor.", "Add one with add_tailor() before fitting.")
+        return self.postprocessor
+
+    def rows_for_tailor(self, data: Frame) -> NewRows | None:
+        """The rows that its tailor learns from, or None if that has nothing to learn."""
+        if self.workflow.tailor is None or not self.workflow.tailor.learns:
+            return None
+        return require_outcome(self.read_rows(data, with_outcome=True), "data_calibration")
+
+    def tailored(self, data: Frame) -> "WorkflowFit":
+        """With its tailor fitted to these rows."""
+        rows = self.rows_for_tailor(data)
+        learn_from = None if rows is None else ModelPredictions(self.model, rows)
+        return evolve(self, postprocessor=fit_tailor(self.workflow.tailor, self.model, learn_from))
+
+    @property
+    def abilities(self) -> Abilities:
+        """The model's intervals and draws are not those of adjusted predictions."""
+        can = self.model.abilities
+        if not self.adjusts_predictions:
+            return can
+        return can._replace(name=f"With this tailor, {can.name}", types=can.outcome.prediction_types, is_random=False)
+
     @property
     def input_columns(self) -> tuple[str, ...]:
         if self.recipe is None:
@@ -131,14 +184,15 @@ class WorkflowFit(Fitted):
 
     @property
     def adjusts_predictions(self) -> bool:
-        return self.postprocessor is not None
+        return self.postprocessor is not None and self.postprocessor.changes_values
 
     def without_rows(self) -> "WorkflowFit":
         """As it is saved or sent to a worker, with the means and levels of the columns that go into its recipe."""
         return self if self.recipe is None else evolve(self, summaries=self.inputs().summaries())
 
     def row_use(self) -> RowUse:
-        return self.model.row_use() if self.recipe is None else self.recipe.row_use().then(self.model.row_use())
+        use = self.model.row_use() if self.recipe is None else self.recipe.row_use().then(self.model.row_use())
+        return use if self.postprocessor is None else use.then(self.postprocessor.row_use())
 
     def polynomial_factors(self) -> list[str]:
         made = [] if self.recipe is None else self.recipe.polynomial_factors(set(self.model.input_columns))
@@ -156,22 +210,30 @@ class WorkflowFit(Fitted):
 
     def predict_rows(self, rows: NewRows, request: Request) -> Prediction:
         prediction = self.model.predict_rows(rows, request)
-        return prediction if self.postprocessor is None else self.postprocessor.adjust(prediction, request)
+        if self.postprocessor is None or request.type not in ("numeric", "prob"):
+            return prediction
+        return self.postprocessor.adjust(prediction, partial(predictors_of, rows))
 
     def extract_fit_parsnip(self) -> ModelFit:
         return self.model
 
     def __str__(self) -> str:
-        return self.workflow.describe("Workflow [trained]", self.recipe or self.workflow.preprocessor, self.model)
+        preprocessor = self.recipe or self.workflow.preprocessor
+        return self.workflow.describe("Workflow [trained]", preprocessor, self.model, self.postprocessor)
 
 
 @verb
-def workflow(preprocessor: str | Recipe | Variables | None = None, spec: ModelSpec | None = None) -> Workflow:
+def workflow(
+    preprocessor: str | Recipe | Variables | None = None,
+    spec: ModelSpec | None = None,
+    postprocessor: Tailor | None = None,
+) -> Workflow:
     """Bundle a preprocessor and a model, so that they are fitted and applied together.
 
     Args:
         preprocessor: An R formula, a recipe, or `workflow_variables(...)`.
         spec: A model, such as `logistic_reg()`.
+        postprocessor: A `tailor()`, as in `add_tailor`.
     """
     if isinstance(preprocessor, Recipe | PreparedRecipe):
         flow = Workflow().add_recipe(preprocessor)
@@ -181,4 +243,5 @@ def workflow(preprocessor: str | Recipe | Variables | None = None, spec: ModelSp
         raise refuse(
             "preprocessor", preprocessor, "a formula, a recipe or workflow_variables()", "The model comes second."
         )
-    return flow if spec is None else flow.add_model(spec)
+    flow = flow if spec is None else flow.add_model(spec)
+    return flow if postprocessor is None else flow.add_tailor(postprocessor)

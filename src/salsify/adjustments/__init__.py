@@ -1,0 +1,1 @@
+"""What is done to a prediction after the model: calibration, limits and thresholds."""

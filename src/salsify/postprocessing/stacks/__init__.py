@@ -1,0 +1,1 @@
+"""Stacks: a penalised blend of the held-out predictions of many models."""
