@@ -1,6 +1,9 @@
 site_name: salsify
 site_description: tidymodels for Python
 
+# So that the links also work when the site is opened from a folder.
+use_directory_urls: false
+
 theme:
   name: material
   # The system's own fonts, so that a page asks nothing of another site.
@@ -10,15 +13,19 @@ theme:
   features:
     - content.code.copy
     - navigation.footer
-    - navigation.indexes
     - navigation.sections
     - search.highlight
+    - toc.integrate
 
 extra_css:
   - style.css
 
 nav:
-  - index.md
+  - Home: index.md
+  - Analyses:
+      - analyses/cohort.md
+      - analyses/experiment.md
+      - analyses/trial.md
   - From R:
       - coming-from-r.md
       - differences.md
@@ -27,27 +34,30 @@ nav:
       - formulas.md
       - recipes.md
       - workflows.md
-  - Fitting:
+  - Statistical models:
       - regression.md
       - inference.md
+      - effects.md
+      - mixed.md
+      - additive.md
       - survival.md
+  - Machine learning:
       - models.md
       - networks.md
-      - engines.md
-      - outcomes.md
-  - Choosing:
+  - Choosing a model:
       - metrics.md
       - resampling.md
       - tuning.md
       - comparing.md
   - Running:
+      - engines.md
       - scikit-learn.md
       - saving.md
       - scaling.md
       - performance.md
   # docs/reference.py adds a page for each task.
   - Reference:
-      - reference/index.md
+      - Overview: reference/index.md
   - For maintainers:
       - extending.md
       - architecture.md

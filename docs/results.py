@@ -22,7 +22,8 @@ from salsify.core.results import as_results
 
 BLOCK = re.compile(r"^```python\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
 MOST_ROWS = 16
-DPI = 130
+# A plot has more pixels than its width on the page, so that it is sharp on a dense screen.
+DPI, PAGE_DPI = 150, 85
 
 matplotlib.use("agg")
 
@@ -47,7 +48,7 @@ class Page:
             else:
                 exec(compile(ast.Module([statement], []), name, "exec"), self.scope)
         for warning in caught:
-            yield text(f"{warning.category.__name__}: {warning.message}", "result warning")
+            yield text(f"{warning.category.__name__}: {warning.message}", "output warning")
         if printed.getvalue().strip():
             yield text(printed.getvalue())
         if value is not None:
@@ -58,21 +59,26 @@ class Page:
             return self.plot(value, code)
         if isinstance(value, pd.DataFrame):
             with pd.option_context("display.max_rows", MOST_ROWS, "display.min_rows", 6):
-                return f'<div class="result">{as_results(value)._repr_html_()}</div>'
+                return f'<div class="output">{as_results(value)._repr_html_()}</div>'
         rich = value._repr_html_() if hasattr(value, "_repr_html_") else ""
-        return f'<div class="result">{rich}</div>' if "<table" in rich else text(repr(value))
+        if "<table" not in rich:
+            return text(repr(value))
+        # The theme restyles every table that has no class.
+        rich = rich.replace("<table", '<table class="own-style"')
+        return f'<div class="output">{rich}</div>'
 
     def plot(self, plot, code):
         self.n_plots += 1
         image, uri = io.BytesIO(), f"plots/{self.page.file.src_uri.removesuffix('.md')}-{self.n_plots}.png"
-        plot.draw().savefig(image, format="png", dpi=DPI)
+        figure = plot.draw()
+        figure.savefig(image, format="png", dpi=DPI)
         matplotlib.pyplot.close("all")
         self.files.append(file := File.generated(self.config, uri, content=image.getvalue()))
-        source = file.url_relative_to(self.page.file)
-        return f'<p class="result"><img src="{source}" alt="The plot of {html.escape(code)}"></p>'
+        source, width = file.url_relative_to(self.page.file), round(figure.get_figwidth() * PAGE_DPI)
+        return f'<p class="output"><img src="{source}" width="{width}" alt="The plot of {html.escape(code)}"></p>'
 
 
-def text(content, classes="result"):
+def text(content, classes="output"):
     return f'<pre class="{classes}">{html.escape(content.rstrip())}</pre>'
 
 
