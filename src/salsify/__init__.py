@@ -97,6 +97,7 @@ from salsify.models.learners.trees import bag_tree, boost_tree, decision_tree, r
 from salsify.models.mixed import specs as _mixed_specs  # noqa: F401
 from salsify.models.networks.specs import mlp, train_nn
 from salsify.models.ordinal.specs import ordinal_reg
+from salsify.models.quantile import specs as _quantile_specs  # noqa: F401
 from salsify.models.regression.specs import linear_reg, logistic_reg, multinom_reg, poisson_reg
 from salsify.models.spec import ModelFit, ModelSpec, show_engines
 from salsify.models.survival.kaplan_meier import survfit
@@ -106,6 +107,7 @@ from salsify.models.zero_counts import specs as _zero_count_specs  # noqa: F401
 from salsify.nn.architecture import act_funs, nn_arch
 from salsify.nn.problem import Network, NetworkFit
 from salsify.postprocessing.calibration import cal_plot_breaks
+from salsify.quantile.metrics import pinball_loss
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.recipes.recipe import Recipe, recipe
 from salsify.recipes.selectors import (
@@ -437,6 +439,7 @@ __all__ = [
     "parameters",
     "penalty",
     "permutations",
+    "pinball_loss",
     "plot_race",
     "poisson_log_loss",
     "poisson_log_loss_vec",

@@ -78,7 +78,7 @@ def forest_plot(
 
 def is_slope_or_intercept(table: pd.DataFrame) -> "pd.Series[bool]":
     """The rows of `tidy()` that are not a mixed model's variances, an ordinal model's thresholds or a scale."""
-    kept = table["term"] != "Log(scale)"
+    kept = ~table["term"].isin(["Log(scale)", "Log(theta)"])
     for column, wanted in (("effect", "fixed"), ("coef.type", "coefficient")):
         kept &= table[column] == wanted if column in table else True
     return kept

@@ -22,7 +22,9 @@ def points_of(splits: Sequence[Observations]) -> pd.DataFrame:
     if timed := [each for each in splits if isinstance(each, SurvivalObservations)]:
         return _survival_rocs(timed)
     if not (levels := splits[0].levels):
-        x, y = (np.concatenate([getattr(each, name) for each in splits]) for name in ("truth", "estimate"))
+        x, y = (np.concatenate([getattr(each, name) for each in splits], axis=-1) for name in ("truth", "estimate"))
+        # Of several quantiles, the middle one is drawn.
+        y = y if y.ndim == 1 else y[len(y) // 2]
         # In the order of the truth, evenly spaced rows are a fair sample and the same one for every engine.
         return thinned(pd.DataFrame({"x": x, "y": y}).sort_values("x", kind="stable"))
     events = [levels[splits[0].event]] if len(levels) == 2 else levels[:MOST_CLASSES]

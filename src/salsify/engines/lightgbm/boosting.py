@@ -38,6 +38,7 @@ _OWNERS = {
 }
 # The power of the outcome's unit that each is in, under squared error.
 _IN_OUTCOME_UNITS = {"min_gain_to_split": 2, "lambda_l1": 1, "max_delta_step": 1, "early_stopping_min_delta": 2}
+_IN_PINBALL_UNITS = {"early_stopping_min_delta": 1}
 
 
 @frozen(eq=False)
@@ -116,9 +117,10 @@ def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedLight
             "interaction_constraints", groups, names, np.arange(len(names))
         )
     x, y, shift = stacked(columns_of(design), "F"), np.asarray(design.outcome), Shift()
-    if parameters["objective"] == "regression" and not parameters.keys() & {"boosting", "reg_sqrt"}:
+    if parameters["objective"] in ("regression", "quantile") and not parameters.keys() & {"boosting", "reg_sqrt"}:
         shift = outcome_shift(y)
-        powers = _IN_OUTCOME_UNITS.items()
+        # The gradient of the pinball loss has no units, so only the loss itself does.
+        powers = (_IN_OUTCOME_UNITS if parameters["objective"] == "regression" else _IN_PINBALL_UNITS).items()
         parameters |= {n: parameters[n] / shift.scale**power for n, power in powers if is_number(parameters.get(n))}
 
     def part(rows: Any, **options: Any) -> Any:

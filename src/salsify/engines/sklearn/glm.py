@@ -50,7 +50,7 @@ def fit_glm(design: Design, problem: Glm, *, max_iter: int = 100, tol: float = 1
         model.fit(design.compact(), y, sample_weight=weights)
     coef = np.atleast_2d(model.coef_)
     # It has a row for every class, where we have the others against the first.
-    return LinearFit(coef[1:] - coef[0] if len(coef) > 1 else coef, restate=partial(_restate, model))
+    return LinearFit(coef[1:] - coef[0] if len(coef) > 1 else coef, restate=partial(restate_estimator, model))
 
 
 def _fit_penalized(
@@ -65,11 +65,11 @@ def _fit_penalized(
     coef = coef[:, : design.n_columns]
     return LinearFit(
         np.vstack([-coef, coef]) / 2 if problem.is_multinomial and len(coef) == 1 else coef,
-        restate=partial(_restate, model),
+        restate=partial(restate_estimator, model),
     )
 
 
-def _restate(model: Any, fit: OriginalFit) -> Any:
+def restate_estimator(model: Any, fit: OriginalFit) -> Any:
     """The estimator, changed to take the model matrix less its intercept, and to predict the outcome's own values."""
     intercepts, slopes = fit.intercepts_and_slopes()
     model.set_params(fit_intercept=fit.design.intercept)

@@ -10,6 +10,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from salsify.core.arrays import Floats
 from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
+from salsify.data.factors import Factor
 from salsify.design.design import Design
 from salsify.engines.statsmodels.quasi_newton import MAXITER, bfgs_options, named_columns, results_at
 from salsify.engines.statsmodels.results import checked_later
@@ -48,7 +49,7 @@ def fit_ordinal(design: Design, problem: CumulativeLink, *, maxiter: int = MAXIT
 def _results(fit: OriginalFit) -> Any:
     design, values = fit.design, fit.coef[0]
     x = named_columns(design, np.append(np.nan, values[: design.n_columns - 1]))
-    classes = pd.Categorical.from_codes(np.asarray(design.outcome, dtype=int), pd.Index(fit.classes), ordered=True)
+    classes = Factor(np.asarray(design.outcome, dtype=np.intp), fit.classes, ordered=True).to_pandas()
     with quietly():
         model = _model(pd.Series(classes, name=fit.outcome), x, design, fit.problem)
         return results_at(model, _increments(values[~np.isnan(values)], x.shape[1]))

@@ -1,5 +1,6 @@
 """Zero-inflated models with statsmodels' own, and hurdle models as its truncated count model and its binomial GLM."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from salsify.engines.statsmodels.quasi_newton import MAXITER, bfgs_options, name
 from salsify.engines.statsmodels.results import checked_later
 from salsify.glm.problem import LinearFit, OriginalFit
 from salsify.likelihoods.zero_counts import TwoPartDesign, ZeroCounts
+from salsify.optimization.newton import maximize
 
 COUNT_MODELS = {
     ("inflated", "poisson"): ZeroInflatedPoisson,
@@ -37,23 +39,28 @@ def _models(y: Any, x: Any, z: Any, design: TwoPartDesign, problem: ZeroCounts) 
     ]
 
 
-def _params(count: Floats, zero: Floats, log_theta: Floats, problem: ZeroCounts) -> list[Floats]:
-    """The parameters of each of `_models`."""
+def _params(parts: Sequence[Floats], problem: ZeroCounts) -> list[Floats]:
+    """The parameters of each of `_models`, from the parts of our coefficients."""
+    count, zero, log_theta = parts
     count = np.append(count, np.exp(-log_theta))
     return [zero, count] if problem.is_hurdle else [np.append(zero, count)]
 
 
 def fit_zero_counts(design: TwoPartDesign, problem: ZeroCounts, *, maxiter: int = MAXITER) -> LinearFit:
-    """Its BFGS strays from a rough start, to a negative alpha or a lower peak. So it starts from our answer."""
-    options = bfgs_options(maxiter)
-    starts = _params(*design.split(problem.likelihood(design).solve().coef), problem)
+    """Its BFGS can stray from a rough start, as to a negative alpha. Then it starts again from our answer."""
+    options, likelihood = bfgs_options(maxiter), problem.likelihood(design)
+
+    def fit_from(start: Floats) -> Floats:
+        pairs = zip(models, _params(design.split(start), problem), strict=True)
+        params = np.concatenate([model.fit(own, **options).params for model, own in pairs])
+        zero, count, alpha = np.split(params, np.cumsum([design.zero.n_columns, design.n_columns]))
+        return np.concatenate([count, zero, -np.log(alpha)])
+
     with quietly():
         models = _models(design.outcome, design.dense(), design.zero.dense(), design, problem)
-        params = np.concatenate(
-            [model.fit(start, **options).params for model, start in zip(models, starts, strict=True)]
-        )
-        zero, count, alpha = np.split(params, np.cumsum([design.zero.n_columns, design.n_columns]))
-        coef = np.concatenate([count, zero, -np.log(alpha)])
+        coef = fit_from(likelihood.start())
+        if maximize(likelihood, coef, max_iter=1).status != "converged":
+            coef = fit_from(likelihood.solve(maxiter).coef)
     return LinearFit(coef, restate=lambda fit: checked_later(_results, fit))
 
 
@@ -67,7 +74,7 @@ def _results(fit: OriginalFit) -> Any:
         named_columns(design, count),
         named_columns(design.zero, zero),
     )
-    params = _params(count[~np.isnan(count)], zero[~np.isnan(zero)], log_theta, problem)
+    params = _params([part[~np.isnan(part)] for part in (count, zero, log_theta)], problem)
     with quietly():
         results = list(map(results_at, _models(y, x, z, design, problem), params))
     return dict(zip(("zero", "count"), results, strict=True)) if problem.is_hurdle else results[0]

@@ -18,6 +18,7 @@ from salsify.effects.averages import link_std_errors
 from salsify.effects.model import LinearModel
 from salsify.effects.view import FittedView, Inputs
 from salsify.glm.sandwich import TYPES
+from salsify.inference.forest import is_slope_or_intercept
 from salsify.models.estimate import Estimate
 from salsify.models.fits.effects import WithEffects
 from salsify.models.fits.importance import WithImportance
@@ -134,8 +135,8 @@ class SingleModel(WithImportance, WithEffects, ABC):
         if "coef" not in model.estimate.verbs:
             return super().own_importance()
         table = model.estimate.tidy(None, None, False, model.prepare_again)
-        table = table[table["effect"] == "fixed"] if "effect" in table else table
-        terms = table[~table["term"].isin(["(Intercept)", "Log(scale)"])].dropna(subset="estimate")
+        table = table[is_slope_or_intercept(table)]
+        terms = table[table["term"] != "(Intercept)"].dropna(subset="estimate")
         has_tests = "statistic" in terms and terms["statistic"].notna().any()
         signs = np.where(terms["estimate"] > 0, "POS", "NEG")
         sizes = terms["statistic" if has_tests else "estimate"].abs()
