@@ -48,6 +48,7 @@ nav:
       - metrics.md
       - resampling.md
       - tuning.md
+      - postprocessing.md
       - comparing.md
   - Running:
       - engines.md

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from salsify.adjustments.tailor import Tailor, TailorFit, tailor
 from salsify.core.errors import (
     ArgumentError,
     ColumnError,
@@ -35,6 +36,9 @@ from salsify.hyperparameters.catalogue import (
     activation,
     adjust_deg_free,
     batch_size,
+    buffer,
+    cal_method_class,
+    cal_method_reg,
     class_cost,
     cost,
     cost_complexity,
@@ -106,7 +110,41 @@ from salsify.models.survival.specs import proportional_hazards, survival_reg
 from salsify.models.zero_counts import specs as _zero_count_specs  # noqa: F401
 from salsify.nn.architecture import act_funs, nn_arch
 from salsify.nn.problem import Network, NetworkFit
-from salsify.postprocessing.calibration import cal_plot_breaks
+from salsify.postprocessing.calibrators import (
+    Calibrator,
+    cal_estimate_beta,
+    cal_estimate_isotonic,
+    cal_estimate_isotonic_boot,
+    cal_estimate_linear,
+    cal_estimate_logistic,
+    cal_estimate_multinomial,
+    cal_estimate_none,
+)
+from salsify.postprocessing.conformal import (
+    ConformalIntervals,
+    int_conformal_cv,
+    int_conformal_quantile,
+    int_conformal_split,
+)
+from salsify.postprocessing.plots import (
+    cal_plot_breaks,
+    cal_plot_logistic,
+    cal_plot_regression,
+    cal_plot_windowed,
+)
+from salsify.postprocessing.stacks.fitted import StackFit
+from salsify.postprocessing.stacks.stack import BlendedStack, DataStack, stacks
+from salsify.postprocessing.thresholds import threshold_perf
+from salsify.postprocessing.validation import (
+    CalibrationResults,
+    cal_validate_beta,
+    cal_validate_isotonic,
+    cal_validate_isotonic_boot,
+    cal_validate_linear,
+    cal_validate_logistic,
+    cal_validate_multinomial,
+    cal_validate_none,
+)
 from salsify.quantile.metrics import pinball_loss
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.recipes.recipe import Recipe, recipe
@@ -247,10 +285,15 @@ else:
 __all__ = [
     "ArgumentError",
     "BayesLinear",
+    "BlendedStack",
+    "CalibrationResults",
+    "Calibrator",
     "ColumnError",
+    "ConformalIntervals",
     "ConfusionMatrix",
     "ConvergenceWarning",
     "DataError",
+    "DataStack",
     "Design",
     "EdgeWarning",
     "EngineComparison",
@@ -280,9 +323,12 @@ __all__ = [
     "Selection",
     "SeparationWarning",
     "Split",
+    "StackFit",
     "StageError",
     "StepOptions",
     "StorageError",
+    "Tailor",
+    "TailorFit",
     "Training",
     "TrainingError",
     "TuneResults",
@@ -321,7 +367,27 @@ __all__ = [
     "brier_class_vec",
     "brier_survival",
     "brier_survival_integrated",
+    "buffer",
+    "cal_estimate_beta",
+    "cal_estimate_isotonic",
+    "cal_estimate_isotonic_boot",
+    "cal_estimate_linear",
+    "cal_estimate_logistic",
+    "cal_estimate_multinomial",
+    "cal_estimate_none",
+    "cal_method_class",
+    "cal_method_reg",
     "cal_plot_breaks",
+    "cal_plot_logistic",
+    "cal_plot_regression",
+    "cal_plot_windowed",
+    "cal_validate_beta",
+    "cal_validate_isotonic",
+    "cal_validate_isotonic_boot",
+    "cal_validate_linear",
+    "cal_validate_logistic",
+    "cal_validate_multinomial",
+    "cal_validate_none",
     "ccc",
     "ccc_vec",
     "class_cost",
@@ -379,6 +445,9 @@ __all__ = [
     "initial_time_split",
     "initial_validation_split",
     "int_bca",
+    "int_conformal_cv",
+    "int_conformal_quantile",
+    "int_conformal_split",
     "int_pctl",
     "int_t",
     "j_index",
@@ -496,6 +565,7 @@ __all__ = [
     "specificity",
     "specificity_vec",
     "spline_degree",
+    "stacks",
     "starts_with",
     "step",
     "stop_iter",
@@ -507,7 +577,9 @@ __all__ = [
     "svm_margin",
     "svm_poly",
     "svm_rbf",
+    "tailor",
     "threshold",
+    "threshold_perf",
     "train_nn",
     "tree_depth",
     "trees",

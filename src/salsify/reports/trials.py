@@ -15,7 +15,7 @@ from salsify.models.spec import ModelFit, ModelSpec
 from salsify.scoring.observations import Observations
 from salsify.tuning.records import Extract, RunLog, noting
 from salsify.tuning.scoring import Scoring, held_out_rows, places_of
-from salsify.tuning.tasks import Task
+from salsify.tuning.tasks import Task, rows_to_fit
 from salsify.workflows.workflow import Workflow, WorkflowFit
 
 WHOLE = 0
@@ -46,11 +46,12 @@ class Trial(NamedTuple):
 def run_trials(contest: Contest, task: Task) -> RunLog:
     record, data, flow = RunLog(), as_pandas(task.split.data), evolve(contest.workflow, spec=None)
     with task_seed(contest.seed, task.number), noting(record.notes, task.number, list(task.candidates), "preprocessor"):
-        training, recipe = flow.preprocess(data.take(task.split.analysis_rows))
+        for_model, for_tailor = rows_to_fit(flow, task.split, data)
+        training, recipe = flow.preprocess(for_model)
         baked, options = None, contest.scoring.options
         for place in task.candidates:
             with noting(record.notes, task.number, [place], "model"):
-                fitted = WorkflowFit(flow, contest.specs[place].train(training), recipe)
+                fitted = WorkflowFit(flow, contest.specs[place].train(training), recipe).tailored(for_tailor)
                 if baked is None or recipe is None:
                     baked = held_out_rows(fitted, data, task.split)
                 # The engines share the recipe's work, and each reads the columns in its own way.

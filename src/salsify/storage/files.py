@@ -6,12 +6,15 @@ import platform
 from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from zipfile import ZipFile
 
+from salsify.adjustments.tailor import TailorFit
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import TrainingError, did_you_mean
-from salsify.models.fits.fitted import Fitted
+from salsify.models.fits.predictor import Predictor
+from salsify.postprocessing.calibrators import Calibrator
+from salsify.postprocessing.conformal import ConformalIntervals
 from salsify.recipes.prepared import PreparedRecipe
 from salsify.storage.archive import MAX_BYTES, read_manifest, read_members, write_archive
 from salsify.storage.errors import StorageError, Unlisted, require
@@ -25,20 +28,22 @@ from salsify.tuning.last_fit import LastFit
 OBJECTS = "objects.json"
 ARRAYS = "arrays.safetensors"
 
+Savable: TypeAlias = Predictor | PreparedRecipe | TailorFit | Calibrator | ConformalIntervals
+
 _version = cache(metadata.version)
 
 
 @verb
-def save_fit(fitted: Fitted | PreparedRecipe, path: str | os.PathLike[str]) -> None:
+def save_fit(fitted: Savable, path: str | os.PathLike[str]) -> None:
     """Save a fit to one zip file, which holds no pickle, and no training rows unless the model is made of them.
 
     Args:
-        fitted: A fitted model, a fitted workflow or a prepared recipe.
+        fitted: A fitted model, workflow, stack or tailor, a prepared recipe, a calibrator or conformal intervals.
         path: The file to write. One that exists is replaced, and stays whole if saving fails.
     """
     from safetensors.numpy import save
 
-    if not isinstance(fitted, Fitted | PreparedRecipe):
+    if not isinstance(fitted, Savable):
         raise refuse("fitted", fitted, "a fitted model, a fitted workflow or a prepared recipe", _how_to_fit(fitted))
     path, writer = _as_path(path), Writer()
     if path.exists() and not path.is_file():
@@ -119,7 +124,7 @@ def _read(archive: ZipFile, size: int, own: dict[str, Any]) -> object:
             f"The file names {error.args[0]!r}, which is not among the types that this salsify loads.",
             f"If the file is newer, upgrade salsify. {releases}",
         ) from None
-    require(isinstance(fitted, Fitted | PreparedRecipe), "it holds no fit")
+    require(isinstance(fitted, Savable), "it holds no fit")
     return fitted
 
 
@@ -137,6 +142,7 @@ def _how_to_fit(unfitted: object) -> str:
     fixes = {
         "prep": "Call prep() on it first.",
         "fit": "Call fit() on it first.",
+        "fit_members": "Call fit_members() on it first.",
         "select_best": "Finish the workflow with finalize_workflow(), fit it, and save that.",
     }
     return next((fix for method, fix in fixes.items() if hasattr(unfitted, method)), "")

@@ -58,7 +58,8 @@ def results(fitted, rows=NEW):
             for type in types
             if type != "draws"
         }
-        verbs |= {name: partial(_if_it_applies, getattr(fitted, name)) for name in ("tidy", "glance", "history")}
+        names = [name for name in ("tidy", "glance", "history") if hasattr(fitted, name)]
+        verbs |= {name: partial(_if_it_applies, getattr(fitted, name)) for name in names}
     with warnings.catch_warnings(action="ignore", category=sf.SalsifyWarning):
         return {name: table for name, verb in verbs.items() if (table := verb()) is not None}
 
