@@ -33,6 +33,7 @@ from salsify.models.inputs.training import Prepared, TrainingData
 from salsify.models.inputs.xy import as_training
 from salsify.models.model import MODELS, Model, model_for, models_named
 from salsify.models.r_engines import PACKAGES, check_main_arguments, package_named, translated, with_defaults
+from salsify.models.titles import title_for
 
 
 @frozen(repr=False)
@@ -73,6 +74,10 @@ class ModelSpec(Printable, Tunable):
         if model == self.model:
             return evolve(self, mode=mode, args=args)
         return type(self)(model, mode, self.engine, args, self.engine_args, package=self.package)
+
+    @property
+    def title(self) -> str:
+        return title_for(self.model.title, self.engine_args)
 
     @property
     def engine_label(self) -> str:
@@ -187,7 +192,7 @@ class ModelSpec(Printable, Tunable):
         return train_together([self], training)[0]
 
     def __str__(self) -> str:
-        sections = [f"{self.model.title} Model Specification ({self.mode})"]
+        sections = [f"{self.title} Model Specification ({self.mode})"]
         for title, arguments in (("Main Arguments", self.args), ("Engine-Specific Arguments", self.engine_args)):
             if lines := [f"  {name} = {value!r}" for name, value in arguments.items() if value is not None]:
                 sections.append("\n".join([f"{title}:", *lines]))
@@ -244,7 +249,7 @@ class ModelFit(FitParts, Fitted):
         return refitted
 
     def header(self) -> str:
-        lines = [f"{self.kind.title}, engine {self.spec.engine_label}", f"Formula: {self.training.label}"]
+        lines = [f"{self.spec.title}, engine {self.spec.engine_label}", f"Formula: {self.training.label}"]
         if self.training.case_weights is not None:
             lines.append(f"Weights: {self.training.case_weights}")
         return "\n".join(lines)

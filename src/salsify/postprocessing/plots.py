@@ -12,7 +12,7 @@ from salsify.adjustments.curves import RegressionCurve
 from salsify.core.arguments import check_count, check_flag, check_level, check_number, verb
 from salsify.core.arrays import Floats, Mask
 from salsify.core.errors import ArgumentError, DataError
-from salsify.core.plots import PALETTE, colours, label, labels, palette, themed, thinned
+from salsify.core.plots import PALETTE, colours_by_name, label, labels, themed, thinned
 from salsify.data.frames import Frame
 from salsify.data.labels import level_text
 from salsify.postprocessing.bins import event_rates
@@ -203,21 +203,21 @@ def _plot_rates(
 def _plot(bins: pd.DataFrame, title: str | None, marks: pd.DataFrame | None, ribbon: bool, points: bool) -> "ggplot":
     import plotnine as p9
 
-    count, levels = len(bins["line"].cat.categories), bins["level"].cat.categories
+    colours, levels = colours_by_name(bins["line"].cat.categories), bins["level"].cat.categories
     plot = p9.ggplot(bins, p9.aes(*bins.columns[:2], color="line"))
     plot += p9.geom_abline(linetype="dotted", color="grey")
     if ribbon:
         plot += p9.geom_ribbon(
             p9.aes(ymin="lower", ymax="upper", fill="line"), color=None, alpha=0.15, show_legend=False
         )
-        plot += p9.scale_fill_manual(palette(count))
+        plot += p9.scale_fill_manual(colours)
     if bins.groupby(["line", "level"], observed=True).size().max() > 1:
         plot += p9.geom_path(size=0.7)
     if points:
         plot += p9.geom_point()
     if len(levels) > 1:
         plot += p9.facet_wrap("level")
-    plot += colours(count)
+    plot += p9.scale_color_manual(colours)
     for is_event, own in () if marks is None else marks.groupby("is_event"):
         side, x = "t" if is_event else "b", p9.aes("score")
         plot += p9.geom_rug(x, own, sides=side, inherit_aes=False, color=PALETTE[-1], alpha=0.5, length=0.02)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from salsify.core.arguments import check_flag, check_positive, is_number, refuse, verb
 from salsify.core.arrays import Floats
-from salsify.core.plots import PALETTE, colours, label, labels, themed, thinned_path
+from salsify.core.plots import PALETTE, colours_by_name, label, labels, themed, thinned_path
 from salsify.data.frames import as_pandas
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def coord_obs_pred(
 
 
 def _plot_curve(data: pd.DataFrame, shape: _Shape) -> "ggplot":
-    from plotnine import aes, coord_fixed, facet_wrap, geom_abline, geom_path, ggplot, labs
+    from plotnine import aes, coord_fixed, facet_wrap, geom_abline, geom_path, ggplot, labs, scale_color_manual
 
     keys = [name for name in data.columns if name not in (*shape.columns, ".level")]
     data = data.dropna(subset=[shape.x, shape.y])
@@ -100,7 +100,7 @@ def _plot_curve(data: pd.DataFrame, shape: _Shape) -> "ggplot":
     if shape.chance is not None:
         plot += geom_abline(intercept=shape.chance[0], slope=shape.chance[1], linetype="dotted", color="grey")
     plot += (
-        [geom_path(aes(color="line"), size=0.7), colours(points["line"].nunique())]
+        [geom_path(aes(color="line"), size=0.7), scale_color_manual(colours_by_name(points["line"].cat.categories))]
         if keys
         else geom_path(color=PALETTE[0], size=0.7)
     )

@@ -194,7 +194,7 @@ class TuneResults(CandidateScores):
             "type", type, ("marginals", *(("performance", "parameters") if ".iter" in self.candidates else ()))
         )
         names = [self.metric(name).name for name in ([metric] if isinstance(metric, str) else metric or ())]
-        table = self.collect_metrics(summarize=bool(self.ranges))
+        table = self.collect_metrics(summarize=bool(self.ranges), all_configs=True)
         table = table[table[".metric"].isin(names)] if names else table
         return plot_results(table.assign(**{".metric": figure_names(table)}), self.ranges, type)
 
