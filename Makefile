@@ -49,4 +49,6 @@ docs: install
 
 bench: install
 	$(BIN)/pip install --quiet --editable ".[dev,bench]"
+	# These peers ask for an older pandas than they need.
+	$(BIN)/pip install --quiet --no-deps lifelines autograd autograd-gamma scikit-survival ecos numexpr osqp
 	$(BIN)/python -m tests.benchmarks

@@ -1,11 +1,6 @@
 """Average slopes and Tukey's pairs, from a fitted model to the table."""
 
-import os
-import shutil
-import subprocess
-import tempfile
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,12 +9,11 @@ from scipy.special import expit
 
 from salsify import linear_reg, logistic_reg
 from tests.benchmarks.harness import benchmark, race
+from tests.benchmarks.in_r import timed_in_r
 
 EMMEANS = """
-model <- lm(y ~ level * group, read.csv("data.csv", stringsAsFactors = TRUE))
+model <- lm(y ~ level * group, data)
 invisible(summary(pairs(emmeans::emmeans(lm(breaks ~ tension, warpbreaks), ~ tension))))
-time <- system.time(table <- summary(pairs(emmeans::emmeans(model, ~ level | group))))
-cat(time[["elapsed"]], table$p.value)
 """
 
 
@@ -41,14 +35,8 @@ def average_slopes(n_rows=100_000):
 
 
 def emmeans_p_values(data):
-    """R's own time for the pairs of a fitted model, and their p-values. None if R is not installed."""
-    if not (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(Path(folder, "data.csv"), index=False)
-        output = subprocess.run([rscript, "-e", EMMEANS], cwd=folder, capture_output=True, text=True, check=True).stdout
-    seconds, *p_values = map(float, output.split())
-    return seconds, p_values
+    """R's own time for the pairs of a fitted model, and their p-values."""
+    return timed_in_r(data, "emmeans", "summary(pairs(emmeans::emmeans(model, ~ level | group)))$p.value", EMMEANS)
 
 
 @benchmark

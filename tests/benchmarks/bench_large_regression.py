@@ -1,12 +1,8 @@
 """Regressions with many levels, many classes or many terms, and small ones on a busy machine."""
 
-import os
-import shutil
 import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,24 +15,12 @@ from sklearn.metrics import log_loss
 from salsify import linear_reg, logistic_reg, mn_log_loss, multinom_reg
 from tests.benchmarks.bench_regression import numeric_data
 from tests.benchmarks.harness import benchmark, race, timed
-
-FEOLS = """
-if (!requireNamespace("fixest", quietly = TRUE)) quit()
-data <- transform(read.csv("data.csv"), unit = factor(unit), period = factor(period))
-run <- function() fixest::coeftable(fixest::feols(y ~ x0 + x1 + x2 | unit + period, data, vcov = "iid"))
-cat(min(replicate(4, system.time(run())[["elapsed"]])), format(run()[, 1:2], digits = 15))
-"""
+from tests.benchmarks.in_r import timed_in_r
 
 
 def feols(data):
-    """R's own time on a frame that is already read, and its slopes and errors. None if fixest is not installed."""
-    if not (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(Path(folder, "data.csv"), index=False)
-        output = subprocess.run([rscript, "-e", FEOLS], cwd=folder, capture_output=True, text=True, check=True).stdout
-    numbers = [*map(float, output.split())]
-    return (numbers[0], numbers[1:]) if numbers else None
+    table = 'fixest::coeftable(fixest::feols(y ~ x0 + x1 + x2 | unit + period, data, vcov = "iid"))[, 1:2]'
+    return timed_in_r(data, "fixest", table, "data <- transform(data, unit = factor(unit), period = factor(period))", 4)
 
 
 @benchmark

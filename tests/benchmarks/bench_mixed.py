@@ -1,28 +1,22 @@
 """Mixed models, from a data frame to the table of fixed effects with their standard errors."""
 
-import os
-import shutil
-import subprocess
-import tempfile
 import time
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from salsify import linear_reg, logistic_reg
 from tests.benchmarks.harness import benchmark, race
+from tests.benchmarks.in_r import timed_in_r
 
 CROSSED = "y ~ x1 + x2 + x3 + (1 | a) + (1 | b)"
 SLOPES = "y ~ x1 + x2 + (1 + x1 + x2 | g)"
 LMERTEST = """
 suppressMessages(library(lmerTest))
-sets <- split(read.csv("data.csv"), ~ set)
+sets <- split(data, ~ set)
 fit <- function(data) coef(summary(suppressMessages(lmer(y ~ x1 + x2 + (1 + x1 | g), data))))[, "Estimate"]
 invisible(fit(sets[[1]]))
-seconds <- system.time(estimates <- suppressWarnings(sapply(sets, fit)))[["elapsed"]]
-cat(seconds, estimates)
 """
 
 
@@ -104,14 +98,8 @@ def mixed_logistic():
 
 
 def with_lmertest(sets):
-    """R's own time on frames that are already read, and its estimates. None if R is not installed."""
-    if not (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        pd.concat(sets, keys=range(len(sets)), names=["set", "row"]).to_csv(Path(folder, "data.csv"))
-        output = subprocess.run([rscript, "-e", LMERTEST], cwd=folder, capture_output=True, text=True, check=True)
-    seconds, *estimates = map(float, output.stdout.split())
-    return seconds, estimates
+    data = pd.concat(sets, keys=range(len(sets)), names=["set", "row"]).reset_index()
+    return timed_in_r(data, "lmerTest", "suppressWarnings(sapply(sets, fit))", LMERTEST)
 
 
 @benchmark

@@ -1,36 +1,18 @@
 """Ordinal, zero-inflated and quantile regressions, from a frame to the result."""
 
 import importlib.util
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from salsify import linear_reg, ordinal_reg, poisson_reg
 from tests.benchmarks.harness import benchmark, race
-
-R_PROGRAM = """
-if (!requireNamespace("{package}", quietly = TRUE)) quit()
-data <- read.csv("data.csv")
-seconds <- system.time(table <- {table})[["elapsed"]]
-cat(seconds, format(table[, 1:2], digits = 15))
-"""
+from tests.benchmarks.in_r import timed_in_r
 
 
 def in_r(package, table, data):
-    """R's own time on a frame that is already read, and its estimates and errors. None if it is not installed."""
-    if not (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(Path(folder, "data.csv"), index=False)
-        command = [rscript, "-e", R_PROGRAM.format(package=package, table=table)]
-        output = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
-    numbers = [*map(float, output.split())]
-    return (numbers[0], numbers[1:]) if numbers else None
+    """R's own time, and the estimates and errors of a table of coefficients."""
+    return timed_in_r(data, package, f"({table})[, 1:2]")
 
 
 def predictors(n_rows, n_columns):

@@ -1,39 +1,31 @@
 """Timing R's glmnet on the same data. Only the call is timed: its matrix is made beforehand."""
 
-import os
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-
 import numpy as np
+
+from tests.benchmarks.in_r import run_r
 
 PROGRAM = """
 d <- matrix(readBin("data", "double", {rows} * {columns}), {rows})
 x <- d[, -(1:2)]; y <- d[, 1]; fold <- d[, 2]; penalties <- rev(scan("penalties", quiet = TRUE))
 if ({factors}) x <- Matrix::sparse.model.matrix(~ ., as.data.frame(lapply(as.data.frame(x), factor)))[, -1]
-invisible(loadNamespace("glmnet"))
 seconds <- system.time(found <- {call})[["elapsed"]]
-options(digits = 15)
 cat(seconds, {answer})
 """
 
 
 def _run(data, fold, penalties, call, answer):
     """The time and the answer, or None if R is not installed. The predictors are all numbers or all categoricals."""
-    if not (rscript := os.environ.get("RSCRIPT") or shutil.which("Rscript")):
-        return None
     x = data.drop(columns="y")
     has_factors = x.dtypes.iloc[0] == "category"
     matrix = np.column_stack([data["y"], fold, x.to_numpy(dtype=float)])
     rows, columns = matrix.shape
     program = PROGRAM.format(rows=rows, columns=columns, factors=str(has_factors).upper(), call=call, answer=answer)
-    with tempfile.TemporaryDirectory() as folder:
-        matrix.T.tofile(Path(folder, "data"))
-        np.savetxt(Path(folder, "penalties"), penalties)
-        output = subprocess.run([rscript, "-e", program], cwd=folder, capture_output=True, text=True, check=True).stdout
-    seconds, *values = map(float, output.split())
-    return seconds, values
+
+    def write(folder):
+        matrix.T.tofile(folder / "data")
+        np.savetxt(folder / "penalties", penalties)
+
+    return run_r("glmnet", program, write)
 
 
 def cv_glmnet(data, folds, penalties, family, mixture=1):
