@@ -86,6 +86,14 @@ def test_a_set_adds_each_candidate_once_and_a_large_penalty_keeps_none():
         stack.blend_predictions(50, metric=sf.rmse, times=1).fit_members()
 
 
+def test_a_failed_candidate_stays_out():
+    flow = sf.workflow("y ~ a + b", sf.linear_reg(penalty=sf.tune()))
+    with pytest.warns(sf.SalsifyWarning, match="A fit failed"):
+        tuned = sf.tune_grid(flow, FOLDS, pd.DataFrame({"penalty": [-1, 0.1]}), save_pred=True)
+    with pytest.warns(sf.SalsifyWarning, match="failed on some resamples"):
+        assert sf.stacks().add_candidates(tuned).collect_parameters("linear_reg")["penalty"].tolist() == [0.1]
+
+
 def test_candidates_must_predict_the_same_thing():
     stack = stack_of({"a": resampled("y ~ a")})
     with pytest.raises(sf.DataError, match="same scale"):
@@ -98,3 +106,15 @@ def test_candidates_must_predict_the_same_thing():
         stack.add_candidates(sf.fit_resamples(sf.workflow("y ~ b", sf.linear_reg()), FOLDS))
     with pytest.raises(sf.ArgumentError, match="two candidates"):
         stack.blend_predictions()
+
+
+@pytest.mark.parametrize("truth", [DATA["y"] > 0, (DATA["y"] > 0) * 1.0, np.where(DATA["y"] > 0, 7, 3)])
+def test_classes_keep_the_outcomes_own_values(truth):
+    folds = sf.bootstraps(DATA.assign(truth=truth), 2, seed=1)
+    results = {name: resampled(f"truth ~ {name}", sf.logistic_reg, folds) for name in "ab"}
+    member = results["a"].fit_best().augment(DATA)
+    stacked = stack_of(results).blend_predictions(0.01, times=1).fit_members().augment(DATA)
+    assert stacked.dtypes.equals(member.dtypes)
+    assert (
+        sf.cal_estimate_beta(results["a"]).cal_apply(results["a"])[".pred_class"].dtype == member[".pred_class"].dtype
+    )

@@ -141,14 +141,17 @@ def _described(method: str, fitted: Viewed, scores: Floats) -> str:
     return f"{method} intervals\nModel: {fitted.abilities.name}()\nResiduals: {len(scores):,}"
 
 
-def _calibration_rows(fitted: Viewed, cal_data: Frame, caller: str) -> NewRows:
+def _calibration_rows(fitted: Viewed, cal_data: Frame, caller: str, train_data: Frame = None) -> NewRows:
     if not isinstance(fitted, Viewed):
         fix = "Give its extract_workflow()." if isinstance(fitted, LastFit) else ""
         raise refuse("fitted", fitted, "a fitted workflow or model", fix)
     if (mode := fitted.abilities.outcome.mode) != "regression":
         raise ArgumentError(f"{caller}() is for regression, and this fit is for {mode}.")
-    if (read_training := fitted.inputs().read_rows) is not None:
-        warn_of_shared_rows(read_training().frame, as_pandas(cal_data, argument="cal_data"), "cal_data")
+    if train_data is None and (read_training := fitted.inputs().read_rows) is not None:
+        train_data = read_training().frame
+    if train_data is not None:
+        training = as_pandas(train_data, argument="train_data")
+        warn_of_shared_rows(training, as_pandas(cal_data, argument="cal_data"), "cal_data")
     return require_outcome(fitted.read_rows(cal_data, with_outcome=True), "cal_data")
 
 
@@ -210,10 +213,9 @@ def int_conformal_quantile(
         seed: Decides the forest.
     """
     check_level("level", level)
-    rows = _calibration_rows(fitted, cal_data, "int_conformal_quantile")
+    rows = _calibration_rows(fitted, cal_data, "int_conformal_quantile", train_data)
     if isinstance(rows, EnsembleRows):
         raise ArgumentError("A stack's members have no one set of predictors.", "Use int_conformal_split().")
-    warn_of_shared_rows(as_pandas(train_data, argument="train_data"), as_pandas(cal_data), "cal_data")
     training = require_outcome(fitted.read_rows(train_data, with_outcome=True), "train_data")
     y = as_vector(training.observed)
     used = np.flatnonzero(~np.isnan(y - _predicted(fitted, training)))

@@ -31,7 +31,9 @@ def unseen_predictions(results: TuneResults, parameters: Frame = None) -> list[P
         if part.split not in unseen:
             split = results.resamples[part.split]
             unseen[part.split] = np.isin(part.rows, complement(len(split.data), split.analysis_rows))
-        if (rows := unseen[part.split]).any():
+        if (rows := unseen[part.split]).all():
+            parts.append(part)
+        elif rows.any():
             columns, outcome = ({name: c[rows] for name, c in each.items()} for each in (part.columns, part.outcome))
             parts.append(part._replace(rows=part.rows[rows], columns=columns, outcome=outcome))
     if not parts:
@@ -41,8 +43,11 @@ def unseen_predictions(results: TuneResults, parameters: Frame = None) -> list[P
 
 def held_out_table(results: TuneResults, parameters: Frame = None) -> pd.DataFrame:
     """A row for each candidate and each row of the data that was held out."""
-    table = predictions_table(unseen_predictions(results, parameters), results.labelled)
-    return averaged(table, results.scoring.outcome)
+    parts = unseen_predictions(results, parameters)
+    table = averaged(predictions_table(parts, results.labelled), results.scoring.outcome)
+    # The table has True and False as 1 and 0, which would become the classes of whatever is fitted to it.
+    is_boolean = any(isinstance(level, bool) for level in parts[0].observations.levels)
+    return table.astype(dict.fromkeys(parts[0].outcome, "boolean")) if is_boolean else table
 
 
 def truth_of(results: TuneResults) -> str:

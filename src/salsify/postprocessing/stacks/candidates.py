@@ -1,6 +1,6 @@
 """The candidates for a stack, with their held-out predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from attrs import frozen
 
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, DataError, listing, warn
-from salsify.postprocessing.predictions import held_out_table, truth_of
+from salsify.postprocessing.predictions import held_out_table, truth_of, unseen_predictions
 from salsify.resampling.splits import Resamples
 from salsify.tuning.candidates import values_of
 from salsify.tuning.iterating import assess_alike
+from salsify.tuning.records import Predicted
 from salsify.tuning.results import TuneResults
 
 
@@ -41,22 +42,30 @@ class Candidate:
 
 def candidates_in(results: TuneResults, group: str) -> tuple[list[Candidate], "pd.Series[Any]"]:
     """The candidates that were assessed on every resample, and the outcome of the held-out rows, by their place."""
-    if results.finishers is not None:
-        results = results.filter_parameters(parameters=results.candidates.loc[list(results.finishers)])
-    table, n_rows = held_out_table(results), len(results.resamples[0].data)
-    table = table.set_axis(table[".row"].to_numpy() - 1)
-    n_splits = pd.Series([part.candidate for part in results.kept_predictions()]).value_counts()
-    settings, columns = results.candidates, table.columns[: table.columns.get_loc(truth_of(results))]
-    is_whole = n_splits.reindex(settings.index) == n_splits.max()
-    if not is_whole.all():
-        warn(f"Of {group!r}, {listing(settings['.config'][~is_whole])} failed on some resamples, and so stayed out.")
-    by_config, found = table.groupby(".config"), []
-    for row in settings[is_whole].to_dict("records"):
-        own = by_config.get_group(row[".config"])[columns.drop(".pred_class", errors="ignore")].reindex(range(n_rows))
+    settings = results.candidates if results.finishers is None else results.candidates.loc[list(results.finishers)]
+    parts: dict[int, list[Predicted]] = {number: [] for number in settings.index}
+    for part in unseen_predictions(results, settings):
+        parts[part.candidate].append(part)
+    n_splits = np.array([len(own) for own in parts.values()])
+    if failed := settings.loc[n_splits < n_splits.max(), ".config"].tolist():
+        warn(f"Candidates of {group!r} that failed on some resamples were left out: {listing(failed)}.")
+    settings, found = settings.loc[n_splits == n_splits.max()], []
+    for number, row in zip(settings.index, settings.to_dict("records"), strict=True):
         name = f"{group}_{row['.config']}" if results.ranges else group
         values = values_of({id: row[id] for id in results.ranges})
-        found.append(Candidate(name, group, results, values, {str(key): each.to_numpy() for key, each in own.items()}))
-    return found, table.loc[~table.index.duplicated(), truth_of(results)]
+        found.append(Candidate(name, group, results, values, _by_row(parts[number], len(results.resamples[0].data))))
+    table = held_out_table(results, settings.head(1))
+    return found, table[truth_of(results)].set_axis(table[".row"].to_numpy() - 1)
+
+
+def _by_row(parts: Sequence[Predicted], n_rows: int) -> dict[str, Floats]:
+    """Each row's mean prediction. A class that one resample's training rows lacked has a probability of zero there."""
+    rows = np.concatenate([part.rows for part in parts])
+    counts, means = np.bincount(rows, minlength=n_rows), {}
+    for name in dict.fromkeys(name for part in parts for name in part.columns if name != ".pred_class"):
+        values = np.concatenate([part.columns.get(name, np.zeros(len(part.rows))) for part in parts])
+        means[name] = np.bincount(rows, values, n_rows) / np.where(counts > 0, counts, np.nan)
+    return means
 
 
 def check_same_resamples(first: Resamples, other: Resamples, group: str) -> None:
