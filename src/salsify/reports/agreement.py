@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
 from salsify.reports.coefficients import REFERENCE, rounding
@@ -34,7 +34,17 @@ class Gap(NamedTuple):
 
 @frozen(eq=False)
 class Pair:
-    """Of the terms that both have, `apart` are those whose estimates differ. `unshared` are on one side only."""
+    """Two engines, or an engine and the reference.
+
+    Attributes:
+        apart: Of the terms that both have, those whose estimates differ.
+        unshared: The terms on one side only.
+        splits_apart: The tasks whose predictions differ.
+        typical_gap: The root mean square of the gaps in the first scored split's predictions.
+        errors_count: Whether the standard errors are computed alike, and so must match for the two to agree.
+        independent_estimates: Whether two libraries found the estimates, neither with salsify's help.
+        independent_errors: Whether two libraries computed the standard errors.
+    """
 
     first: str
     second: str
@@ -46,11 +56,16 @@ class Pair:
     apart: tuple[str, ...] = ()
     errors_apart: bool = False
     unshared: tuple[str, ...] = ()
+    splits_apart: frozenset[int] = frozenset()
+    typical_gap: float = math.nan
+    errors_count: bool = True
+    independent_estimates: bool = True
+    independent_errors: bool = False
 
     @property
     def digits(self) -> int | None:
         gaps = [self.coefficients, self.predictions]
-        if self.second != REFERENCE:
+        if self.second != REFERENCE and self.errors_count:
             gaps.append(self.errors)
         return min((gap.digits for gap in gaps if gap.digits is not None), default=None)
 
@@ -61,7 +76,7 @@ class Pair:
     @property
     def agree(self) -> bool:
         return self.digits is not None and not (
-            self.apart or self.errors_apart or self.unshared or self.predictions_apart
+            self.apart or (self.errors_apart and self.errors_count) or self.unshared or self.predictions_apart
         )
 
 
@@ -90,9 +105,8 @@ def compare_coefficients(
         errors, doubtful = gaps("std.error", DIGITS_OF_RS_ERRORS if is_reference else DIGITS_TO_AGREE)
         errors_apart = bool(doubtful.any())
     worst_first = tuple(widths.sort_values(ascending=False, kind="stable").index)
-    return Pair(
-        *names, gap, errors, n_shared=len(shared), apart=worst_first, errors_apart=errors_apart, unshared=unshared
-    )
+    pair = Pair(*names, gap, errors, n_shared=len(shared), apart=worst_first, unshared=unshared)
+    return evolve(pair, errors_apart=errors_apart, independent_errors=is_reference and errors.digits is not None)
 
 
 def _effect_size(table: pd.DataFrame, spread: Floats) -> float:
@@ -119,7 +133,7 @@ def compare_predictions(splits: Sequence[tuple[Observations, Observations]]) -> 
     for first, second in splits:
         if first.levels != second.levels or len(first.truth) != len(second.truth):
             return Gap(math.nan, 0), math.nan
-        ours, theirs = (np.asarray(o.estimate if o.probabilities is None else o.probabilities) for o in (first, second))
+        ours, theirs = (_predicted(first), _predicted(second))
         gaps, scale = _differences(ours, theirs, 1)[0], 1.0 if first.levels else _scale(ours)
         differences.append(np.nanmax(gaps, initial=0))
         relative.append(np.inf if np.isnan(gaps).any() else differences[-1] / scale)
@@ -128,6 +142,18 @@ def compare_predictions(splits: Sequence[tuple[Observations, Observations]]) -> 
             same, total = same + weights[first.estimate == second.estimate].sum(), total + weights.sum()
     gap = Gap.of(np.array(differences), np.array(relative)) if splits else Gap()
     return gap, same / total if total else math.nan
+
+
+def typical_gap(first: Observations, second: Observations) -> float:
+    """The root mean square of the gaps between two sets of predictions."""
+    ours, theirs = _predicted(first), _predicted(second)
+    if ours.shape != theirs.shape or not (is_known := np.isfinite(ours) & np.isfinite(theirs)).any():
+        return math.nan
+    return float(np.sqrt(np.mean((ours[is_known] - theirs[is_known]) ** 2)))
+
+
+def _predicted(rows: Observations) -> Floats:
+    return np.asarray(rows.estimate if rows.probabilities is None else rows.probabilities)
 
 
 def _scale(predictions: Floats) -> float:

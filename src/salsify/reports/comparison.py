@@ -6,20 +6,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
-from salsify.core.arguments import check_choice, check_flag, check_level, verb
+from salsify.core.arguments import check_choice, check_flag, check_level, refuse, verb
 from salsify.core.errors import ArgumentError
 from salsify.core.printing import Printable, Text
 from salsify.core.random import Seed, settled_seed
+from salsify.core.results import as_results
 from salsify.data.frames import Frame
 from salsify.reports.coefficients import REFERENCE, has_coefficients, read_reference
 from salsify.reports.contenders import Engines, contenders_of
+from salsify.reports.drawings import drawings_of
 from salsify.reports.entries import text_of, trouble_of
 from salsify.reports.findings import Findings, findings_of
 from salsify.reports.page import page
 from salsify.reports.plan import Plan
-from salsify.reports.plots import drawings_of
 from salsify.reports.scores import summarised
 from salsify.reports.text import markdown, plain_text
 from salsify.reports.trials import WHOLE, Contest, run_trials
@@ -66,23 +67,48 @@ class EngineComparison(Printable):
         return pd.concat(tables, names=["engine"]).reset_index("engine").reset_index(drop=True)
 
     @verb
-    def collect_metrics(self, summarize: bool = True, conf_level: float = 0.95) -> pd.DataFrame:
+    def collect_metrics(
+        self, summarize: bool = True, conf_level: float = 0.95, corrected: bool = False
+    ) -> pd.DataFrame:
         """Each engine's `mean`, `n` and `std_err` by metric, or with `summarize=False` its value on each resample.
 
         `diff` is the mean difference from the `baseline`, which is the first engine, and `conf.low` and `conf.high`
-        are its paired t interval. `set` says which rows were scored.
+        are its paired t interval. `corrected` widens it for the training rows that resamples share, as the report does.
+        `set` says which rows were scored.
         """
         check_flag("summarize", summarize)
         check_level("conf_level", conf_level)
+        check_flag("corrected", corrected)
+        found = self.findings
         if summarize:
-            return summarised(self.findings.scores, self.findings.baseline, conf_level)
-        if conf_level != 0.95:
-            raise ArgumentError("`conf_level` is for the summary's intervals.", "Leave out summarize=False.")
-        return self.findings.scores.reset_index(drop=True)
+            return summarised(found.scores, found.baseline, conf_level, found.overlap if corrected else 0.0)
+        if conf_level != 0.95 or corrected:
+            raise ArgumentError(
+                "`conf_level` and `corrected` are for the summary's intervals.", "Leave out summarize=False."
+            )
+        return found.scores.reset_index(drop=True)
+
+    @verb
+    def rank_results(self) -> pd.DataFrame:
+        """Different models by the first metric, the best first, with each one's `diff` from the best.
+
+        The intervals hold together at 95%, and `is_worse` says that one leaves out zero.
+        """
+        if (ranking := self.findings.ranking) is None:
+            raise ArgumentError(
+                "A ranking needs the scores of two different models on held-out rows.",
+                "Give a dict of models as `engines`, and a split or resamples as `data`.",
+            )
+        table = ranking.table.reset_index(names="model")
+        table.insert(1, ".metric", ranking.metric)
+        return as_results(table)
 
     @verb
     def agreement(self) -> pd.DataFrame:
-        """For each pair, the largest gaps, the share of equal classes, the `digits` shared and whether they `agree`."""
+        """For each pair, the largest gaps, the share of equal classes, the `digits` shared and whether they `agree`.
+
+        `independent_estimates` and `independent_errors` say whether two libraries each computed their own.
+        """
         gaps = ["coef_gap", "std_error_gap", "pred_gap"]
         rows = [
             [
@@ -92,11 +118,14 @@ class EngineComparison(Printable):
                 p.same_class,
                 p.digits,
                 p.agree,
+                p.independent_estimates,
+                p.independent_errors,
             ]
             for p in self.findings.pairs
         ]
-        table = pd.DataFrame(rows, columns=["engine_1", "engine_2", *gaps, "same_class", "digits", "agree"])
-        return table.astype({"agree": bool})
+        flags = ["agree", "independent_estimates", "independent_errors"]
+        table = pd.DataFrame(rows, columns=["engine_1", "engine_2", *gaps, "same_class", "digits", *flags])
+        return as_results(table.astype(dict.fromkeys(flags, bool)))
 
     @verb
     def timings(self) -> pd.DataFrame:
@@ -118,7 +147,8 @@ class EngineComparison(Printable):
     def autoplot(self, type: str | None = None) -> "ggplot":
         """One of the page's plots: "coefficients", "metrics", "predictions", "timings" or "history".
 
-        The default is the first of these that the comparison has.
+        Different models also have "ranking", "calibration" and "effects", additive ones "smooths", and censored
+        times "over time". The default is the first of these that the comparison has.
         """
         drawings = drawings_of(self.findings)
         type = next(iter(drawings)) if type is None else type
@@ -126,14 +156,14 @@ class EngineComparison(Printable):
         return drawings[type].draw(self.findings)
 
     @verb
-    def to_markdown(self) -> str:
-        """The report without its plots, for a pull request or an issue."""
-        return Text(markdown(self.findings))
+    def to_markdown(self, title: str | None = None, note: str | None = None) -> str:
+        """The report without its plots, for a pull request or an issue. A `title` or a `note` replaces its own."""
+        return Text(markdown(evolve(self.findings, **_wording(title, note))))
 
     @verb
-    def to_html(self, path: str | os.PathLike[str]) -> Path:
-        """Write the report as one file that needs no network, and give its full path."""
-        return write_text(page(self.findings), path, "The report")
+    def to_html(self, path: str | os.PathLike[str], title: str | None = None, note: str | None = None) -> Path:
+        """Write the report as one file that needs no network, and give its full path. The rest is as in `to_markdown`."""
+        return write_text(page(evolve(self.findings, **_wording(title, note))), path, "The report")
 
     def __str__(self) -> str:
         return plain_text(self.findings)
@@ -149,11 +179,14 @@ def compare_engines(
     n_jobs: int | None = None,
     seed: Seed = None,
     verbose: bool | None = None,
+    *,
+    title: str | None = None,
+    note: str | None = None,
     **options: Any,
 ) -> EngineComparison:
     """Fit one workflow on several engines, with the same prepared rows, and say whether they agree.
 
-    An engine that cannot do the job, or fails, is reported with the reason, and the rest go on.
+    Given different models, it says which predicts best. An engine that cannot do the job, or fails, is reported with the reason, and the rest go on.
 
     Args:
         workflow: A workflow with nothing left to tune.
@@ -165,17 +198,29 @@ def compare_engines(
         n_jobs: How many processes share the resamples. The timed fits run in this one, before them.
         seed: Decides every model and step that has no seed of its own. The report says which was used.
         verbose: Whether to show a progress bar. By default, only a long run does.
+        title: The report's heading.
+        note: Text to stand under the heading. Blank lines part its paragraphs.
         options: `event_level` or `eval_time`, as in `fit_resamples`.
     """
+    wording = _wording(title, note)
     specs, plan = contenders_of(check_workflow(workflow), engines), Plan.of(data)
     expected = None if reference is None else read_reference(reference)
     if REFERENCE in specs:
         raise ArgumentError(f"The label {REFERENCE!r} is kept for `reference`.", "Give that model another.")
-    arguments = ("engines", "metrics", "reference", "n_jobs", "seed", "verbose")
+    arguments = ("engines", "metrics", "reference", "n_jobs", "seed", "verbose", "title", "note")
     scoring = Scoring.of(next(iter(specs.values())).mode, metrics, options, "compare_engines", arguments)
     contest = Contest(workflow, tuple(specs.values()), scoring, plan.scored, settled_seed(seed))
     record, complete = _run(contest, plan, expected is not None, n_jobs, verbose)
-    return EngineComparison(findings_of(list(specs), contest, plan, record, expected, complete))
+    return EngineComparison(evolve(findings_of(list(specs), contest, plan, record, expected, complete), **wording))
+
+
+def _wording(title: str | None, note: str | None) -> dict[str, Any]:
+    """Those that were given."""
+    given = {name: text for name, text in {"title": title, "note": note}.items() if text is not None}
+    for name, text in given.items():
+        if not isinstance(text, str):
+            raise refuse(name, text, "text")
+    return given
 
 
 def _run(
@@ -185,7 +230,7 @@ def _run(
     # With no tasks, this only refuses a bad `n_jobs`, before the work and not after it.
     run([], verbose=False)
     record = run_trials(contest, Task(WHOLE, plan.whole, {place: {} for place in range(len(contest.specs))}))
-    models = {place: trial.model for _, place, trial in record.extracts}
+    models = {place: run.fitted.model for _, place, run in record.extracts}
     if not models:
         report(record.notes, succeeded=False, complete=True)
     if has_reference and not any(map(has_coefficients, models.values())):

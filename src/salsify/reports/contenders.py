@@ -65,3 +65,26 @@ def _spec(workflow: Workflow, label: str, given: object) -> ModelSpec:
     own = _spec_for_formula(workflow)
     shared = {name: value for name, value in own.engine_args.items() if name in own.model.problem_args}
     return own if given == own.engine else own.set_engine(given, **shared)
+
+
+def changed_arguments(ours: ModelSpec, theirs: ModelSpec) -> str:
+    """What makes `theirs` a different model from `ours`, in words. A seed and an engine do not."""
+    if ours.model.name != theirs.model.name:
+        return f"{theirs.model.name}() against {ours.model.name}()"
+    if repr(ours.pose()) == repr(theirs.pose()):
+        return ""
+    before, after = (
+        {**spec.args, **{name: spec.engine_args.get(name) for name in spec.model.problem_args}, "seed": None}
+        for spec in (ours, theirs)
+    )
+    return changed_settings(before, after)
+
+
+def changed_settings(before: Mapping[str, object], after: Mapping[str, object]) -> str:
+    values = {name: (repr(after.get(name)), repr(before.get(name))) for name in {**before, **after}}
+    return listing((f"{name}={new} against {old}" for name, (new, old) in values.items() if new != old), quote=False)
+
+
+def is_random(spec: ModelSpec) -> bool:
+    """Whether fitting may draw random numbers, as a model with a seed may, and a descent by minibatches does."""
+    return "seed" in spec.args or spec.engine_args.get("batch_size") is not None

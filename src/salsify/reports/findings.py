@@ -1,6 +1,8 @@
 """All that a comparison keeps of its runs: small tables, and no model or prediction."""
 
+import math
 import platform
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -8,26 +10,38 @@ from importlib import metadata
 from itertools import combinations
 
 import pandas as pd
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
-from salsify.core.errors import counted
+from salsify.core.errors import counted, warn
 from salsify.models.spec import ModelFit
 from salsify.recipes.recipe import Recipe
-from salsify.reports.agreement import Pair, compare_coefficients, compare_predictions
+from salsify.reports.agreement import DIGITS_TO_AGREE, Pair, compare_coefficients, compare_predictions, typical_gap
 from salsify.reports.coefficients import REFERENCE, spreads_of
-from salsify.reports.entries import Entry
+from salsify.reports.contenders import changed_arguments
+from salsify.reports.dependence import dependence_of
+from salsify.reports.entries import Entry, text_of
 from salsify.reports.plan import Plan
-from salsify.reports.points import points_of
+from salsify.reports.points import calibration_bins, points_of, pooled
+from salsify.reports.ranking import Ranking, ranking_of
 from salsify.reports.scores import scores_table
-from salsify.reports.trials import WHOLE, Contest, Trial
-from salsify.tuning.records import RunLog
+from salsify.reports.trials import WHOLE, Contest, EngineRun
+from salsify.scoring.metric import Metric
+from salsify.tuning.records import Note, RunLog, noting
 
 _DISTRIBUTIONS = {"sklearn": ("scikit-learn",), "xgboost": ("xgboost", "xgboost-cpu")}
 
 
 @frozen(eq=False, slots=False)
 class Findings:
-    """`split_names` is by task number, `points` is by engine, and `facts` is what another run would need to know."""
+    """What the report is written from.
+
+    Attributes:
+        points: By engine, its predictions as they are drawn.
+        split_names: By task number.
+        overlap: The held-out rows over the training rows of a resample.
+        facts: What another run would need to know.
+        calibration: Of different models, each one's bins. `ranking` and `effects` are also for them alone.
+    """
 
     entries: tuple[Entry, ...]
     reference: pd.DataFrame | None
@@ -39,6 +53,50 @@ class Findings:
     split_names: tuple[str, ...]
     facts: Mapping[str, str]
     complete: bool
+    metrics: tuple[Metric, ...]
+    overlap: float
+    ranking: Ranking | None = None
+    calibration: pd.DataFrame = field(factory=pd.DataFrame)
+    effects: pd.DataFrame = field(factory=pd.DataFrame)
+    title: str | None = None
+    note: str | None = None
+
+    @cached_property
+    def has_different_models(self) -> bool:
+        first, *others = self.ran.values()
+        return any(changed_arguments(first.spec, other.spec) for other in others)
+
+    @property
+    def contender(self) -> str:
+        """What the report calls the things that it compares."""
+        return "model" if self.has_different_models else "engine"
+
+    @property
+    def heading(self) -> str:
+        return self.title or f"{self.contender.capitalize()} comparison"
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """Those of the note, which blank lines part."""
+        return [" ".join(part.split()) for part in re.split(r"\n\s*\n", self.note or "") if part.strip()]
+
+    @property
+    def is_over_time(self) -> bool:
+        """Whether some metric was scored at several times."""
+        return ".eval_time" in self.scores and self.scores[".eval_time"].nunique() > 1
+
+    @cached_property
+    def variances(self) -> "pd.Index[str]":
+        """The terms that are a mixed model's standard deviations and correlations."""
+        tables = [table for table in self.coefficients.values() if "effect" in table]
+        return pd.Index([term for table in tables for term in table.index[table["effect"] == "ran_pars"]]).unique()
+
+    def calibration_errors(self) -> pd.DataFrame:
+        """By model, the mean `error` of its bins, and their `bias`: predicted less observed."""
+        if (bins := self.calibration).empty:
+            return pd.DataFrame(columns=["error", "bias"])
+        gaps = (bins["predicted"] - bins["observed"]) * bins["share"] / bins["level"].nunique()
+        return pd.DataFrame({"error": gaps.abs(), "bias": gaps}).groupby(bins["model"], sort=False).sum()
 
     @cached_property
     def ran(self) -> dict[str, Entry]:
@@ -69,6 +127,7 @@ class Findings:
     def most_telling(self, count: int) -> "pd.Index[str]":
         """So many terms, in their own order: those on which the engines differ most, and then the largest effects."""
         terms = pd.concat([table["term"] for table in self.coefficients.values()]).groupby(level=0, sort=False).first()
+        terms = terms.drop(self.variances)
         effects = self.wide().mul(terms.map(self.spreads).fillna(1), axis=0)
         apart = terms.index.isin([term for pair in self.pairs for term in (*pair.apart, *pair.unshared)])
         effects = effects.loc[terms.index]
@@ -86,45 +145,78 @@ class Findings:
 def findings_of(
     labels: Sequence[str], contest: Contest, plan: Plan, record: RunLog, reference: pd.DataFrame | None, complete: bool
 ) -> Findings:
-    trials: dict[str, dict[int, Trial]] = {label: {} for label in labels}
-    for split, place, trial in record.extracts:
-        trials[labels[place]][split] = trial
+    runs: dict[str, dict[int, EngineRun]] = {label: {} for label in labels}
+    for split, place, run in record.extracts:
+        runs[labels[place]][split] = run
     entries = tuple(
-        Entry.of(
-            label, spec, [n for n in dict.fromkeys(record.notes) if place in n.candidates], trials[label].get(WHOLE)
-        )
+        Entry.of(label, spec, [n for n in dict.fromkeys(record.notes) if place in n.candidates], runs[label])
         for place, (label, spec) in enumerate(zip(labels, contest.specs, strict=True))
     )
     ran = [entry for entry in entries if entry.ran]
-    models = {entry.label: model for entry in ran if (model := trials[entry.label][WHOLE].model) is not None}
-    linear = [entry for entry in ran if entry.coefficients is not None]
-    spreads = spreads_of(models[linear[0].label]) if linear else {}
-    scored = {e.label: {s: t.observations for s, t in trials[e.label].items() if s in plan.scored} for e in ran}
-
-    def pair_of(first: Entry, second: Entry) -> Pair:
-        names, ours, theirs = (first.label, second.label), scored[first.label], scored[second.label]
-        gap, same_class = compare_predictions([(ours[split], theirs[split]) for split in ours if split in theirs])
-        if first.coefficients is None or second.coefficients is None:
-            return Pair(*names, predictions=gap, same_class=same_class)
-        pair = compare_coefficients(names, first.coefficients, second.coefficients, spreads)
-        return evolve(pair, predictions=gap, same_class=same_class)
-
-    pairs = [pair_of(*two) for two in combinations(ran, 2)] + [
-        compare_coefficients((entry.label, REFERENCE), entry.coefficients, reference, spreads)
-        for entry in ran
-        if entry.coefficients is not None and reference is not None
-    ]
-    return Findings(
+    fits = {entry.label: fitted for entry in ran if (fitted := runs[entry.label][WHOLE].fitted) is not None}
+    tables = {entry.label: entry.coefficients for entry in ran if entry.coefficients is not None}
+    spreads = spreads_of(fits[next(iter(tables))].model) if tables else {}
+    scored = {label: {s: run for s, run in runs[label].items() if s in plan.scored} for label in fits}
+    forecasts = {label: pooled([run.observations for run in own.values()]) for label, own in scored.items() if own}
+    pairs = [_pair_of(first, second, scored, spreads) for first, second in combinations(ran, 2)]
+    if reference is not None:
+        pairs += [compare_coefficients((label, REFERENCE), own, reference, spreads) for label, own in tables.items()]
+    found = Findings(
         entries,
         reference,
         tuple(pairs),
-        scores_table([score for score in record.scores if labels[score.candidate] in models], labels, plan),
-        {label: points_of(list(splits.values())) for label, splits in scored.items() if splits},
+        scores_table([score for score in record.scores if labels[score.candidate] in fits], labels, plan),
+        {label: points_of(levels) for label, levels in forecasts.items()},
         spreads,
         plan.scored_on,
         ("all training rows", *(split.id for split in plan.resamples)),
-        _facts(ran, contest, plan, models[ran[0].label]),
+        _facts(ran, contest, plan, fits[ran[0].label].model),
         complete,
+        contest.scoring.metrics,
+        plan.overlap,
+    )
+    if not found.has_different_models:
+        return found
+    bins = [
+        calibration_bins(each).assign(model=label, level=level)
+        for label, levels in forecasts.items()
+        for level, each in levels.items()
+    ]
+    if bins and plan.scored_on != "training":
+        found = evolve(found, calibration=pd.concat(bins, ignore_index=True))
+    # A user's metric or step may refuse other rows than it has seen. The comparison then goes without this part.
+    notes: list[Note] = []
+    with noting(notes, WHOLE, (), "ranking"):
+        found = evolve(found, ranking=ranking_of(scored, contest.scoring.metrics[0], plan))
+    with noting(notes, WHOLE, (), "effects"):
+        found = evolve(found, effects=dependence_of(fits, contest.scoring.options))
+    for note in notes:
+        if note.type == "error":
+            warn(f"The comparison has no {note.location}. {text_of(note)}")
+    return found
+
+
+def _pair_of(
+    first: Entry, second: Entry, scored: Mapping[str, Mapping[int, EngineRun]], spreads: Mapping[str, float]
+) -> Pair:
+    ours, theirs = scored[first.label], scored[second.label]
+    splits = {number: (ours[number].observations, theirs[number].observations) for number in ours if number in theirs}
+    pair = Pair(first.label, second.label)
+    if (left := first.compared) is not None and (right := second.compared) is not None:
+        pair = compare_coefficients((first.label, second.label), left, right, spreads)
+    gap, same_class = compare_predictions(list(splits.values()))
+    apart = [n for n, both in splits.items() if (compare_predictions([both])[0].digits or 0) < DIGITS_TO_AGREE]
+    own_errors = [entry.own_errors for entry in (first, second) if entry.own_errors is not None]
+    has_two_sources = len(own_errors) == 1 and pair.errors.digits is not None
+    return evolve(
+        pair,
+        predictions=gap,
+        same_class=same_class,
+        splits_apart=frozenset(apart),
+        typical_gap=typical_gap(*splits[min(splits)]) if splits else math.nan,
+        errors_count=not (has_two_sources and own_errors[0].method),
+        independent_estimates=first.spec.engine != second.spec.engine and first.is_unaided and second.is_unaided,
+        independent_errors=has_two_sources,
     )
 
 
@@ -134,7 +226,7 @@ def _facts(ran: Sequence[Entry], contest: Contest, plan: Plan, model: ModelFit) 
         f"{counted(len(plan.whole.data), 'row')}, {counted(plan.whole.data.shape[1], 'column')}",
     )
     facts = {
-        "Model": ", ".join(dict.fromkeys(entry.spec.model.title for entry in ran)),
+        "Model": ", ".join(dict.fromkeys(entry.spec.title for entry in ran)),
         "Formula": model.training.label,
         "Recipe": str(flow.preprocessor) if isinstance(flow.preprocessor, Recipe) else "",
         "Case weights": flow.case_weights or "",

@@ -30,10 +30,14 @@ def page(found: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    sections = sections_of(found, MOST_TERMS)
+    drawings = [each for each in drawings_of(found).values() if each.section in {section.title for section in sections}]
     return templates.get_template("report.html").render(
+        heading=found.heading,
+        paragraphs=found.paragraphs,
         verdict=verdict_of(found),
-        sections=sections_of(found, MOST_TERMS),
-        figures=[_figure(drawing, found) for drawing in drawings_of(found).values()],
+        sections=sections,
+        figures=[_figure(drawing, found) for drawing in drawings],
         entries=found.ran.values(),
         facts=found.facts,
     )

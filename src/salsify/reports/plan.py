@@ -45,6 +45,12 @@ class Plan:
     def scored(self) -> range:
         return range(bool(self.resamples), len(self.splits))
 
+    @property
+    def overlap(self) -> float:
+        """Held-out rows over training rows. Resamples share their training rows, and this measures the cost."""
+        ratios = [len(each.assessment_rows) / max(len(np.unique(each.analysis_rows)), 1) for each in self.resamples]
+        return float(np.mean(ratios)) if ratios else 0.0
+
 
 def _all_rows(splits: tuple[Split, ...]) -> Split:
     """Every row of the first split's frame that some resample uses."""

@@ -20,8 +20,11 @@ def scores_table(scores: Sequence[Score], labels: Sequence[str], plan: Plan) -> 
     return table.assign(set=plan.scored_on).set_index("split")
 
 
-def summarised(scores: pd.DataFrame, baseline: str, conf_level: float) -> pd.DataFrame:
-    """Each engine less the baseline is taken resample by resample, and gets the interval of a paired t test."""
+def summarised(scores: pd.DataFrame, baseline: str, conf_level: float, overlap: float) -> pd.DataFrame:
+    """Each engine less the baseline is taken resample by resample, and gets the interval of a paired t test.
+
+    Over J resamples, its variance is s² (1 / J + `overlap`), which is Nadeau and Bengio's correction.
+    """
     keys = metric_keys(scores)
     values = scores.set_index(keys, append=True)
     base = values.loc[values["engine"] == baseline, ".estimate"].reindex(values.index)
@@ -36,6 +39,7 @@ def summarised(scores: pd.DataFrame, baseline: str, conf_level: float) -> pd.Dat
             std_err=(".estimate", "sem"),
             diff=("diff", "mean"),
         )
-        margin = stdtrit(groups["diff"].count() - 1, (1 + conf_level) / 2) * groups["diff"].sem()
+        count = groups["diff"].count()
+        margin = stdtrit(count - 1, (1 + conf_level) / 2) * groups["diff"].std() * np.sqrt(1 / count + overlap)
     bounds = {"conf.low": table["diff"] - margin, "conf.high": table["diff"] + margin}
     return table.assign(**bounds, baseline=baseline, set=groups["set"].first()).reset_index()

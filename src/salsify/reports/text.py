@@ -19,7 +19,9 @@ _MARKUP = re.compile(r"[\\`*\[\]|$~#@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=/
 
 def plain_text(found: Findings) -> str:
     verdict = verdict_of(found)
-    parts = ["\n".join(textwrap.fill(line, WIDTH) for line in (verdict.headline, *verdict.details))]
+    parts = [heading(found.title)] if found.title else []
+    parts += [textwrap.fill(paragraph, WIDTH) for paragraph in found.paragraphs]
+    parts.append("\n".join(textwrap.fill(line, WIDTH) for line in (verdict.headline, *verdict.details)))
     for section in sections_of(found, PRINTED_TERMS):
         table = text_table(section.header, section.rows, left=section.left)
         if section.title == "Notes":
@@ -30,7 +32,8 @@ def plain_text(found: Findings) -> str:
 
 def markdown(found: Findings) -> str:
     verdict = verdict_of(found)
-    parts = ["# Engine comparison", f"**{_escaped(verdict.headline)}**", *map(_paragraph, verdict.details)]
+    parts = [f"# {_escaped(found.heading)}", *map(_paragraph, found.paragraphs)]
+    parts += [f"**{_escaped(verdict.headline)}**", *map(_paragraph, verdict.details)]
     for section in sections_of(found, MOST_TERMS):
         parts += [f"## {section.title}", _escaped(section.caption), _table(section)]
     parts.append("## Library calls")

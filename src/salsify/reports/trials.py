@@ -2,16 +2,23 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from attrs import evolve, frozen
 
+from salsify.core.arrays import Ints
+from salsify.core.errors import SalsifyError
+from salsify.core.quiet import quietly
 from salsify.core.random import task_seed
 from salsify.data.frames import as_pandas
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.prediction import Options
-from salsify.models.spec import ModelFit, ModelSpec
+from salsify.models.spec import ModelSpec
+from salsify.reports.contenders import changed_arguments, is_random
+from salsify.reports.independence import assistance_in
+from salsify.scoring.metric import with_groups
 from salsify.scoring.observations import Observations
 from salsify.tuning.records import Extract, RunLog, noting
 from salsify.tuning.scoring import Scoring, held_out_rows, places_of
@@ -19,6 +26,8 @@ from salsify.tuning.tasks import Task, rows_to_fit
 from salsify.workflows.workflow import Workflow, WorkflowFit
 
 WHOLE = 0
+# With this as a third key, a seed is that of no task.
+ANOTHER_SEED = 1
 MOST_REPEATS = 7
 ENOUGH_SECONDS = 0.1
 
@@ -33,12 +42,26 @@ class Contest:
     scored: range
     seed: int
 
+    def needs_another_seed(self, place: int) -> bool:
+        """Whether chance could be why this engine differs from another that fits the same model."""
+        own, others = self.specs[place], self.specs[:place] + self.specs[place + 1 :]
+        return is_random(own) and any(not changed_arguments(own, other) for other in others)
 
-class Trial(NamedTuple):
-    """One engine on one split. Only the timed task keeps its model."""
+
+class EngineRun(NamedTuple):
+    """One engine on one split. Only the timed task keeps its fit.
+
+    Attributes:
+        places: Where the held-out rows are in the split's data.
+        assistance: What part salsify had in the library's estimates.
+        reseeded: On the first scored split, the predictions of a second fit with another seed.
+    """
 
     observations: Observations
-    model: ModelFit | None = None
+    places: Ints
+    assistance: str
+    reseeded: Observations | None = None
+    fitted: WorkflowFit | None = None
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0
 
@@ -56,22 +79,36 @@ def run_trials(contest: Contest, task: Task) -> RunLog:
                     baked = held_out_rows(fitted, data, task.split)
                 # The engines share the recipe's work, and each reads the columns in its own way.
                 rows = evolve(baked, encoder=fitted.model.encoder)
-                trial = Trial(fitted.assess(rows, options).observations)
+                observations, places = fitted.assess(rows, options).observations, places_of(rows, task.split)
+                observations = with_groups(observations, contest.scoring.metrics, data, places)
                 if task.number in contest.scored:
-                    record.scores += contest.scoring.scores(
-                        task.number, place, trial.observations, data, places_of(rows, task.split)
-                    )
-                trial = _timed(trial, fitted.model, rows, options) if task.number == WHOLE else trial
-                record.extracts.append(Extract(task.number, place, trial))
+                    record.scores += contest.scoring.scores(task.number, place, observations, data, places)
+                run = EngineRun(observations, places, assistance_in(fitted.model))
+                if task.number == contest.scored[0] and contest.needs_another_seed(place):
+                    run = run._replace(reseeded=_reseeded(fitted, rows, contest))
+                run = _timed(run, fitted, rows, options) if task.number == WHOLE else run
+                record.extracts.append(Extract(task.number, place, run))
     return record
 
 
-def _timed(trial: Trial, model: ModelFit, rows: NewRows, options: Options) -> Trial:
-    """The fit and the prediction that made the trial were the warm-up, and imported the library."""
+def _reseeded(fitted: WorkflowFit, rows: NewRows, contest: Contest) -> Observations | None:
+    """This fit only tests a cause, so its warnings and its failure are not the engine's."""
+    spec = fitted.model.spec
+    if "seed" in {**spec.args, **spec.engine_args}:
+        spec = spec.set_args(seed=None)
+    with task_seed(contest.seed, WHOLE, ANOTHER_SEED), quietly(), suppress(SalsifyError):
+        again = evolve(fitted, model=spec.train(fitted.model.training))
+        return again.assess(rows, contest.scoring.options).observations
+    return None
+
+
+def _timed(run: EngineRun, fitted: WorkflowFit, rows: NewRows, options: Options) -> EngineRun:
+    """The fit and the prediction that made the run were the warm-up, and imported the library."""
+    model = fitted.model
     fit = _best_time(partial(model.spec.train, model.training))
     # A copy of the rows has not been encoded yet, so that is timed too.
     predict = _best_time(lambda: model.predict_for_scoring(evolve(rows), options))
-    return trial._replace(model=model, fit_seconds=fit, predict_seconds=predict)
+    return run._replace(fitted=fitted, fit_seconds=fit, predict_seconds=predict)
 
 
 def _best_time(work: Callable[[], object]) -> float:

@@ -7,12 +7,16 @@ from typing import NamedTuple
 
 from salsify.core.errors import counted, listing
 from salsify.reports.agreement import DIGITS_TO_AGREE, Pair
+from salsify.reports.causes import cause_of
 from salsify.reports.coefficients import REFERENCE
-from salsify.reports.entries import Entry
+from salsify.reports.contenders import changed_arguments
+from salsify.reports.entries import Entry, names_of
 from salsify.reports.findings import Findings
+from salsify.reports.model_verdict import model_sentences
 from salsify.reports.phrases import duration, number, percent
 from salsify.reports.scores import summarised
 from salsify.reports.trials import WHOLE
+from salsify.tuning.records import figure_names
 
 # Times closer than this are within the noise of a quiet machine.
 CLEARLY_FASTER = 1.1
@@ -33,30 +37,38 @@ class Verdict(NamedTuple):
 
 
 def verdict_of(found: Findings) -> Verdict:
-    main, *others = _camps(found)
+    camps = _camps(found)
+    main, *others = camps
     lead, outsiders = main[0], [entry for camp in others for entry in camp]
     checked = [pair for pair in found.pairs if pair.second == REFERENCE]
     against = next((pair for pair in checked if pair.first == lead.label), next(iter(checked), None))
     headline = [_agreeing(found, main)] if len(main) > 1 else []
-    if outsiders:
+    if outsiders and not found.has_different_models:
         verb = "differs" if len(outsiders) == 1 else "differ"
-        headline.append(f"{_names(outsiders)} {verb}." if headline else f"{_names(main + outsiders)} differ.")
+        headline.append(f"{names_of(outsiders)} {verb}." if headline else f"{names_of(main + outsiders)} differ.")
     if against is not None:
         headline.append(_matching(against))
+    differences = list(_to_explain([camp[0] for camp in camps]))
     details = [
         *(_agreeing(found, camp) for camp in others if len(camp) > 1),
-        *(" ".join(_difference(found, lead, camp[0])) for camp in others),
+        *(" ".join(_difference(found, *two)) for two in differences),
         *(_reference_details(found, against) if against is not None else ()),
-        *_speed(found, main),
-        *_troubles(found, outsiders, lead),
+        *_independence(found, [entry for camp in camps if len(camp) > 1 for entry in camp]),
+        *_speed(found, [] if found.has_different_models else main),
+        *_troubles(found, [entry for two in differences for entry in two]),
     ]
+    if found.has_different_models:
+        first, *rest = model_sentences(found)
+        return Verdict(None, first, [*rest, *headline, *details])
     agree = not outsiders and (against is None or against.agree) if headline else None
     return Verdict(agree, " ".join(headline) or f"Only {lead.label} ran, so there is nothing to compare.", details)
 
 
-def _names(entries: Sequence[Entry]) -> str:
-    """A label with a comma is quoted, so that it reads as one."""
-    return listing((f'"{e.label}"' if "," in e.label else e.label for e in entries), quote=False, most=8)
+def _to_explain(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    """Each entry, after the earlier one that is most like it. That a forest is not a lasso needs no telling."""
+    for place, entry in enumerate(entries):
+        if alike := [earlier for earlier in entries[:place] if earlier.spec.model.name == entry.spec.model.name]:
+            yield min(alike, key=lambda earlier: bool(changed_arguments(earlier.spec, entry.spec))), entry
 
 
 def _camps(found: Findings) -> list[list[Entry]]:
@@ -73,7 +85,7 @@ def _camps(found: Findings) -> list[list[Entry]]:
 
 def _agreeing(found: Findings, camp: Sequence[Entry]) -> str:
     digits = min(found.pair(one.label, other.label).digits or 0 for one, other in combinations(camp, 2))
-    return f"{_names(camp)} agree to {counted(digits, 'digit')}."
+    return f"{names_of(camp)} agree to {counted(digits, 'digit')}."
 
 
 def _matching(pair: Pair) -> str:
@@ -85,7 +97,7 @@ def _matching(pair: Pair) -> str:
 
 def _difference(found: Findings, lead: Entry, other: Entry) -> Iterator[str]:
     pair = found.pair(lead.label, other.label)
-    yield f"{_names([other])} differs from {_names([lead])}{_cause(found, lead, other)}"
+    yield f"{names_of([other])} differs from {names_of([lead])}{cause_of(found, lead, other)}"
     yield from _in_coefficients(found, pair, other.label, lead.label)
     if pair.predictions_apart:
         classes = f", and {percent(pair.same_class)} of classes are the same" if pair.same_class >= 0 else ""
@@ -95,8 +107,10 @@ def _difference(found: Findings, lead: Entry, other: Entry) -> Iterator[str]:
             if pair.predictions.largest > 0
             else "They do not predict the same rows."
         )
-    if found.n_resamples > 1 and {lead.label, other.label} <= set(found.scores["engine"]):
-        table = summarised(found.scores, lead.label, 0.95).query("engine == @other.label")
+    is_ranked = bool(changed_arguments(lead.spec, other.spec))
+    if found.n_resamples > 1 and not is_ranked and {lead.label, other.label} <= set(found.scores["engine"]):
+        table = summarised(found.scores, lead.label, 0.95, found.overlap).query("engine == @other.label")
+        table = table.assign(**{".metric": figure_names(table)})
         clear = table.loc[(table["conf.low"] > 0) | (table["conf.high"] < 0), [".metric", "diff"]].to_numpy()
         changes = [f"{name} is {number(abs(diff), 2)} {'higher' if diff > 0 else 'lower'}" for name, diff in clear]
         yield (
@@ -106,34 +120,39 @@ def _difference(found: Findings, lead: Entry, other: Entry) -> Iterator[str]:
         )
 
 
-def _cause(found: Findings, lead: Entry, other: Entry) -> str:
-    for entry, subject in ((other, "it"), (lead, _names([lead]))):
-        if entry.status == "not converged":
-            return f" because {subject} has not converged."
-    if changed := _changed_arguments(lead, other):
-        return f" because it is a different model: {changed}."
-    if "separation" in (lead.status, other.status):
-        return " because there is separation: with no optimum to reach, each engine stops in its own place."
-    if lead.is_random or other.is_random:
-        return " because this is a random model: each fit draws its own random numbers, or searches in its own way."
-    for trouble, cause in (("not converged", "a fit has not converged"), ("separation", "there is separation")):
-        if lead.splits_with(trouble) | other.splits_with(trouble):
-            return f" because {cause} on some resamples."
-    return ", for no known cause."
+def _independence(found: Findings, agreeing: Sequence[Entry]) -> Iterator[str]:
+    """How much the agreement of these engines proves."""
+    if not agreeing:
+        return
+    sentences = []
+    for entry in agreeing:
+        if entry.assistance:
+            how = entry.assistance.get(WHOLE) or f"{next(iter(entry.assistance.values()))} on some resamples"
+            sentences.append(f"{names_of([entry])} {how}, so its estimates are not a wholly independent check.")
+    if any(entry.splits_with("separation") for entry in agreeing):
+        sentences.append("Under separation every engine reports where salsify's solver stops, which checks nothing.")
+    elif len({entry.spec.engine for entry in agreeing}) == 1:
+        sentences.append("They run on one engine, so neither is an independent check.")
+    elif not sentences:
+        sentences.append("The estimates are independent: each engine found its own.")
+    yield " ".join([*sentences, *_whose_errors(found, agreeing)])
 
 
-def _changed_arguments(lead: Entry, other: Entry) -> str:
-    ours, theirs = lead.spec, other.spec
-    if ours.model.name != theirs.model.name:
-        return f"{theirs.model.name}() against {ours.model.name}()"
-    if repr(ours.pose()) == repr(theirs.pose()):
-        return ""
-    before, after = (
-        {**spec.args, **{name: spec.engine_args.get(name) for name in spec.model.problem_args}}
-        for spec in (ours, theirs)
-    )
-    changed = [name for name in after if name != "seed" and repr(before[name]) != repr(after[name])]
-    return listing((f"{name}={after[name]!r} against {before[name]!r}" for name in changed), quote=False)
+def _whose_errors(found: Findings, agreeing: Sequence[Entry]) -> Iterator[str]:
+    labels = {entry.label for entry in agreeing}
+    pairs = [pair for pair in found.pairs if {pair.first, pair.second} <= labels and pair.errors.digits is not None]
+    own = next((entry for entry in agreeing if entry.own_errors is not None), None)
+    checks = [pair for pair in pairs if pair.independent_errors]
+    if own is not None and own.own_errors is not None and checks:
+        digits, method = min(pair.errors.digits or 0 for pair in checks), own.own_errors.method
+        shared = (
+            f"{names_of([own])} computed its own standard errors, which share {counted(digits, 'digit')} with salsify's"
+        )
+        yield f"{shared}. It {method}, so these are left out of the agreement." if method else f"{shared}."
+        if lacking := [e for e in agreeing if e.own_errors is None and e.spec.engine != "torch"]:
+            yield f"Those of {names_of(lacking)} are computed by salsify."
+    elif pairs:
+        yield "The standard errors all come from one library, so they are not checked."
 
 
 def _in_coefficients(found: Findings, pair: Pair, subject: str, other: str) -> Iterator[str]:
@@ -143,7 +162,7 @@ def _in_coefficients(found: Findings, pair: Pair, subject: str, other: str) -> I
         digits = next((n for n in range(4, 17) if number(values[0], n) != number(values[1], n)), 17)
         ours, theirs = (number(value, digits) if not math.isnan(value) else "missing" for value in values)
         yield f"The gap is in {count}, and widest in {term}: {ours} against {theirs}."
-    elif pair.errors_apart:
+    elif pair.errors_apart and pair.errors_count:
         yield f"The coefficients agree, but their standard errors are up to {number(pair.errors.largest, 3)} apart."
     for label in (subject, other):
         if alone := [term for term in pair.unshared if term in found.coefficients[label].index]:
@@ -171,21 +190,21 @@ def _speed(found: Findings, main: Sequence[Entry]) -> Iterator[str]:
         ratio = second.fit_seconds / first.fit_seconds
         margin = f"{ratio:,.1f} times as fast as" if ratio >= CLEARLY_FASTER else "about level with"
         time = duration(first.fit_seconds)
-        yield f"{_names([first])} is fastest{among}: it fits in {time}, {margin} {_names([second])}."
+        yield f"{names_of([first])} is fastest{among}: it fits in {time}, {margin} {names_of([second])}."
 
 
-def _troubles(found: Findings, outsiders: Sequence[Entry], lead: Entry) -> Iterator[str]:
+def _troubles(found: Findings, explained: Sequence[Entry]) -> Iterator[str]:
     """What went wrong, where it has not been given as the cause of a difference."""
     for trouble, words in _TROUBLES.items():
-        untold = [entry for entry in found.ran.values() if entry.status == trouble and entry not in outsiders]
-        if untold and not (outsiders and untold == [lead]):
-            yield f"{_names(untold)} {words}, so the estimates mean little."
+        untold = [entry for entry in found.ran.values() if entry.status == trouble and entry not in explained]
+        if untold:
+            yield f"{names_of(untold)} {words}, so the estimates mean little."
         by_count: dict[int, list[Entry]] = {}
         for entry in found.ran.values():
             if entry.status != trouble and (splits := entry.splits_with(trouble) - {WHOLE}):
                 by_count.setdefault(len(splits), []).append(entry)
         for count, entries in by_count.items():
-            yield f"{_names(entries)} {words} on {count:,} of {counted(found.n_resamples, 'resample')}."
-    yield from (f"{_names([entry])} could not run: {entry.reason}" for entry in found.entries if not entry.ran)
+            yield f"{names_of(entries)} {words} on {count:,} of {counted(found.n_resamples, 'resample')}."
+    yield from (f"{names_of([entry])} could not run: {entry.reason}" for entry in found.entries if not entry.ran)
     if not found.complete:
         yield "The run was interrupted, so some resamples are missing."

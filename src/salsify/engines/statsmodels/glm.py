@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from salsify.core.arguments import check_count, check_number
 from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
+from salsify.engines.assisted import FROM_OUR_SOLUTION, WITH_OUR_THETA
 from salsify.engines.statsmodels import penalized
 from salsify.engines.statsmodels.models import COPIES, FAMILIES, LINKS, model_of
 from salsify.engines.statsmodels.results import restate
@@ -39,27 +41,33 @@ def fit_glm(design: Design, problem: Glm, *, maxiter: int = 100, tol: float = 1e
         if problem.penalty:
             return evolve(penalized.fit_regularized(model, design, problem, maxiter, tol), restate=restate)
         try:
-            result = model.fit(**options) if problem.is_plain else _fit_linked(model, design, problem, options)
+            result, assisted = (
+                (model.fit(**options), "") if problem.is_plain else _fit_linked(model, design, problem, options)
+            )
         except (np.linalg.LinAlgError, ValueError):
             # Separation can make it break down.
             return LinearFit(
                 np.full((problem.n_classes - 1, design.n_columns), np.nan), converged=False, restate=restate
             )
     converged = result.mle_retvals["converged"] if isinstance(model, MNLogit) else getattr(result, "converged", True)
-    return LinearFit(result.params.T, converged, restate=restate)
+    return LinearFit(result.params.T, converged, restate=partial(restate, assisted=assisted))
 
 
-def _fit_linked(model: Any, design: Design, problem: Glm, options: dict[str, Any]) -> Any:
-    """Its scoring never shortens a step, and can stray or crawl. Then its Newton's method starts from our answer."""
+def _fit_linked(model: Any, design: Design, problem: Glm, options: dict[str, Any]) -> tuple[Any, str]:
+    """Its scoring never shortens a step, and can stray or crawl. Then its Newton's method starts from our answer.
+
+    With the results comes what part salsify had in them.
+    """
     likelihood = Likelihood(design, family_of(problem))
     # Under a power link the coefficients have the outcome's units, and so must their tolerance.
     tol = options["tol"] * (np.abs(flat_start(likelihood)).max() if isinstance(OUR_LINKS[problem.link], Power) else 1)
     with suppress(np.linalg.LinAlgError, ValueError):
         result = model.fit(**options | {"tol": tol})
         if result.converged and math.isfinite(likelihood.at(result.params[None], information=False).deviance):
-            return result
+            return result, WITH_OUR_THETA if problem.distribution.has_theta else ""
     start = solve(likelihood, max_iter=options["maxiter"]).coef[0]
-    return model.fit(start, method="newton", maxiter=options["maxiter"], tol=tol, max_start_irls=0, scale=1.0)
+    result = model.fit(start, method="newton", maxiter=options["maxiter"], tol=tol, max_start_irls=0, scale=1.0)
+    return result, FROM_OUR_SOLUTION
 
 
 def _options(problem: Glm, maxiter: int, tol: float) -> dict[str, Any]:

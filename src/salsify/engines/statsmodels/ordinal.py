@@ -12,6 +12,7 @@ from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
 from salsify.data.factors import Factor
 from salsify.design.design import Design
+from salsify.engines.assisted import WITH_OUR_LAST_STEPS
 from salsify.engines.statsmodels.quasi_newton import MAXITER, bfgs_options, named_columns, results_at
 from salsify.engines.statsmodels.results import checked_later
 from salsify.glm.problem import LinearFit, OriginalFit
@@ -43,7 +44,7 @@ def fit_ordinal(design: Design, problem: CumulativeLink, *, maxiter: int = MAXIT
         model = _model(design.outcome, design.dense()[:, 1:], design, problem)
         params = model.fit(_increments(problem.likelihood(design).start(), n_slopes), **options).params
     coef = np.append(params[:n_slopes], model.transform_threshold_params(params)[1:-1])
-    return LinearFit(coef, restate=lambda fit: checked_later(_results, fit))
+    return LinearFit(coef, restate=lambda fit: checked_later(_results, fit, WITH_OUR_LAST_STEPS))
 
 
 def _results(fit: OriginalFit) -> Any:

@@ -13,18 +13,23 @@ from salsify.core.errors import DataError
 from salsify.core.quiet import quietly
 from salsify.data.labels import level_text
 from salsify.design.design import Design
+from salsify.engines.assisted import Assisted
 from salsify.engines.native import Deferred
 from salsify.engines.statsmodels.models import COPIES, model_of
 from salsify.glm.problem import OriginalFit
 
 
-def restate(fit: OriginalFit) -> Deferred:
-    return checked_later(_results, fit)
+def restate(fit: OriginalFit, assisted: str = "") -> Deferred:
+    return checked_later(_results, fit, assisted)
 
 
-def checked_later(build: Callable[[OriginalFit], object], fit: OriginalFit) -> Deferred:
-    """The design shares the user's memory, so it is checked for changes when the results are asked for."""
-    return Deferred(partial(_if_unchanged, build, fit, _checksum(fit.design)))
+def checked_later(build: Callable[[OriginalFit], object], fit: OriginalFit, assisted: str = "") -> Deferred:
+    """The design shares the user's memory, so it is checked for changes when the results are asked for.
+
+    `assisted` says what part salsify had in the estimates, if it had any.
+    """
+    checked = partial(_if_unchanged, build, fit, _checksum(fit.design))
+    return Assisted(checked, assisted) if assisted else Deferred(checked)
 
 
 def _checksum(design: Design) -> Floats:

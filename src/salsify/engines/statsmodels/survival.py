@@ -12,6 +12,7 @@ from salsify.core.arrays import Floats
 from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
+from salsify.engines.assisted import WITH_OUR_SOLVER
 from salsify.engines.native import Deferred
 from salsify.engines.statsmodels.results import checked_later
 from salsify.glm.problem import LinearFit, OriginalFit
@@ -52,7 +53,7 @@ def _point(model: PHReg, coef: Floats) -> Point:
 
 
 def _restate(fit: OriginalFit) -> Deferred:
-    return checked_later(_results, fit)
+    return checked_later(_results, fit, WITH_OUR_SOLVER)
 
 
 def _results(fit: OriginalFit) -> PHRegResults:

@@ -12,6 +12,7 @@ from statsmodels.discrete.truncated_model import TruncatedLFNegativeBinomialP, T
 from salsify.core.arrays import Floats
 from salsify.core.printing import call_text
 from salsify.core.quiet import quietly
+from salsify.engines.assisted import FROM_OUR_SOLUTION, WITH_OUR_LAST_STEPS
 from salsify.engines.statsmodels.models import LINKS
 from salsify.engines.statsmodels.quasi_newton import MAXITER, bfgs_options, named_columns, results_at
 from salsify.engines.statsmodels.results import checked_later
@@ -58,10 +59,10 @@ def fit_zero_counts(design: TwoPartDesign, problem: ZeroCounts, *, maxiter: int 
 
     with quietly():
         models = _models(design.outcome, design.dense(), design.zero.dense(), design, problem)
-        coef = fit_from(likelihood.start())
+        coef, assisted = fit_from(likelihood.start()), WITH_OUR_LAST_STEPS
         if maximize(likelihood, coef, max_iter=1).status != "converged":
-            coef = fit_from(likelihood.solve(maxiter).coef)
-    return LinearFit(coef, restate=lambda fit: checked_later(_results, fit))
+            coef, assisted = fit_from(likelihood.solve(maxiter).coef), FROM_OUR_SOLUTION
+    return LinearFit(coef, restate=lambda fit: checked_later(_results, fit, assisted))
 
 
 def _results(fit: OriginalFit) -> Any:

@@ -1,0 +1,88 @@
+"""What a comparison of different models leads with: the best, whether its lead is real, and how each behaves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from salsify.core.errors import counted, listing
+from salsify.reports.dependence import largest_changes
+from salsify.reports.entries import names_of
+from salsify.reports.findings import Findings
+from salsify.reports.phrases import number
+from salsify.reports.ranking import Ranking
+from salsify.tuning.selection import badness
+
+# A model whose effect is under this share of the largest is flat in that predictor, and has no direction.
+FLAT = 0.05
+
+
+def model_sentences(found: Findings) -> Iterator[str]:
+    """The headline, and then the details."""
+    if found.ranking is not None:
+        yield from _ranked(found, found.ranking)
+        yield from _calibration(found)
+    elif found.scored_on == "training":
+        yield "These are different models, and their training rows cannot say which predicts best."
+        yield "A flexible model fits those rows best whatever it is worth. Give a split or resamples as `data`."
+    else:
+        yield f"These are different models, and too few have a value of {found.metrics[0].name} to be ranked."
+    yield from _effects(found)
+
+
+def _ranked(found: Findings, ranking: Ranking) -> Iterator[str]:
+    table = ranking.table
+    best, *others = (found.ran[label] for label in table.index)
+    equals = [best, *(entry for entry in others if found.pair(best.label, entry.label).agree)]
+    if not (rivals := [entry for entry in others if entry not in equals]):
+        yield f"{names_of(equals)} predict alike."
+        return
+    close = [entry for entry in rivals if not table["is_worse"][entry.label]]
+    ending = "s" if len(equals) == 1 else ""
+    if close:
+        yield f"{names_of(equals)} score{ending} best, but the gap to {names_of(close)} could be chance."
+    else:
+        yield f"{names_of(equals)} predict{ending} best, and the gap is real."
+    second, row = names_of(rivals[:1]), table.loc[rivals[0].label]
+    low, high = sorted(np.copysign(1, row["diff"]) * row[["conf.low", "conf.high"]].to_numpy(np.float64))
+    interval = f", with a 95% interval from {number(low, 2)} to {number(high, 2)}" if low <= high else ""
+    sentences = [
+        f"The {ranking.metric} of {names_of([best])} is {number(table['mean'].iloc[0])}, against "
+        f"{number(row['mean'])} for {second}: a lead of {number(abs(row['diff']), 2)}{interval}."
+    ]
+    if close and (beaten := [entry for entry in rivals if entry not in close]):
+        sentences.append(f"It is clearly ahead of {names_of(beaten)}.")
+    if ranking.n_left_out:
+        sentences.append(f"This leaves out {counted(ranking.n_left_out, 'held-out row')} that not all can predict.")
+    yield " ".join([*sentences, *_other_winners(found, {entry.label for entry in equals})])
+
+
+def _other_winners(found: Findings, best: set[str]) -> Iterator[str]:
+    winners: dict[str, list[str]] = {}
+    for metric in found.metrics[1:]:
+        scores = found.scores[found.scores[".metric"] == metric.name]
+        values = badness(scores.groupby("engine", sort=False)[".estimate"].mean(), metric).dropna()
+        if len(values) and best.isdisjoint(values.index[values == values.min()]):
+            winners.setdefault(str(values.idxmin()), []).append(metric.name)
+    for label, names in winners.items():
+        yield f"By {listing(names, quote=False)}, {names_of([found.ran[label]])} scores best."
+
+
+def _calibration(found: Findings) -> Iterator[str]:
+    if len(errors := found.calibration_errors()["error"].sort_values(kind="stable")) > 1:
+        best, worst = (names_of([found.ran[label]]) for label in errors.index[[0, -1]])
+        yield (
+            f"In calibration, the predictions of {best} are off by {number(errors.iloc[0], 2)} on average, and those "
+            f"of {worst} by {number(errors.iloc[-1], 2)}."
+        )
+
+
+def _effects(found: Findings) -> Iterator[str]:
+    if found.effects.empty:
+        return
+    changes = largest_changes(found.effects)
+    least = FLAT * changes.abs().max(axis=1)
+    is_split = (changes.max(axis=1) > least) & (changes.min(axis=1) < -least)
+    predictors = changes.index.get_level_values(0)
+    main, disputed = (listing(names.unique(), quote=False) for names in (predictors, predictors[is_split]))
+    direction = f"The models disagree on the direction of {disputed}" if disputed else "No two pull in opposite ways"
+    yield f"The models' predictions depend most on {main}. {direction}."
