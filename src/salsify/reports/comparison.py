@@ -162,7 +162,7 @@ class EngineComparison(Printable):
 
     @verb
     def to_html(self, path: str | os.PathLike[str], title: str | None = None, note: str | None = None) -> Path:
-        """Write the report as one file that needs no network, and give its full path. The rest is as in `to_markdown`."""
+        """Write the report as one file that needs no network, and give its full path. See also `to_markdown`."""
         return write_text(page(evolve(self.findings, **_wording(title, note))), path, "The report")
 
     def __str__(self) -> str:
@@ -186,7 +186,8 @@ def compare_engines(
 ) -> EngineComparison:
     """Fit one workflow on several engines, with the same prepared rows, and say whether they agree.
 
-    Given different models, it says which predicts best. An engine that cannot do the job, or fails, is reported with the reason, and the rest go on.
+    Given different models, it says which predicts best. An engine that cannot do the job, or fails, is reported with
+    the reason, and the rest go on.
 
     Args:
         workflow: A workflow with nothing left to tune.

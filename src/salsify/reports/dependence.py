@@ -39,9 +39,9 @@ def dependence_of(fits: Mapping[str, WorkflowFit], options: Options) -> pd.DataF
         rows[column.name] = column.array([value for value in values for _ in range(len(sample))])
         names = {"predictor": column.name, "value": [*map(value_text, values)], "is_factor": column.is_factor}
         for label, fitted in fits.items():
-            for level, predicted in _predicted(fitted, rows, options).items():
+            for (level, what), predicted in _predicted(fitted, rows, options).items():
                 means = np.nanmean(predicted.reshape(len(values), -1), axis=1)
-                parts.append(pd.DataFrame({"model": label, **names, "level": level, "estimate": means}))
+                parts.append(pd.DataFrame({"model": label, **names, "level": level, "what": what, "estimate": means}))
     return _main_ones(pd.concat(parts, ignore_index=True).dropna()) if parts else pd.DataFrame()
 
 
@@ -73,13 +73,13 @@ def _grid(column: ColumnSummary, values: "pd.Series[Any]") -> list[Any]:
     return [float(f"{step:.12g}") for step in steps if low <= step <= high]
 
 
-def _predicted(fitted: WorkflowFit, frame: pd.DataFrame, options: Options) -> dict[str, Floats]:
-    """By level, a prediction for each row of the frame. It is missing where a recipe drops the row."""
+def _predicted(fitted: WorkflowFit, frame: pd.DataFrame, options: Options) -> dict[tuple[str, str], Floats]:
+    """By level and its words, a prediction for each row of the frame. It is missing where a recipe drops the row."""
     rows, found = fitted.read_rows(frame, with_outcome=True), {}
     for level, forecasts in list(forecasts_of(fitted.assess(rows, options).observations).items())[:MOST_LEVELS]:
-        found[level] = np.full(len(frame), np.nan)
+        values = found[level, forecasts.what] = np.full(len(frame), np.nan)
         # Counts of successes and failures have each row twice.
-        found[level][slice(None) if rows.places is None else rows.places] = forecasts.predicted[: len(rows.data)]
+        values[slice(None) if rows.places is None else rows.places] = forecasts.predicted[: len(rows.data)]
     return found
 
 

@@ -21,7 +21,7 @@ from salsify.reports.contenders import changed_arguments
 from salsify.reports.dependence import dependence_of
 from salsify.reports.entries import Entry, text_of
 from salsify.reports.plan import Plan
-from salsify.reports.points import calibration_bins, points_of, pooled
+from salsify.reports.points import calibration_of, points_of
 from salsify.reports.ranking import Ranking, ranking_of
 from salsify.reports.scores import scores_table
 from salsify.reports.trials import WHOLE, Contest, EngineRun
@@ -157,7 +157,7 @@ def findings_of(
     tables = {entry.label: entry.coefficients for entry in ran if entry.coefficients is not None}
     spreads = spreads_of(fits[next(iter(tables))].model) if tables else {}
     scored = {label: {s: run for s, run in runs[label].items() if s in plan.scored} for label in fits}
-    forecasts = {label: pooled([run.observations for run in own.values()]) for label, own in scored.items() if own}
+    held_out = {label: [run.observations for run in own.values()] for label, own in scored.items() if own}
     pairs = [_pair_of(first, second, scored, spreads) for first, second in combinations(ran, 2)]
     if reference is not None:
         pairs += [compare_coefficients((label, REFERENCE), own, reference, spreads) for label, own in tables.items()]
@@ -166,7 +166,7 @@ def findings_of(
         reference,
         tuple(pairs),
         scores_table([score for score in record.scores if labels[score.candidate] in fits], labels, plan),
-        {label: points_of(levels) for label, levels in forecasts.items()},
+        {label: points_of(splits) for label, splits in held_out.items()},
         spreads,
         plan.scored_on,
         ("all training rows", *(split.id for split in plan.resamples)),
@@ -177,13 +177,8 @@ def findings_of(
     )
     if not found.has_different_models:
         return found
-    bins = [
-        calibration_bins(each).assign(model=label, level=level)
-        for label, levels in forecasts.items()
-        for level, each in levels.items()
-    ]
-    if bins and plan.scored_on != "training":
-        found = evolve(found, calibration=pd.concat(bins, ignore_index=True))
+    if plan.scored_on != "training":
+        found = evolve(found, calibration=calibration_of(held_out))
     # A user's metric or step may refuse other rows than it has seen. The comparison then goes without this part.
     notes: list[Note] = []
     with noting(notes, WHOLE, (), "ranking"):

@@ -8,6 +8,7 @@ import pandas as pd
 from salsify.core.errors import SalsifyError
 from salsify.core.quiet import quietly
 from salsify.engines.assisted import Assisted
+from salsify.models.quantile.estimate import QuantileEstimate
 from salsify.models.spec import ModelFit
 
 
@@ -20,6 +21,8 @@ class LibraryErrors(NamedTuple):
 
 def assistance_in(model: ModelFit) -> str:
     """What part salsify had in a library's estimates, in words, if it had any."""
+    if isinstance(model.estimate, QuantileEstimate) and model.spec.engine != "torch":
+        return "came near the optimum, and then reports salsify's exact solution"
     return model.native.how if isinstance(model.native, Assisted) else ""
 
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from salsify.core.plots import label, labels
 from salsify.reports.findings import Findings
 from salsify.reports.plots import by_label, finished, stacked
-from salsify.reports.points import predicted_name
 from salsify.scoring.plots import coord_obs_pred
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def plot_calibration(found: Findings) -> "ggplot":
     plot += [p9.geom_abline(linetype="dotted", color="grey"), p9.geom_point(p9.aes(shape="engine"), size=1.8)]
     if bins.groupby(["engine", "level"], observed=True).size().max() > 1:
         plot += p9.geom_path(size=0.6)
-    plot += [coord_obs_pred(), p9.labs(x=f"mean {label(predicted_name(levels), 50)}", y="mean observed")]
+    plot += [coord_obs_pred(), p9.labs(x=label(bins["what"].iloc[0], 50), y="observed")]
     if len(levels) > 1:
         plot += p9.facet_wrap("level", ncol=2)
     height = 4.6 if len(levels) == 1 else 0.9 + 2.2 * -(-len(levels) // 2)
@@ -61,7 +60,7 @@ def plot_dependence(found: Findings) -> "ggplot":
         p9.geom_point(p9.aes(shape="engine"), size=1.8),
         p9.scale_x_discrete(labels=lambda breaks: [ticks[key] for key in breaks]),
         p9.facet_wrap("panel", ncol=max(len(levels), 2), scales="free_x"),
-        p9.labs(x="", y=f"mean {label(predicted_name(levels), 50)}"),
+        p9.labs(x="", y=f"mean {label(points['what'].iloc[0], 50)}"),
     ]
     rows = -(-points["panel"].nunique() // max(len(levels), 2))
     plot = finished(plot, found, 0.9 + 2.2 * rows, points["engine"].nunique())

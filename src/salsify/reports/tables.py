@@ -14,7 +14,6 @@ from salsify.reports.dependence import largest_changes
 from salsify.reports.entries import text_of
 from salsify.reports.findings import Findings
 from salsify.reports.phrases import ABSENT, duration, number, percent
-from salsify.reports.points import predicted_name
 from salsify.reports.scores import summarised
 from salsify.tuning.records import figure_names
 
@@ -204,7 +203,7 @@ def _effects(found: Findings) -> Iterator[Section]:
         for (name, level, start, end), row in zip(changes.index, changes.to_numpy(), strict=True)
     ]
     caption = (
-        f"How far each model's mean {predicted_name(levels)} moves when one predictor changes and the others stay as "
+        f"How far each model's mean {found.effects['what'].iloc[0]} moves when one predictor changes and the others stay as "
         "they are. This describes the models, and is no proof of cause."
     )
     yield Section("Effects", caption, ["predictor", "change", *changes.columns], rows, 2)

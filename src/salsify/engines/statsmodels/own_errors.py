@@ -20,7 +20,10 @@ class OwnErrors(NamedTuple):
 
 
 def own_errors(results: Any) -> OwnErrors:
-    """`results` is what `extract_fit_engine()` gives."""
+    """`results` is what `extract_fit_engine()` gives: for quantiles a dict by level, and for a hurdle by part."""
+    if isinstance(results, dict) and "count" not in results:
+        by_level = np.concatenate([each.bse for each in results.values()])
+        return OwnErrors(by_level, "estimates the density at the quantile by a kernel")
     if isinstance(results, dict):
         return OwnErrors(np.append(_count_errors(results["count"], 0), results["zero"].bse), _BY_DIFFERENCES)
     model = results.model
