@@ -32,7 +32,7 @@ def model_sentences(found: Findings) -> Iterator[str]:
 def _ranked(found: Findings, ranking: Ranking) -> Iterator[str]:
     table = ranking.table
     best, *others = (found.ran[label] for label in table.index)
-    equals = [best, *(entry for entry in others if found.pair(best.label, entry.label).agree)]
+    equals = [entry for entry in found.ran.values() if entry is best or found.pair(best.label, entry.label).agree]
     if not (rivals := [entry for entry in others if entry not in equals]):
         yield f"{names_of(equals)} predict alike."
         return
@@ -46,7 +46,7 @@ def _ranked(found: Findings, ranking: Ranking) -> Iterator[str]:
     low, high = sorted(np.copysign(1, row["diff"]) * row[["conf.low", "conf.high"]].to_numpy(np.float64))
     interval = f", with a 95% interval from {number(low, 2)} to {number(high, 2)}" if low <= high else ""
     sentences = [
-        f"The {ranking.metric} of {names_of([best])} is {number(table['mean'].iloc[0])}, against "
+        f"The {ranking.metric} of {names_of(equals)} is {number(table['mean'].iloc[0])}, against "
         f"{number(row['mean'])} for {second}: a lead of {number(abs(row['diff']), 2)}{interval}."
     ]
     if close and (beaten := [entry for entry in rivals if entry not in close]):
@@ -69,11 +69,8 @@ def _other_winners(found: Findings, best: set[str]) -> Iterator[str]:
 
 def _calibration(found: Findings) -> Iterator[str]:
     if len(errors := found.calibration_errors()["error"].sort_values(kind="stable")) > 1:
-        best, worst = (names_of([found.ran[label]]) for label in errors.index[[0, -1]])
-        yield (
-            f"In calibration, the predictions of {best} are off by {number(errors.iloc[0], 2)} on average, and those "
-            f"of {worst} by {number(errors.iloc[-1], 2)}."
-        )
+        sizes = (f"{number(error, 2)} for {names_of([found.ran[str(label)]])}" for label, error in errors.items())
+        yield f"In calibration, predictions are off on average by {listing(sizes, quote=False)}."
 
 
 def _effects(found: Findings) -> Iterator[str]:
@@ -84,5 +81,5 @@ def _effects(found: Findings) -> Iterator[str]:
     is_split = (changes.max(axis=1) > least) & (changes.min(axis=1) < -least)
     predictors = changes.index.get_level_values(0)
     main, disputed = (listing(names.unique(), quote=False) for names in (predictors, predictors[is_split]))
-    direction = f"The models disagree on the direction of {disputed}" if disputed else "No two pull in opposite ways"
+    direction = f"The models disagree on the direction of {disputed}" if disputed else "No two models disagree on a direction"
     yield f"The models' predictions depend most on {main}. {direction}."

@@ -5,8 +5,8 @@ import io
 from typing import NamedTuple
 
 from salsify.core.quiet import quietly
+from salsify.reports.drawings import Drawing, drawings_of
 from salsify.reports.findings import Findings
-from salsify.reports.plots import Drawing, drawings_of
 from salsify.reports.tables import sections_of
 from salsify.reports.text import MOST_TERMS
 from salsify.reports.verdict import verdict_of

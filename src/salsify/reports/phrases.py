@@ -3,10 +3,15 @@
 import math
 
 ABSENT = "–"
+LARGEST_IN_FULL = 1e9
 
 
 def number(value: float, digits: int = 4) -> str:
-    return ABSENT if math.isnan(value) else f"{value + 0.0:.{digits}g}"
+    """To so many significant digits, but with every digit before the point unless it is very large."""
+    if math.isnan(value):
+        return ABSENT
+    text = f"{value + 0.0:.{digits}g}"
+    return f"{value:.0f}" if "e+" in text and abs(value) < LARGEST_IN_FULL else text
 
 
 def duration(seconds: float) -> str:

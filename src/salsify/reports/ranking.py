@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from salsify.core.arrays import Floats, Ints, Mask
 from salsify.data.frames import as_pandas
+from salsify.reports.agreement import DIGITS_TO_AGREE
 from salsify.reports.plan import Plan
 from salsify.reports.trials import EngineRun
 from salsify.resampling.splits import Split
@@ -70,7 +71,8 @@ def _gaps(means: "pd.Series[float]", varied: pd.DataFrame, factor: float, metric
     diff, variance = means - means.iloc[0], varied.sub(varied.iloc[:, 0], axis=0).var()
     margin = stdtrit(len(varied) - 1, 1 - ERROR_RATE / 2 / (len(means) - 1)) * np.sqrt(factor * variance)
     bounds = {"conf.low": diff - margin, "conf.high": diff + margin}
-    return pd.DataFrame({"mean": means, "diff": diff, **bounds, "is_worse": diff.abs() > margin})
+    is_worse = diff.abs() > np.maximum(margin, 10.0**-DIGITS_TO_AGREE * means.abs())
+    return pd.DataFrame({"mean": means, "diff": diff, **bounds, "is_worse": is_worse})
 
 
 def _complete_in_all(models: Sequence[Observations]) -> Mask:

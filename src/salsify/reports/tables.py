@@ -138,8 +138,9 @@ def _scored_on(found: Findings) -> str:
 def _metrics(found: Findings) -> Section:
     """Engines that score as the baseline does share its row."""
     table, rows = summarised(found.scores, found.baseline, 0.95, found.overlap), []
+    table = table.assign(figure=figure_names(table))
     table = table[table[".eval_time"].isna()] if found.is_over_time else table
-    for name, part in table.groupby(figure_names(table), sort=False):
+    for name, part in table.groupby("figure", sort=False):
         records = part.to_dict("records")
         level = [row["engine"] for row in records if row["engine"] == found.baseline or _is_level(row)]
         for row in records:
@@ -203,8 +204,8 @@ def _effects(found: Findings) -> Iterator[Section]:
         for (name, level, start, end), row in zip(changes.index, changes.to_numpy(), strict=True)
     ]
     caption = (
-        f"How far each model's mean {found.effects['what'].iloc[0]} moves when one predictor changes and the others stay as "
-        "they are. This describes the models, and is no proof of cause."
+        f"How far each model's mean {found.effects['what'].iloc[0]} moves when one predictor changes and the "
+        "others stay as they are. This describes the models, and is no proof of cause."
     )
     yield Section("Effects", caption, ["predictor", "change", *changes.columns], rows, 2)
 

@@ -98,7 +98,9 @@ def _matching(pair: Pair) -> str:
 def _difference(found: Findings, lead: Entry, other: Entry) -> Iterator[str]:
     pair = found.pair(lead.label, other.label)
     yield f"{names_of([other])} differs from {names_of([lead])}{cause_of(found, lead, other)}"
-    yield from _in_coefficients(found, pair, other.label, lead.label)
+    is_other_model = bool(changed_arguments(lead.spec, other.spec))
+    if pair.apart or pair.unshared or not is_other_model:
+        yield from _in_coefficients(found, pair, other.label, lead.label)
     if pair.predictions_apart:
         classes = f", and {percent(pair.same_class)} of classes are the same" if pair.same_class >= 0 else ""
         what = "Probabilities" if classes else "Predictions"
@@ -107,8 +109,7 @@ def _difference(found: Findings, lead: Entry, other: Entry) -> Iterator[str]:
             if pair.predictions.largest > 0
             else "They do not predict the same rows."
         )
-    is_ranked = bool(changed_arguments(lead.spec, other.spec))
-    if found.n_resamples > 1 and not is_ranked and {lead.label, other.label} <= set(found.scores["engine"]):
+    if found.n_resamples > 1 and not is_other_model and {lead.label, other.label} <= set(found.scores["engine"]):
         table = summarised(found.scores, lead.label, 0.95, found.overlap).query("engine == @other.label")
         table = table.assign(**{".metric": figure_names(table)})
         clear = table.loc[(table["conf.low"] > 0) | (table["conf.high"] < 0), [".metric", "diff"]].to_numpy()
@@ -145,9 +146,8 @@ def _whose_errors(found: Findings, agreeing: Sequence[Entry]) -> Iterator[str]:
     checks = [pair for pair in pairs if pair.independent_errors]
     if own is not None and own.own_errors is not None and checks:
         digits, method = min(pair.errors.digits or 0 for pair in checks), own.own_errors.method
-        shared = (
-            f"{names_of([own])} computed its own standard errors, which share {counted(digits, 'digit')} with salsify's"
-        )
+        closeness = f"share {counted(digits, 'digit')} with" if digits else "are a tenth or more from"
+        shared = f"{names_of([own])} computed its own standard errors, which {closeness} salsify's"
         yield f"{shared}. It {method}, so these are left out of the agreement." if method else f"{shared}."
         if lacking := [e for e in agreeing if e.own_errors is None and e.spec.engine != "torch"]:
             yield f"Those of {names_of(lacking)} are computed by salsify."
