@@ -220,12 +220,13 @@ def _facts(ran: Sequence[Entry], contest: Contest, plan: Plan, model: ModelFit) 
         contest.workflow,
         f"{counted(len(plan.whole.data), 'row')}, {counted(plan.whole.data.shape[1], 'column')}",
     )
+    n_training = len(plan.whole.analysis_rows)
     facts = {
         "Model": ", ".join(dict.fromkeys(entry.spec.title for entry in ran)),
         "Formula": model.training.label,
         "Recipe": str(flow.preprocessor) if isinstance(flow.preprocessor, Recipe) else "",
         "Case weights": flow.case_weights or "",
-        "Data": f"{size}; {len(plan.whole.analysis_rows):,} rows for training",
+        "Data": size if n_training == len(plan.whole.data) else f"{size}; {n_training:,} rows for training",
         "Scored on": plan.title,
         "Seed": str(contest.seed),
         "Versions": _versions([entry.spec.engine for entry in ran]),

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from salsify.core.plots import label, labels
 from salsify.reports.findings import Findings
 from salsify.reports.plots import by_label, finished, stacked
@@ -48,11 +50,14 @@ def plot_dependence(found: Findings) -> "ggplot":
     import plotnine as p9
 
     points, levels = stacked(found, by_label(found.effects, "model")), found.effects["level"].unique()
-    names = points["predictor"] + (" (" + points["level"] + ")" if len(levels) > 1 else "")
+    points = points.assign(predictor=labels(points["predictor"], 16 if len(levels) > 2 else 26))
+    panels = points["predictor"].astype(str)
+    if len(levels) > 1:
+        panels += "\n" + labels(points["level"], 16).astype(str)
     # One value can be in two predictors, in another place in each, so its key names both.
-    keys = labels(points["predictor"] + "=" + points["value"], 10_000)
+    keys = labels(points["predictor"].astype(str) + "=" + points["value"], 10_000)
     ticks = dict(zip(keys, (label(value, 12) for value in points["value"]), strict=True))
-    points = points.assign(panel=labels(names, 26), x=keys)
+    points = points.assign(panel=pd.Categorical(panels, panels.unique()), x=keys)
     plot = p9.ggplot(points, p9.aes("x", "estimate", color="engine", group="engine"))
     if not points["is_factor"].all():
         plot += p9.geom_line(data=points[~points["is_factor"]], size=0.7)
@@ -63,5 +68,5 @@ def plot_dependence(found: Findings) -> "ggplot":
         p9.labs(x="", y=f"mean {label(points['what'].iloc[0], 50)}"),
     ]
     rows = -(-points["panel"].nunique() // max(len(levels), 2))
-    plot = finished(plot, found, 0.9 + 2.2 * rows, points["engine"].nunique())
+    plot = finished(plot, found, 0.9 + 2.3 * rows, points["engine"].nunique())
     return plot + p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right", size=8))

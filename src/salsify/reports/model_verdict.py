@@ -81,5 +81,5 @@ def _effects(found: Findings) -> Iterator[str]:
     is_split = (changes.max(axis=1) > least) & (changes.min(axis=1) < -least)
     predictors = changes.index.get_level_values(0)
     main, disputed = (listing(names.unique(), quote=False) for names in (predictors, predictors[is_split]))
-    direction = f"The models disagree on the direction of {disputed}" if disputed else "No two models disagree on a direction"
-    yield f"The models' predictions depend most on {main}. {direction}."
+    dispute = f" They disagree on the direction of {disputed}." if disputed else ""
+    yield f"The models' predictions depend most on {main}.{dispute}"

@@ -12,6 +12,7 @@ from salsify.reports.coefficients import REFERENCE
 from salsify.reports.findings import Findings
 from salsify.reports.phrases import duration
 from salsify.scoring.plots import coord_obs_pred
+from salsify.tuning.plots import metric_points, room_for_lone_values
 from salsify.tuning.records import figure_names
 
 if TYPE_CHECKING:
@@ -102,12 +103,12 @@ def plot_metrics(found: Findings) -> "ggplot":
         scores = scores[scores[".eval_time"].isna()]
     scores = scores[scores.index.isin(scores.index.unique()[:MOST_RESAMPLES])].reset_index()
     # Without the rounding, an axis would spread differences in the fifteenth digit across the panel.
-    scores = scores.assign(
-        x=[float(f"{value:.6g}") for value in scores[".estimate"]], metric=labels(figure_names(scores))
-    )
+    rounded = [float(f"{value:.6g}") for value in scores[".estimate"]]
+    scores = scores.assign(**{".estimate": rounded, ".metric": figure_names(scores)})
+    scores = metric_points(scores, ".estimate").join(scores[["engine", "split"]])
     points = stacked(found, by_label(scores, "engine"))
     engines = points["engine"].cat.categories
-    plot = p9.ggplot(points, p9.aes("x", "engine"))
+    plot = p9.ggplot(points, p9.aes("y", "engine")) + room_for_lone_values(points)
     if found.n_resamples > 1 and len(engines) > 1:
         plot += p9.geom_path(p9.aes(group="split"), color="#CCCCCC")
     plot += [

@@ -46,7 +46,7 @@ def forecasts_of(rows: Observations) -> dict[str, Forecasts]:
     if rows.probabilities is None:
         return {"": Forecasts(truth, np.asarray(rows.estimate), weights, "prediction")}
     places = [rows.event] if len(rows.levels) == 2 else range(len(rows.levels))[:MOST_CLASSES]
-    what = f"probability of {level_text(rows.levels[rows.event])}" if len(places) == 1 else "probability"
+    what = f"probability of '{level_text(rows.levels[rows.event])}'" if len(places) == 1 else "probability"
     return {
         level_text(rows.levels[place]): Forecasts(
             1.0 * (truth == place), rows.probabilities[place], weights, what, True

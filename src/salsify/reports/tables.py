@@ -170,7 +170,7 @@ def _ranking(found: Findings) -> Iterator[Section]:
         return
     rows = []
     for label, row in ranking.table.to_dict("index").items():
-        result = "worse" if row["is_worse"] else "too close to call"
+        result = "worse" if row["is_worse"] else "unclear"
         change = [number(row["diff"], 2), _interval(row["conf.low"], row["conf.high"])]
         result, change = ("best", ["", ""]) if _is_level(row) else (result, change)
         rows.append([str(label), result, number(row["mean"]), *change])

@@ -146,7 +146,7 @@ def _whose_errors(found: Findings, agreeing: Sequence[Entry]) -> Iterator[str]:
     checks = [pair for pair in pairs if pair.independent_errors]
     if own is not None and own.own_errors is not None and checks:
         digits, method = min(pair.errors.digits or 0 for pair in checks), own.own_errors.method
-        closeness = f"share {counted(digits, 'digit')} with" if digits else "are a tenth or more from"
+        closeness = f"share {counted(digits, 'digit')} with" if digits else "differ by 10% or more from"
         shared = f"{names_of([own])} computed its own standard errors, which {closeness} salsify's"
         yield f"{shared}. It {method}, so these are left out of the agreement." if method else f"{shared}."
         if lacking := [e for e in agreeing if e.own_errors is None and e.spec.engine != "torch"]:

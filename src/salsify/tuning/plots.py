@@ -22,7 +22,7 @@ _MEAN = "mean over the resamples"
 _SCORED_ON = {"all resamples": "o", "fewer": "x"}
 
 
-def _metric_points(table: pd.DataFrame, value: str, margin: "pd.Series[float] | float" = 0.0) -> pd.DataFrame:
+def metric_points(table: pd.DataFrame, value: str, margin: "pd.Series[float] | float" = 0.0) -> pd.DataFrame:
     """Each row's `metric` and value `y`, with the ends of an interval that stays within the metric's range."""
     # A figure's name may go on, as in "brier_survival at 365".
     least, most = np.reshape([metric_range(name.split(" ")[0]) for name in table[".metric"]], (-1, 2)).T
@@ -31,7 +31,7 @@ def _metric_points(table: pd.DataFrame, value: str, margin: "pd.Series[float] | 
     return pd.DataFrame({"metric": labels(table[".metric"]), "y": y, **ends, "least": least, "most": most})
 
 
-def _room_for_lone_values(points: pd.DataFrame) -> list[Any]:
+def room_for_lone_values(points: pd.DataFrame) -> list[Any]:
     """Left to itself, an axis with a single value runs 0.5 to each side, which takes an AUC far past 1."""
     import plotnine as p9
 
@@ -79,18 +79,18 @@ def plot_results(table: pd.DataFrame, ranges: ParameterSet, type: str) -> "ggplo
     import plotnine as p9
 
     if not ranges:
-        points = _metric_points(table, ".estimate").dropna(subset="y")
-        plot = p9.ggplot(points, p9.aes("metric", "y")) + _room_for_lone_values(points)
+        points = metric_points(table, ".estimate").dropna(subset="y")
+        plot = p9.ggplot(points, p9.aes("metric", "y")) + room_for_lone_values(points)
         plot += p9.geom_jitter(width=0.1, height=0, color=PALETTE[0], random_state=0)
         plot += [p9.facet_wrap("metric", scales="free"), p9.labs(x="metric", y="value on each resample")]
         return themed(plot) + p9.theme(strip_text=p9.element_blank(), strip_background=p9.element_blank())
     table = table.dropna(subset="mean").reset_index(drop=True)
-    points = _metric_points(table, "mean", table["std_err"].fillna(0))
+    points = metric_points(table, "mean", table["std_err"].fillna(0))
     points["scored"] = np.where(table["n"] == table.groupby(".metric")["n"].transform("max"), *_SCORED_ON)
     axes, height = {id: _axis(table, ranges, id) for id in ranges}, 2 + 1.6 * points["metric"].nunique()
     if type == "performance":
         points = points.assign(x=table[".iter"])
-        plot = p9.ggplot(points, p9.aes("x", "y", ymin="low", ymax="high")) + _room_for_lone_values(points)
+        plot = p9.ggplot(points, p9.aes("x", "y", ymin="low", ymax="high")) + room_for_lone_values(points)
         plot += [p9.geom_pointrange(color=PALETTE[0], size=0.4), p9.facet_wrap("metric", ncol=1, scales="free_y")]
         plot += p9.scale_x_continuous(breaks=whole_breaks)
         return themed(plot + p9.labs(x="iteration", y="mean ± standard error"), height=height)
@@ -100,7 +100,7 @@ def plot_results(table: pd.DataFrame, ranges: ParameterSet, type: str) -> "ggplo
         points = points.assign(x=axes[first][0], line=lines)
         plot = p9.ggplot(points, p9.aes("x", "y", color="line", group="line")) + _candidate_marks(points)
         plot += [colours(len(lines.categories)), p9.facet_wrap("metric", ncol=1, scales="free_y")]
-        plot += _room_for_lone_values(points)
+        plot += room_for_lone_values(points)
         if axes[first][0].nunique() > 1:
             plot += p9.geom_line()
         if axes[first][0].dtype.kind in "iu":
@@ -130,7 +130,7 @@ def plot_results(table: pd.DataFrame, ranges: ParameterSet, type: str) -> "ggplo
         plot = (
             p9.ggplot(long, p9.aes("x", "y"))
             + p9.facet_grid("metric", "parameter", scales="free")
-            + _room_for_lone_values(long)
+            + room_for_lone_values(long)
             + p9.labs(x="value of the parameter", y=_MEAN)
         )
     plot += [
@@ -145,12 +145,12 @@ def plot_ranks(table: pd.DataFrame) -> "ggplot":
     import plotnine as p9
 
     table = table.dropna(subset="mean").reset_index(drop=True)
-    points = _metric_points(table, "mean", ndtri(0.95) * table["std_err"].fillna(0))
+    points = metric_points(table, "mean", ndtri(0.95) * table["std_err"].fillna(0))
     points = points.assign(rank=table["rank"], workflow=labels(table["wflow_id"]))
     plot = p9.ggplot(points, p9.aes("rank", "y", ymin="low", ymax="high", color="workflow"))
     plot += [
         p9.geom_pointrange(size=0.5),
-        *_room_for_lone_values(points),
+        *room_for_lone_values(points),
         p9.scale_color_manual(colours_by_name(points["workflow"].cat.categories)),
         p9.facet_wrap("metric", ncol=1, scales="free_y"),
     ]

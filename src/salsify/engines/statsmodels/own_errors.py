@@ -32,7 +32,9 @@ def own_errors(results: Any) -> OwnErrors:
         return OwnErrors(np.asarray(results.bse_fe), method)
     if isinstance(model, GenericZeroInflated):
         zero = np.asarray(results.bse)[: model.k_inflate]
-        return OwnErrors(np.append(_count_errors(results, model.k_inflate), zero), _BY_DIFFERENCES)
+        is_joined = model.hessian(np.asarray(results.params))[: model.k_inflate, model.k_inflate :].any()
+        method = _BY_DIFFERENCES if is_joined else "leaves the terms that join the two parts out of its Hessian"
+        return OwnErrors(np.append(_count_errors(results, model.k_inflate), zero), method)
     if isinstance(model, OrderedModel):
         return OwnErrors(_ordinal_errors(results), _BY_DIFFERENCES)
     # A multinomial model's have a column for each class.
