@@ -15,6 +15,8 @@ comparison = compare_engines(
     vfold_cv(mroz, strata="lfp", seed=1),
     reference=Path(__file__).with_name("mroz_from_r.csv"),
     seed=1,
+    title="Women in the labour force",
+    note="One logistic regression on three engines, checked against R. The data is from Mroz (1987).",
 )
 
 Path("build").mkdir(exist_ok=True)

@@ -33,8 +33,8 @@ def test_one_engine_is_no_check_on_itself(mtcars):
     ("arguments", "formula", "words"),
     [
         ({"family": "negative_binomial"}, "art ~ ment", "was given salsify's estimate of theta"),
-        ({"zeros": "hurdle", "family": "negative_binomial"}, "art ~ ment | fem", "started from salsify's solution"),
-        ({"zeros": "inflated", "family": "negative_binomial"}, "art ~ ment | fem", "started from salsify's solution"),
+        ({"zeros": "hurdle", "family": "negative_binomial"}, "art ~ fem + ment | ment", "started from salsify's solution"),
+        ({"zeros": "inflated", "family": "negative_binomial"}, "art ~ fem + ment | ment", "started from salsify's solution"),
     ],
 )
 def test_an_engine_says_when_it_had_help(arguments, formula, words):

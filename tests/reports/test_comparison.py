@@ -203,6 +203,7 @@ def test_a_multinomial_reference_is_matched_by_class(mtcars):
         ({"reference": pd.DataFrame({"term": ["wt"], "estimate": ["x"]})}, SalsifyError, "estimate"),
         ({"reference": pd.DataFrame({"term": ["wt", "wt"], "estimate": [1, 2]})}, SalsifyError, "repeats"),
         ({"reference": "absent.csv"}, SalsifyError, "absent.csv"),
+        ({"title": 3}, ArgumentError, "title"),
         ({"n_jobs": 0}, ArgumentError, "n_jobs"),
         ({"metric": rmse}, ArgumentError, "metrics"),
     ],
@@ -217,7 +218,8 @@ def test_boosting_is_compared_by_its_predictions(mtcars, monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     flow = workflow("mpg ~ .", boost_tree(mode="regression"))
     comparison = compare_engines(flow, vfold_cv(mtcars, v=3, seed=1), seed=1)
-    assert "random model" in comparison.verdict()
+    assert "chance is not the cause" in comparison.verdict()
+    assert "xgboost finds its bins" in comparison.verdict()
     assert comparison.agreement()[["coef_gap", "pred_gap"]].notna().to_numpy().tolist() == [[False, True]]
     with pytest.raises(ArgumentError, match="have none"):
         compare_engines(flow, mtcars, reference=CARS.fit(mtcars).tidy())

@@ -12,7 +12,7 @@ from salsify.core.arrays import Ints
 from salsify.core.errors import SalsifyError
 from salsify.core.quiet import quietly
 from salsify.core.random import task_seed
-from salsify.data.frames import as_pandas
+from salsify.data.frames import Frame, as_pandas
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.prediction import Options
 from salsify.models.spec import ModelSpec
@@ -85,19 +85,19 @@ def run_trials(contest: Contest, task: Task) -> RunLog:
                     record.scores += contest.scoring.scores(task.number, place, observations, data, places)
                 run = EngineRun(observations, places, assistance_in(fitted.model))
                 if task.number == contest.scored[0] and contest.needs_another_seed(place):
-                    run = run._replace(reseeded=_reseeded(fitted, rows, contest))
+                    run = run._replace(reseeded=_reseeded(fitted, rows, for_tailor, contest))
                 run = _timed(run, fitted, rows, options) if task.number == WHOLE else run
                 record.extracts.append(Extract(task.number, place, run))
     return record
 
 
-def _reseeded(fitted: WorkflowFit, rows: NewRows, contest: Contest) -> Observations | None:
+def _reseeded(fitted: WorkflowFit, rows: NewRows, for_tailor: Frame, contest: Contest) -> Observations | None:
     """This fit only tests a cause, so its warnings and its failure are not the engine's."""
     spec = fitted.model.spec
     if "seed" in {**spec.args, **spec.engine_args}:
         spec = spec.set_args(seed=None)
     with task_seed(contest.seed, WHOLE, ANOTHER_SEED), quietly(), suppress(SalsifyError):
-        again = evolve(fitted, model=spec.train(fitted.model.training))
+        again = evolve(fitted, model=spec.train(fitted.model.training)).tailored(for_tailor)
         return again.assess(rows, contest.scoring.options).observations
     return None
 
