@@ -1,3 +1,6 @@
+import pickle
+
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -40,3 +43,26 @@ def test_a_tweak_leaves_the_original_alone():
 def test_bad_input_is_named(call, message):
     with pytest.raises(sf.SalsifyError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("costs", "message"),
+    [
+        ({"truth": ["a"], "estimate": ["c"], "cost": [1]}, "has 'c'"),
+        ({"truth": ["a", "a"], "estimate": ["b", "b"], "cost": [1, 2]}, "repeats"),
+        ({"truth": ["a"], "estimate": ["b"], "cost": [float("nan")]}, "lacks a cost"),
+    ],
+)
+def test_a_table_of_costs_must_speak_of_the_classes(costs, message):
+    with pytest.raises(sf.ArgumentError, match=message):
+        sf.classification_cost_vec(["a", "b"], [0.8, 0.3], costs=pd.DataFrame(costs))
+
+
+def test_metrics_with_a_table_or_a_fixed_average_can_be_tuned_for(mtcars):
+    costs = pd.DataFrame({"truth": [1], "estimate": [0], "cost": [2.0]})
+    chosen = sf.metric_set(sf.metric_tweak("missed", sf.classification_cost, costs=costs), sf.roc_aunp)
+    flow, folds = sf.workflow("am ~ mpg", sf.logistic_reg()), sf.vfold_cv(mtcars, v=2, seed=1)
+    results = sf.fit_resamples(flow, folds, metrics=pickle.loads(pickle.dumps(chosen)), save_pred=True)
+    held_out = results.collect_predictions()
+    expected = (2 * held_out["am"] * held_out[".pred_0"]).mean()
+    assert results.show_best("missed")["mean"].item() == pytest.approx(expected)

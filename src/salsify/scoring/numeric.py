@@ -22,6 +22,16 @@ def _centred(values: Floats, weights: Floats) -> Floats:
     return shifted
 
 
+def _correlation(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    truth, estimate = _centred(truth, weights), _centred(estimate, weights)
+    return mean(truth * estimate, weights) / np.sqrt(mean(truth**2, weights) * mean(estimate**2, weights))
+
+
+def _unbiased_share(weights: Floats) -> float:
+    """What a weighted mean square is divided by to give a variance: (n - 1) / n for equal weights."""
+    return float(1 - ((weights / weights.sum()) ** 2).sum())
+
+
 @numeric_metric(direction="minimize")
 def rmse(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     """Root mean squared error, in the units of the outcome."""
@@ -31,8 +41,7 @@ def rmse(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
 @numeric_metric(direction="maximize", undefined="the truth or the estimate is constant")
 def rsq(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
     """The squared correlation of the truth and the estimate."""
-    truth, estimate = _centred(truth, weights), _centred(estimate, weights)
-    return mean(truth * estimate, weights) ** 2 / (mean(truth**2, weights) * mean(estimate**2, weights))
+    return _correlation(truth, estimate, weights) ** 2
 
 
 @numeric_metric(direction="minimize")
@@ -73,8 +82,7 @@ def mase(truth: Floats, estimate: Floats, weights: Floats, *, m: int = 1, mae_tr
 def ccc(truth: Floats, estimate: Floats, weights: Floats, *, bias: bool = False) -> Floats:
     """Lin's concordance: how closely the points follow the line of equality. `bias=True` divides variances by n."""
     check_flag("bias", bias)
-    total = weights.sum()
-    correction = (1 - 1 / total if bias else 1) / (1 - ((weights / total) ** 2).sum())
+    correction = np.divide(1 - 1 / weights.sum() if bias else 1, _unbiased_share(weights))
     gap, truth, estimate = mean(estimate - truth, weights), _centred(truth, weights), _centred(estimate, weights)
     return np.asarray(
         2 * mean(truth * estimate, weights) / (mean(truth**2 + estimate**2, weights) + gap**2 / correction)
@@ -88,6 +96,55 @@ def huber_loss(truth: Floats, estimate: Floats, weights: Floats, *, delta: float
     errors = abs(estimate - truth)
     within = np.minimum(errors, delta)
     return mean(within * (errors - within / 2), weights)
+
+
+@numeric_metric(direction="minimize")
+def huber_loss_pseudo(truth: Floats, estimate: Floats, weights: Floats, *, delta: float = 1) -> Floats:
+    """A smooth form of `huber_loss`."""
+    check_positive("delta", delta)
+    return delta**2 * mean(np.hypot(1, (estimate - truth) / delta) - 1, weights)
+
+
+@numeric_metric(direction="zero")
+def msd(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """Mean signed deviation: the truth less the estimate, so it is positive where predictions are too low."""
+    return mean(truth - estimate, weights)
+
+
+@numeric_metric(direction="zero", undefined="a truth of zero is predicted exactly, or missed on both sides")
+def mpe(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """Mean signed deviation as a percentage of the truth. A truth of zero makes it infinite."""
+    return 100 * mean((truth - estimate) / truth, weights)
+
+
+@numeric_metric(direction="maximize", undefined="there is one row, or a constant is predicted exactly")
+def rpd(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """The ratio of performance to deviation: the truth's standard deviation over `rmse`."""
+    variance = mean(_centred(truth, weights) ** 2, weights) / _unbiased_share(weights)
+    return np.asarray(np.sqrt(variance) / rmse.kernel(truth, estimate, weights))
+
+
+@numeric_metric(direction="maximize", undefined="the truth's quartiles are equal, and it is predicted exactly")
+def rpiq(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """The truth's interquartile range over `rmse`. Weighted quartiles interpolate the running share of the weight."""
+    quartiles = np.array([0.25, 0.75])
+    if weights.strides == (0,):
+        lower, upper = np.quantile(truth, quartiles)
+    else:
+        order = np.argsort(truth, kind="stable")
+        order = order[weights[order] > 0]
+        lower, upper = np.interp(quartiles * weights.sum(), weights[order].cumsum(), truth[order])
+    return np.asarray((upper - lower) / rmse.kernel(truth, estimate, weights))
+
+
+@numeric_metric(direction="maximize", undefined="all errors have one sign, or the truth or the estimate is constant")
+def iic(truth: Floats, estimate: Floats, weights: Floats) -> Floats:
+    """The index of ideality of correlation, which shrinks it where errors of one sign are larger than the others."""
+    errors = truth - estimate
+    below, above = (
+        mean(abs(errors) * side, weights) / mean(side.astype(float), weights) for side in (errors < 0, errors >= 0)
+    )
+    return np.asarray(_correlation(truth, estimate, weights) * np.minimum(below, above) / np.maximum(below, above))
 
 
 @numeric_metric(direction="minimize", undefined="a count or an estimate is negative")

@@ -90,7 +90,7 @@ def metric_tweak(name: str, metric: M, **arguments: Any) -> M:
         raise refuse("name", name, "a string", "The new name comes first.")
     if not isinstance(metric, Metric):
         raise refuse("metric", metric, "a metric such as f_meas, with no quotes or brackets")
-    shared = [each for each in ("estimator", "event_level", "na_rm") if each in metric.arguments]
+    shared: list[str] = [each for each in ("estimator", "event_level", "na_rm") if each in metric.arguments]
     check_names(arguments, [*metric.option_names, *shared], owner=f"A tweak of {metric.name}()")
     given = {argument: value for argument, value in arguments.items() if value is not None}
     settings = {argument: given.pop(argument) for argument in shared if argument in given}
