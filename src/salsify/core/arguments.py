@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from salsify.core.advice import R_ARGUMENTS
+from salsify.core.advice import R_ARGUMENTS, advice_for_call
 from salsify.core.errors import ArgumentError, DataError, did_you_mean, listing
 from salsify.core.results import as_results
 
@@ -33,16 +33,22 @@ def verb(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def checked(*args: P.args, **kwargs: P.kwargs) -> T:
-        token = CALLED_VERB.set(CALLED_VERB.get() or function.__name__)
+        # An object that is called, such as a metric, goes by its own name.
+        name = (
+            getattr(args[0], "__name__", type(args[0]).__name__)
+            if function.__name__ == "__call__"
+            else function.__name__
+        )
+        token = CALLED_VERB.set(CALLED_VERB.get() or name)
         try:
             result: Any = function(*args, **kwargs)
             return cast("T", as_results(result) if gives_results else result)
         except TypeError:
-            check_call(function.__name__, inspect.signature(function), args, kwargs)
+            check_call(name, inspect.signature(function), args, kwargs)
             raise
         except MemoryError as error:
             fix = "Use fewer rows, columns or levels, or a machine with more memory."
-            raise DataError(f"{function.__name__}() ran out of memory.", fix) from error
+            raise DataError(f"{name}() ran out of memory.", fix) from error
         finally:
             CALLED_VERB.reset(token)
 
@@ -58,7 +64,9 @@ def check_call(caller: str, signature: inspect.Signature, args: Iterable[Any], k
     try:
         signature.bind(*args, **kwargs)
     except TypeError as error:
-        raise ArgumentError(f"{caller}() cannot be called so: {error}.", _takes(known)) from None
+        raise ArgumentError(
+            f"{caller}() cannot be called so: {error}.", _takes(known) + advice_for_call(known)
+        ) from None
 
 
 def check_names(given: Iterable[str], known: Collection[str], *, owner: str) -> None:
@@ -77,6 +85,8 @@ def refuse(name: str, value: object, wanted: str, fix: str = "") -> ArgumentErro
     """The error for an argument whose value is not what it must be."""
     is_plain = isinstance(value, str | Real | list | tuple | dict | None)
     found = reprlib.repr(value) if is_plain else f"a {type(value).__name__}"
+    if isinstance(value, pd.Series) and len(value) == 1:
+        fix = fix or 'Take its one value with .item(), as in best["penalty"].item().'
     return ArgumentError(f"`{name}` must be {wanted}, not {found}.", fix)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from salsify.core.advice import advice_for_function, advice_for_method
+from salsify.core.advice import SUPERSEDED, advice_for_function, advice_for_method
 from salsify.core.errors import StageError
 
 P = ParamSpec("P")
@@ -28,7 +28,7 @@ class Pipeable:
 
         def __getattr__(self, name: str) -> object:
             is_absent = not name.startswith("_") and not hasattr(type(self), name)
-            if is_absent and (advice := self._advice(name) or advice_for_method(name)):
+            if is_absent and (advice := SUPERSEDED.get(name) or self._advice(name) or advice_for_method(name)):
                 raise StageError(f"A {type(self).__name__} has no {name}().", advice)
             return object.__getattribute__(self, name)
 

@@ -33,7 +33,7 @@ _CONSTANTS = {
     **dict.fromkeys(("NaN", "NA_real_", "NA_integer_"), math.nan),
     **dict.fromkeys(("NA", "NULL", "NA_character_"), None),
 }
-_PACKAGES = ("base", "stats", "splines", "dplyr")
+_PACKAGES = ("base", "stats", "splines", "dplyr", "survival")
 _WHY_NOT = {
     "=": "To compare, write ==.",
     "<-": "A formula cannot assign. To compare with a negative number, put a space after the <.",

@@ -7,8 +7,10 @@ from typing import Any
 from attrs import field, frozen
 
 from salsify.core.arguments import check_names, refuse
-from salsify.core.errors import ArgumentError, EngineError, listing
+from salsify.core.errors import ArgumentError, EngineError, FormulaError, listing
 from salsify.engines.registry import engines_for
+from salsify.formula.terms import Terms
+from salsify.models.mixed.terms import is_random
 from salsify.models.model import models_named
 
 
@@ -25,6 +27,8 @@ class Package:
         met: Arguments that ask for what we do anyway, each with the values that do, or None for any.
         lacks: Main arguments that it has not, or that mean something else in it.
         needs: Main arguments that it cannot do without.
+        advice: Its arguments that are given in another way here, each with that way.
+        is_mixed: Whether its formula must have a random term.
     """
 
     engine: str
@@ -35,6 +39,8 @@ class Package:
     met: Mapping[str, tuple[Any, ...] | None] = field(factory=dict)
     lacks: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
+    advice: Mapping[str, str] = field(factory=dict)
+    is_mixed: bool = False
 
 
 def _same(*names: str) -> dict[str, str]:
@@ -56,6 +62,11 @@ PACKAGES = {
         _FAMILY | _same("penalty_factor") | {"cox_ties": "ties"},
         met={"standardize": (True,), "intercept": (True,)},
         needs=("penalty",),
+        advice={
+            **dict.fromkeys(("lambda", "lambda_"), "It is the model's `penalty`."),
+            "alpha": "It is the model's `mixture`.",
+            **dict.fromkeys(("path_values", "nlambda"), "Leave it out: the model is solved at its `penalty` exactly."),
+        },
     ),
     "nnet": Package(
         "torch",
@@ -64,20 +75,51 @@ PACKAGES = {
         met={"trace": (False, 0), "MaxNWts": None},
     ),
     "brulee": Package("torch", ("linear_reg", "logistic_reg", "multinom_reg", "mlp"), _TRAINING),
-    "lmer": Package("torch", ("linear_reg",), _same("REML"), lacks=_PENALTY),
-    "glmer": Package("torch", _GLMS, _FAMILY | _same("nAGQ"), lacks=_PENALTY),
-    "mgcv": Package("torch", ("gen_additive_mod",), _FAMILY | _same("method", "knots")),
-    "survival": Package("torch", ("proportional_hazards", "survival_reg"), _same("ties"), lacks=_PENALTY),
-    "polr": Package("torch", ("ordinal_reg",), met={"Hess": None}),
-    "quantreg": Package("torch", ("linear_reg",), lacks=_PENALTY, needs=("quantile_levels",)),
+    "lmer": Package("torch", ("linear_reg",), _same("REML"), lacks=_PENALTY, is_mixed=True),
+    "glmer": Package("torch", _GLMS, _FAMILY | _same("nAGQ"), lacks=_PENALTY, is_mixed=True),
+    "mgcv": Package(
+        "torch",
+        ("gen_additive_mod",),
+        _FAMILY | _same("method", "knots"),
+        advice={"select": "It is the model's `select_features`.", "gamma": "It is the model's `adjust_deg_free`."},
+    ),
+    "survival": Package(
+        "torch",
+        ("proportional_hazards", "survival_reg"),
+        _same("ties") | {"method": "ties"},
+        met=dict.fromkeys(("x", "y", "model")),
+        lacks=_PENALTY,
+        advice={"robust": 'Use tidy(vcov="HC0").', **dict.fromkeys(("cluster", "id"), 'Use tidy(cluster="id").')},
+    ),
+    "polr": Package(
+        "torch", ("ordinal_reg",), met={"Hess": None}, advice={"method": "It is the model's `ordinal_link`."}
+    ),
+    "quantreg": Package(
+        "torch",
+        ("linear_reg",),
+        lacks=_PENALTY,
+        needs=("quantile_levels",),
+        advice={"tau": 'Use set_mode("quantile regression", quantile_levels=[...]).'},
+    ),
     "zeroinfl": Package("torch", ("poisson_reg",), _ZEROS, {"zeros": "inflated"}, lacks=_PENALTY),
     "hurdle": Package("torch", ("poisson_reg",), _ZEROS, {"zeros": "hurdle"}, lacks=_PENALTY),
     "rpart": Package("sklearn", ("decision_tree", "bag_tree"), _same("times"), met={"model": None}),
     "ranger": Package(
         "sklearn",
         ("rand_forest",),
-        _same("importance") | {"num_threads": "n_jobs", "max_depth": "max_depth"},
-        met={"verbose": (False,), "probability": (True,), "replace": (True,)},
+        _same("importance", "max_depth") | {"num_threads": "n_jobs", "min_bucket": "min_samples_leaf"},
+        met={
+            "verbose": (False,),
+            "probability": (True,),
+            "replace": (True,),
+            "oob_error": (True,),
+            "splitrule": ("gini", "variance"),
+            "respect_unordered_factors": ("ignore", False),
+        },
+        advice={
+            "num_trees": "It is the model's `trees`.",
+            "min_node_size": "It is the model's `min_n`.",
+        },
     ),
     "kknn": Package("sklearn", ("nearest_neighbor",), met={"scale": (True,)}),
     "kernlab": Package("sklearn", ("svm_rbf", "svm_poly", "svm_linear"), _same("scaled")),
@@ -93,9 +135,14 @@ PACKAGES = {
 _LACKING = {
     *("stan", "stan_glmer", "spark", "h2o", "keras", "kindling", "LiblineaR", "gee", "gls", "lme", "flexsurv"),
     *("C5.0", "partykit", "randomForest", "aorsf", "grf", "catboost", "mboost", "dbarts", "liquidSVM"),
-    *("naivebayes", "mda", "sda", "sparsediscrim"),
+    *("clm", "vglm", "ordinalNet", "flexsurvspline", "Cubist", "naivebayes", "mda", "sda", "sparsediscrim"),
 }
-_FAMILY_NAMES = {"Gamma": "gamma", "inverse.gaussian": "inverse_gaussian", "negbin": "negative_binomial"}
+_NO_CONTROL = {"control": "Leave it out: salsify's solvers choose their own steps and tolerances."}
+_FAMILY_NAMES = {
+    "Gamma": "gamma",
+    "inverse.gaussian": "inverse_gaussian",
+    **dict.fromkeys(("negbin", "nb"), "negative_binomial"),
+}
 _FAMILY_CALL = re.compile(r"""(?:stats::)?([\w.]+)\s*\(\s*(?:(?:link\s*=\s*)?["']?([\w/^]+)["']?)?\s*\)""")
 
 
@@ -116,11 +163,16 @@ def package_named(engine: object, model: str) -> Package | None:
 def translated(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments of one of R's engines, as ours takes them."""
     package = PACKAGES[name]
+    for argument, advice in {**_NO_CONTROL, **package.advice}.items():
+        if argument in given:
+            raise ArgumentError(f"The {name} engine has no argument {argument!r}.", advice)
     check_names(given, [*package.arguments, *package.met], owner=f"The {name} engine")
     for argument, values in package.met.items():
         if argument in given and values is not None and given[argument] not in values:
             raise refuse(argument, given[argument], f"{values[0]!r} for the {name} engine")
     ours = {package.arguments[argument]: value for argument, value in given.items() if argument in package.arguments}
+    if len(ours) < len(taken := [argument for argument in given if argument in package.arguments]):
+        raise ArgumentError(f"Two of {listing(taken)} mean the same to the {name} engine.", "Give one.")
     if isinstance(family := ours.get("family"), str):
         if call := _FAMILY_CALL.fullmatch(family):
             family, link = call.groups()
@@ -142,6 +194,15 @@ def check_main_arguments(name: str, model: str, args: Mapping[str, Any]) -> None
     for argument in package.needs:
         if args.get(argument) is None:
             raise EngineError(f"The {name} engine needs `{argument}`.", "Give it a value, or use another engine.")
+
+
+def check_random_terms(name: str, terms: Terms) -> None:
+    """A recipe's own formula has no random term, so without this a mixed model would silently become a plain one."""
+    if PACKAGES[name].is_mixed and not any(map(is_random, terms.expressions)):
+        raise FormulaError(
+            f"The {name} engine fits mixed models, and the formula has no random term.",
+            "Add one, such as (1 | group). After a recipe, give it as add_model(spec, formula=...).",
+        )
 
 
 def with_defaults(name: str, args: Mapping[str, Any]) -> dict[str, Any]:

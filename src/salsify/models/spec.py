@@ -32,7 +32,14 @@ from salsify.models.inputs.partitioned import columns_of, with_partitions
 from salsify.models.inputs.training import Prepared, TrainingData
 from salsify.models.inputs.xy import as_training
 from salsify.models.model import MODELS, Model, model_for, models_named
-from salsify.models.r_engines import PACKAGES, check_main_arguments, package_named, translated, with_defaults
+from salsify.models.r_engines import (
+    PACKAGES,
+    check_main_arguments,
+    check_random_terms,
+    package_named,
+    translated,
+    with_defaults,
+)
 from salsify.models.titles import title_for
 
 
@@ -260,6 +267,8 @@ class ModelFit(FitParts, Fitted):
 
 def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[ModelFit]:
     """Fit specifications that differ only in their main arguments. The data is prepared once."""
+    if specs[0].package is not None:
+        check_random_terms(specs[0].package, training.terms)
     specs = [spec.for_terms(training.terms) for spec in specs]
     jobs, model = [spec.job() for spec in specs], specs[0].model
     problems, (_, engine, engine_args) = [problem for problem, _, _ in jobs], jobs[0]

@@ -26,6 +26,7 @@ class NumericMetric(Metric):
     kind = "numeric"
     scores = "numbers"
 
+    @verb
     def __call__(
         self,
         data: Frame,
@@ -76,6 +77,7 @@ class ClassifierMetric(Metric):
     by_class: bool = False
     omits_undefined: bool = False
 
+    @verb
     def __call__(
         self,
         data: Frame,

@@ -22,6 +22,7 @@ from salsify.engines.xgboost.arguments import (
     in_working_units,
 )
 from salsify.engines.xgboost.fitted import FittedXgboost, column_cuts
+from salsify.engines.xgboost.r_arguments import class_objective, in_python_terms
 
 # The columns, a matrix of them in single precision, and xgboost's own, in matrices of double precision.
 COPIES = 2.5
@@ -35,7 +36,6 @@ _OWNERS = {
     "min_child_weight": "min_n",
     "gamma": "loss_reduction",
     "subsample": "sample_size",
-    "colsample_bynode": "mtry",
     "early_stopping_rounds": "stop_iter",
     **dict.fromkeys(("booster", "max_cat_threshold", "max_cat_to_onehot"), ""),
 }
@@ -43,11 +43,11 @@ _OWNERS = {
 
 def _parameters(problem: Boosting, given: Mapping[str, Any], share: float | str) -> dict[str, Any]:
     known = [*optional_library("xgboost").XGBRegressor().get_xgb_params(), "nthread", *OF_OBJECTIVES]
-    check_passed(given, known, _OWNERS | ({"objective": ""} if problem.is_classification else {}), "xgboost")
+    owners = _OWNERS | ({"objective": ""} if problem.is_classification else {})
+    check_passed(given, known, owners | ({} if problem.mtry is None else {"colsample_bynode": "mtry"}), "xgboost")
     check_objective(given, problem)
-    for_classes = "multi:softprob" if problem.n_classes > 2 else "binary:logistic"
     return {
-        "objective": for_classes if problem.is_classification else "reg:squarederror",
+        "objective": class_objective(problem) if problem.is_classification else "reg:squarederror",
         **({"num_class": problem.n_classes} if problem.n_classes > 2 else {}),
         "eta": problem.learn_rate,
         "max_depth": problem.tree_depth,
@@ -61,11 +61,13 @@ def _parameters(problem: Boosting, given: Mapping[str, Any], share: float | str)
 
 
 def boosting_call(problem: Boosting, **given: Any) -> str:
+    problem, given = in_python_terms(problem, given)
     rounds = {"num_boost_round": problem.trees, "early_stopping_rounds": problem.stop_iter}
     return call_text("xgboost.train", rounds, repr(_parameters(problem, given, "mtry / predictors")), "data")
 
 
 def fit_boosting(design: Design, problem: Boosting, **given: Any) -> FittedXgboost:
+    problem, given = in_python_terms(problem, given)
     xgboost, (columns, sources) = optional_library("xgboost"), spelt_out(design, problem.n_levels, copies=COPIES)
     # It rounds the share down to a count.
     share = min((problem.mtry or 0) / len(problem.n_levels) + 0.01 / len(columns), 1)

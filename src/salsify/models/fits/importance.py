@@ -28,6 +28,10 @@ class WithImportance(Predictor, ABC):
             f"{self.abilities.name}() has no importance of its own.", 'Use method="permute", with data to score.'
         )
 
+    def importance_at(self, penalty: float) -> pd.DataFrame:
+        """The same at another penalty."""
+        raise ArgumentError("`lambda_` is for a penalised regression.", "Leave it out.")
+
     @verb
     def vi(
         self,
@@ -37,6 +41,7 @@ class WithImportance(Predictor, ABC):
         nsim: int | None = None,
         scale: bool = False,
         seed: Seed = None,
+        lambda_: float | None = None,
     ) -> pd.DataFrame:
         """Each `Variable` with its `Importance`, the largest first.
 
@@ -50,16 +55,19 @@ class WithImportance(Predictor, ABC):
             nsim: How often to shuffle each column. 1 if not given; with more, `StDev` is the spread.
             scale: Whether to make the largest 100.
             seed: Decides the shuffles. They are random if it is not given.
+            lambda_: The penalty at which to take a penalised model's coefficients. The model's own if not given.
         """
         check_choice("method", method, ("model", "permute"))
         check_flag("scale", scale)
         if method == "permute":
+            if lambda_ is not None:
+                raise ArgumentError("`lambda_` is for the model's own importance.", "Fit the model at that penalty.")
             table = _by_permutation(self, data, metric, 1 if nsim is None else nsim, seed)
         else:
             for name, value in {"data": data, "metric": metric, "nsim": nsim, "seed": seed}.items():
                 if value is not None:
                     raise ArgumentError(f"`{name}` is for importance by permutation.", 'Add method="permute".')
-            table = self.own_importance()
+            table = self.own_importance() if lambda_ is None else self.importance_at(lambda_)
         if scale and (largest := table["Importance"].max()) > 0:
             table[table.columns.intersection(["Importance", "StDev"])] *= 100 / largest
         return table.sort_values("Importance", ascending=False, kind="stable", ignore_index=True)
@@ -74,14 +82,19 @@ class WithImportance(Predictor, ABC):
         nsim: int | None = None,
         scale: bool = False,
         seed: Seed = None,
+        lambda_: float | None = None,
+        geom: str = "col",
     ) -> "ggplot":
-        """A bar for each of the `num_features` most important variables. The other arguments are those of `vi`."""
+        """The `num_features` most important variables, each as a "col" or a "point". Other arguments are `vi`'s."""
         import plotnine as p9
 
         check_count("num_features", num_features)
-        table = self.vi(method, data, metric, nsim, scale, seed).dropna(subset="Importance").head(num_features)[::-1]
+        check_choice("geom", geom, ("col", "point"))
+        table = self.vi(method, data, metric, nsim, scale, seed, lambda_)
+        table = table.dropna(subset="Importance").head(num_features)[::-1]
         plot = p9.ggplot(table.assign(Variable=labels(table["Variable"])), p9.aes("Variable", "Importance"))
-        plot += [p9.geom_col(fill=PALETTE[0], width=0.7), p9.coord_flip(), p9.labs(x="")]
+        marks = p9.geom_col(fill=PALETTE[0], width=0.7) if geom == "col" else p9.geom_point(color=PALETTE[0], size=2.5)
+        plot += [marks, p9.coord_flip(), p9.labs(x="")]
         if "StDev" in table:
             plot += p9.geom_linerange(p9.aes(ymin="Importance - StDev", ymax="Importance + StDev"))
         return themed(plot, height=min(1.2 + 0.3 * len(table), 20))

@@ -129,7 +129,15 @@ class SingleModel(WithImportance, WithEffects, ABC):
         return estimate.with_robust_errors(vcov, names or (), self.extract_fit_parsnip().reread)
 
     def own_importance(self) -> pd.DataFrame:
+        return self._importance_of(self.extract_fit_parsnip())
+
+    def importance_at(self, penalty: float) -> pd.DataFrame:
         model = self.extract_fit_parsnip()
+        if "penalty" not in model.estimate.tidy_options:
+            return super().importance_at(penalty)
+        return self._importance_of(model.at_penalty(penalty))
+
+    def _importance_of(self, model: FitParts) -> pd.DataFrame:
         if (own := model.estimate.importance()) is not None:
             return pd.DataFrame({"Variable": list(own), "Importance": list(own.values())})
         if "coef" not in model.estimate.verbs:
