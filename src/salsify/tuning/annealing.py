@@ -47,7 +47,7 @@ class Walk:
 
     def _next_start(self, last: int, badness: "pd.Series[float]") -> int:
         """A candidate that is worse by d percent at step i is accepted with probability exp(-cooling_coef * d * i)."""
-        best = int(badness.idxmin())
+        best = int(badness.index[int(badness.argmin())])
         self.since_best = 0 if last == best or self.current is None else self.since_best + 1
         if self.current is None or self.since_best % self.restart == 0:
             return best
@@ -62,7 +62,8 @@ class Walk:
         """Numbers move in a random direction, on ranges scaled to one. A choice changes with probability `flip`."""
         numeric = [id for id, each in self.ranges.items() if not each.values]
         moves = self.rng.normal(size=(len(numeric), NEIGHBOURS))
-        moves *= stretch * self.rng.uniform(*self.radius, NEIGHBOURS) / np.hypot.reduce(moves, axis=0, initial=1e-300)
+        least, most = self.radius
+        moves *= stretch * self.rng.uniform(least, most, NEIGHBOURS) / np.hypot.reduce(moves, axis=0, initial=1e-300)
         columns = {}
         for id, each in self.ranges.items():
             here = start[id].iloc[0]

@@ -57,7 +57,7 @@ def _by_term(table: pd.DataFrame) -> pd.DataFrame:
     return table.set_index([key for key in _KEYS if key in table])
 
 
-def _grouped(values: "pd.Series[float]") -> Any:
+def _grouped(values: "pd.Series[Any]") -> Any:
     return values.groupby(level=list(values.index.names))
 
 

@@ -37,10 +37,10 @@ def _joined(parts: Sequence[dict[str, np.ndarray]], sizes: Sequence[int]) -> pd.
 def averaged(table: pd.DataFrame, outcome: type[Outcome]) -> pd.DataFrame:
     """One row for each row of the data and candidate. The predicted columns are those before `id`."""
     predicted = table.columns[: table.columns.get_loc("id")]
-    groups = table.groupby([".row", ".config"]).ngroup().to_numpy(dtype=np.intp)
+    groups = np.asarray(table.groupby([".row", ".config"]).ngroup(), dtype=np.intp)
     firsts: pd.DataFrame = table.iloc[np.unique(groups, return_index=True)[1]].reset_index(drop=True)
     about = firsts.drop(columns=[*predicted, "id", "id2"], errors="ignore")
-    return pd.concat([outcome.averaged(table[predicted], groups).reset_index(drop=True), about], axis=1)
+    return outcome.averaged(table[list(predicted)], groups).reset_index(drop=True).join(about)
 
 
 def mean_confusion(predictions: pd.DataFrame, truth: str, tidy: bool) -> pd.DataFrame:

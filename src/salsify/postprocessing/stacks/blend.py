@@ -77,7 +77,7 @@ class Blend:
         first = tuning[tuning[".metric"] == metrics[0].name]
         penalty, mixture = nets[int(np.argmin(badness(first["mean"], metrics[0]).fillna(np.inf)))]
         (coef,) = solve(np.ones(len(truth)), [(penalty, mixture)])
-        used = coef[:, 1:].any(axis=0)
+        used = np.asarray(coef[:, 1:].any(axis=0))
         return cls(
             outcome, terms.loc[used].reset_index(drop=True), coef[:, np.append(True, used)], penalty, mixture, tuning
         )
