@@ -37,7 +37,7 @@ CASES = [
     (name, engine, mode, outcome)
     for name in ARGUMENTS
     for engine, mode in show_engines(name).to_numpy()
-    for outcome in OUTCOMES[mode]
+    for outcome in OUTCOMES.get(mode, ())
 ]
 
 

@@ -92,3 +92,13 @@ def test_the_forest_plot_has_ratios_on_a_log_axis(births):
 def test_a_bad_request_is_refused(births, arguments, message):
     with pytest.raises(sf.SalsifyError, match=message):
         sf.model_table(**{"models": LOGISTIC.fit("low ~ age", births)} | arguments)
+
+
+def test_terms_can_be_left_out(mtcars):
+    fitted = sf.linear_reg().fit("mpg ~ wt + hp", mtcars)
+    text = str(sf.model_table(fitted, coef_omit="Intercept|^hp"))
+    assert "wt" in text
+    assert "Intercept" not in text
+    assert "hp" not in text
+    with pytest.raises(sf.ArgumentError, match="regular expression"):
+        sf.model_table(fitted, coef_omit="(")

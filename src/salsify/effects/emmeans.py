@@ -65,7 +65,9 @@ def marginal_means(
     scale = _back_transform(parse_expression(view.inputs.baked_outcome or view.outcome.name), model, type)
     is_response = type == "response" and scale is not None
     name = model.response if is_response or (groups and scale is None) else "estimate"
-    return evolve(means, name=name, scale=scale, on_response=is_response)
+    left = parse_expression(view.outcome.name)
+    outcome = names_in(left)[0] if is_response and len(names_in(left)) == 1 else view.outcome.name
+    return evolve(means, name=name, scale=scale, on_response=is_response, outcome=outcome)
 
 
 def _notes(view: FittedView, cells: set[str], averaged: Sequence[str]) -> tuple[str, ...]:

@@ -54,6 +54,7 @@ class MarginalMeans(Printable):
     notes: tuple[str, ...] = ()
     scale: BackTransform | None = None
     on_response: bool = False
+    outcome: str = ""
 
     @verb
     def tidy(self, conf_int: bool = False, conf_level: float = 0.95, adjust: str | None = None) -> pd.DataFrame:
@@ -137,9 +138,9 @@ class MarginalMeans(Printable):
         check_level("conf_level", conf_level)
         shown = self.labels.drop(columns=list(self.by))
         null = None if self.term is None else float(self.on_response)
-        return plots.plot_means(
-            self._columns(conf_level), shown, self.labels[list(self.by)], self.name, conf_level, null
-        )
+        is_of_outcome = self.term is None and (self.on_response or self.scale is None)
+        title = self.outcome if is_of_outcome and self.name in ("estimate", "response") else self.name
+        return plots.plot_means(self._columns(conf_level), shown, self.labels[list(self.by)], title, conf_level, null)
 
     def _regrouped(self, by: tuple[str, ...]) -> "MarginalMeans":
         """The same rows as plain means, in the families of these columns."""

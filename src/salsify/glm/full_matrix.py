@@ -16,7 +16,7 @@ from salsify.glm.lasso import ElasticNet, Penalty
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.loss import FamilyLoss, Loss
 from salsify.glm.polish import can_polish, polished
-from salsify.glm.proximal import Evaluate, Minimum, Precision, proximal_newton
+from salsify.glm.proximal import Evaluate, PenalizedMinimum, Tolerances, proximal_newton
 from salsify.optimization.point import Point, Solution
 
 # Below this many multiplications, the information costs too little for an old one to be worth keeping.
@@ -26,7 +26,7 @@ CHEAP = 2e6
 class FullMatrixPath:
     """Keeps the coefficients and the information from one penalty to the next."""
 
-    def __init__(self, design: Design, loss: Loss, weights: Floats, start: Floats, precision: Precision) -> None:
+    def __init__(self, design: Design, loss: Loss, weights: Floats, start: Floats, precision: Tolerances) -> None:
         self.design, self.weights, self.precision, self.shape = design, weights, precision, start.shape
         self.likelihood = loss.likelihood if isinstance(loss, FamilyLoss) else None
         self.evaluate = _of_loss(design, loss) if self.likelihood is None else _of_likelihood(self.likelihood)
@@ -36,7 +36,7 @@ class FullMatrixPath:
         if self.likelihood is not None and isinstance(self.likelihood.family, Gaussian):
             self.evaluate = _of_quadratic(self.point)
 
-    def _fit(self, penalty: Penalty, max_iter: int) -> Minimum:
+    def _fit(self, penalty: Penalty, max_iter: int) -> PenalizedMinimum:
         def evaluate(coef: Floats, is_slow: bool) -> Point:
             return self.evaluate(coef, is_slow or self.is_cheap)
 
@@ -44,7 +44,7 @@ class FullMatrixPath:
 
     def solve(self, nets: Sequence[ElasticNet], max_iter: int) -> Iterator[Solution]:
         penalties = [net.penalty(self.weights, self.shape[0]) for net in nets]
-        finished: Sequence[Minimum | None] = [None] * len(nets)
+        finished: Sequence[PenalizedMinimum | None] = [None] * len(nets)
         if self.likelihood is not None and not self.is_cheap and can_polish(self.likelihood, len(nets)):
             finished = polished(self.likelihood, self.evaluate, self.point, penalties, self.precision)
         for penalty, found in zip(penalties, finished, strict=True):

@@ -18,7 +18,7 @@ from salsify.glm.lasso import ElasticNet, Factors
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.loss import FamilyLoss, Loss
 from salsify.glm.problem import Glm
-from salsify.glm.proximal import Precision
+from salsify.glm.proximal import Tolerances
 from salsify.glm.ridge import DualRidge, has_smaller_dual
 from salsify.glm.scoring import flat_start
 from salsify.glm.screening import ScreenedPath
@@ -91,7 +91,7 @@ def _is_sparse(design: Design) -> bool:
     return any(isinstance(term, SparseTerm) for term in design.factors)
 
 
-def _start(design: Design, loss: Loss) -> tuple[Floats, Precision]:
+def _start(design: Design, loss: Loss) -> tuple[Floats, Tolerances]:
     """Coefficients at which the loss is finite, and the sizes by which to judge a fit."""
     start, scale, floor = np.zeros((loss.n_predictors, design.n_columns)), 1.0, 1.0
     if isinstance(loss, FamilyLoss):
@@ -105,7 +105,7 @@ def _start(design: Design, loss: Loss) -> tuple[Floats, Precision]:
             floor = scale**2
         elif isinstance(family, Linked) and family.has_units and design.intercept:
             scale = abs(start[0, 0])
-    return start, Precision(scale, LEAST_SCORE * scale, floor)
+    return start, Tolerances(scale, LEAST_SCORE * scale, floor)
 
 
 def largest_penalty(design: Design, loss: Loss, mixture: float, factors: Factors = None) -> float:

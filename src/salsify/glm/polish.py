@@ -12,7 +12,7 @@ from salsify.design.design import Design
 from salsify.glm.families import Binomial, Family, Poisson
 from salsify.glm.lasso import Penalty
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.proximal import Evaluate, Minimum, Precision, proximal_step, proximal_steps
+from salsify.glm.proximal import Evaluate, PenalizedMinimum, Tolerances, proximal_step, proximal_steps
 from salsify.optimization.newton import TOLERANCE, bfgs_update
 from salsify.optimization.point import Point
 
@@ -61,18 +61,20 @@ class _Draft:
 
 
 def polished(
-    likelihood: Likelihood, evaluate: Evaluate, start: Point, penalties: Sequence[Penalty], precision: Precision
-) -> list[Minimum | None]:
+    likelihood: Likelihood, evaluate: Evaluate, start: Point, penalties: Sequence[Penalty], precision: Tolerances
+) -> list[PenalizedMinimum | None]:
     """Each penalty's minimum, or None where its steps did not shrink quickly."""
     unfinished = drafts = list(_drafts(evaluate, start, penalties, precision))
     while unfinished:
         coefs = np.array([draft.coef for draft in unfinished])
         scores, deviances = _sweep(likelihood, coefs, with_loss=unfinished is drafts)
         unfinished = [d for d, *at in zip(unfinished, scores, deviances, strict=True) if d.advance(*at)]
-    return [Minimum(draft.point, draft.coef, True) if draft.point and draft.is_done else None for draft in drafts]
+    return [
+        PenalizedMinimum(draft.point, draft.coef, True) if draft.point and draft.is_done else None for draft in drafts
+    ]
 
 
-def _drafts(evaluate: Evaluate, point: Point, penalties: Sequence[Penalty], precision: Precision) -> Iterator[_Draft]:
+def _drafts(evaluate: Evaluate, point: Point, penalties: Sequence[Penalty], precision: Tolerances) -> Iterator[_Draft]:
     """Rough solutions. One costs a sweep only where the path has moved far since the last."""
     travelled = 0.0
 

@@ -30,7 +30,7 @@ Evaluate: TypeAlias = Callable[[Floats, bool], Point]
 
 
 @frozen
-class Precision:
+class Tolerances:
     """What is small for a loss, per unit of weight.
 
     Attributes:
@@ -44,7 +44,7 @@ class Precision:
     deviance: float
 
 
-class Minimum(NamedTuple):
+class PenalizedMinimum(NamedTuple):
     """The last point at which the loss was evaluated, and the coefficients one small step further."""
 
     point: Point
@@ -76,7 +76,7 @@ def proximal_step(point: Point, penalty: Penalty, tolerance: float = 0) -> Float
 
 
 def proximal_steps(
-    loss: Objective, start: Point, penalty: Penalty, direction: Callable[[Point], Floats | None], precision: Precision
+    loss: Objective, start: Point, penalty: Penalty, direction: Callable[[Point], Floats | None], precision: Tolerances
 ) -> Iterator[tuple[Point, Any]]:
     """Each point of the loss in turn, and the step from it, which is halved until it lowers the loss plus penalty."""
 
@@ -92,7 +92,9 @@ def proximal_steps(
         yield with_penalty(point, -1), step
 
 
-def proximal_newton(evaluate: Evaluate, start: Point, penalty: Penalty, precision: Precision, max_iter: int) -> Minimum:
+def proximal_newton(
+    evaluate: Evaluate, start: Point, penalty: Penalty, precision: Tolerances, max_iter: int
+) -> PenalizedMinimum:
     """Take proximal steps until the optimality conditions hold. The information is asked for when they are slow."""
     sizes, violations = [math.inf], [math.inf]
 
@@ -116,11 +118,11 @@ def proximal_newton(evaluate: Evaluate, start: Point, penalty: Penalty, precisio
 
     for iteration, (point, step) in enumerate(proximal_steps(loss, start, penalty, direction, precision)):
         if step is None:
-            return Minimum(point, point.coef, True)
+            return PenalizedMinimum(point, point.coef, True)
         if sizes[-1] < TOLERANCE and is_measured(point):
-            return Minimum(point, point.coef + step, True)
+            return PenalizedMinimum(point, point.coef + step, True)
         if iteration == max_iter:
-            return Minimum(point, point.coef, False)
+            return PenalizedMinimum(point, point.coef, False)
     # No halving of the last step lowered the objective, which near the minimum is the work of rounding.
     is_near = isinstance(point.information, np.ndarray) or violations[-1] <= NOISY_VIOLATION * precision.score
-    return Minimum(point, point.coef, is_near and sizes[-1] < NOISY_STEP)
+    return PenalizedMinimum(point, point.coef, is_near and sizes[-1] < NOISY_STEP)

@@ -18,7 +18,7 @@ from salsify.glm.columns import Columns
 from salsify.glm.curvature import Effort, Implicit, point_of
 from salsify.glm.lasso import ElasticNet
 from salsify.glm.loss import Loss, RowLoss
-from salsify.glm.proximal import Minimum, Precision, proximal_newton
+from salsify.glm.proximal import PenalizedMinimum, Tolerances, proximal_newton
 from salsify.optimization.point import Point, Solution
 
 # A fit has converged when its violation is below both this share of the spread of the null model's residuals, and this
@@ -40,7 +40,7 @@ SINGLE_ROUNDING = 1e-6
 class ScreenedPath:
     """Keeps the last two solutions, and at the last how hard the loss pulls on each column."""
 
-    def __init__(self, design: Design, loss: Loss, weights: Floats, start: Floats, precision: Precision) -> None:
+    def __init__(self, design: Design, loss: Loss, weights: Floats, start: Floats, precision: Tolerances) -> None:
         self.design, self.loss, self.weights, self.precision = design, loss, weights, precision
         self.columns, self.effort = Columns.of(design), Effort()
         self.total = design.total_weight
@@ -68,7 +68,7 @@ class ScreenedPath:
             self.l1 = min(net.l1, largest)
             yield evolve(found.solution((len(self.coef), -1), self.total), coef=self.coef)
 
-    def _advance(self, net: ElasticNet, tolerance: float, max_iter: int) -> Minimum:
+    def _advance(self, net: ElasticNet, tolerance: float, max_iter: int) -> PenalizedMinimum:
         self.effort.now = 0
         last, guess = self.coef, self._extrapolated(net)
         is_working = last.any(axis=0) | (self.weights == 0) | (net.l1 == 0)
@@ -96,7 +96,7 @@ class ScreenedPath:
 
     def _fit_columns(
         self, index: Ints, guess: Floats | None, net: ElasticNet, tolerance: float, max_iter: int
-    ) -> Minimum:
+    ) -> PenalizedMinimum:
         """Solve on some columns, from the guess if its objective is below that of the last solution."""
         columns, penalty = self.columns.take(index), net.penalty(self.weights[index], len(self.coef))
 

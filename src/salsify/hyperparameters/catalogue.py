@@ -93,6 +93,10 @@ tree_depth = _numeric("tree_depth", "Tree Depth", 1, 15, whole=True)
 cost_complexity = _numeric("cost_complexity", "Cost-Complexity Parameter", -10, -1, "log10")
 loss_reduction = _numeric("loss_reduction", "Minimum Loss Reduction", -10, 1.5, "log10")
 sample_prop = _numeric("sample_prop", "Proportion Observations Sampled", 0.1, 1)
+mtry_prop = _numeric("mtry_prop", "Proportion Randomly Selected Predictors", 0.1, 1)
+penalty_L1 = _numeric("penalty_L1", "Amount of L1 Regularization", -10, 1, "log10")
+penalty_L2 = _numeric("penalty_L2", "Amount of L2 Regularization", -10, 1, "log10")
+scale_pos_weight = _numeric("scale_pos_weight", "Balance of Events and Non-Events", 0.8, 1.2)
 class_cost = _numeric("class_cost", "Class Cost", 0, 5)
 
 cost = _numeric("cost", "Cost", -10, 5, "log2")
@@ -133,6 +137,9 @@ _SPECIAL: dict[tuple[str, str], Parameter] = {
     ("", "margin"): svm_margin(),
     ("", "class_cost"): class_cost([0.1, 5]),
     ("boost_tree", "sample_size"): sample_prop([0.5, 1]),
+    **{("boost_tree", name): penalty_L1() for name in ("alpha", "reg_alpha")},
+    **{("boost_tree", name): penalty_L2() for name in ("lambda", "lambda_", "reg_lambda")},
+    **{("boost_tree", f"colsample_by{unit}"): mtry_prop() for unit in ("tree", "level", "node")},
     ("nearest_neighbor", "neighbors"): neighbors([1, 15]),
     ("mars", "num_terms"): num_terms([2, 5]),
     ("survival_reg", "dist"): surv_dist(),

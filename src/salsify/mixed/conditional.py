@@ -18,7 +18,7 @@ from salsify.glm.problem import Glm
 DIFFERENCE = 1e-4
 
 
-class RowTerms(NamedTuple):
+class ConditionalTerms(NamedTuple):
     """Row by row and weighted: minus the log-likelihood, minus its slope in the linear predictor, and its curvature."""
 
     loss: Floats
@@ -53,9 +53,9 @@ class Conditional:
     def precisions(self) -> Floats:
         return self.weights
 
-    def terms(self, eta: Floats) -> RowTerms:
+    def terms(self, eta: Floats) -> ConditionalTerms:
         loss, score, curvature = self.family.terms(self.outcome, eta[None])
-        return RowTerms(*(np.asarray(values) * self.precisions for values in (loss, score[0], curvature(0, 0))))
+        return ConditionalTerms(*(np.asarray(values) * self.precisions for values in (loss, score[0], curvature(0, 0))))
 
     def curvature_slope(self, eta: Floats) -> Floats:
         step = DIFFERENCE * abs(eta) if self.has_units else DIFFERENCE
@@ -65,7 +65,7 @@ class Conditional:
         """The part of the log-likelihood that depends on the dispersion alone, and its slope."""
         return 0.0, 0.0
 
-    def dispersion_slopes(self, eta: Floats, terms: RowTerms) -> RowTerms | None:
+    def dispersion_slopes(self, eta: Floats, terms: ConditionalTerms) -> ConditionalTerms | None:
         """The derivative of each of the terms in the log of the dispersion, if that is a parameter."""
         return None
 
@@ -89,8 +89,8 @@ class Dispersed(Conditional):
         value = total * (shape * (math.log(shape) - 1) - math.lgamma(shape)) - of_outcome
         return value, total * shape * (float(digamma(shape)) - math.log(shape))
 
-    def dispersion_slopes(self, eta: Floats, terms: RowTerms) -> RowTerms:
-        return RowTerms(-terms.loss, -terms.score, -terms.curvature)
+    def dispersion_slopes(self, eta: Floats, terms: ConditionalTerms) -> ConditionalTerms:
+        return ConditionalTerms(-terms.loss, -terms.score, -terms.curvature)
 
 
 @frozen(eq=False)
@@ -107,9 +107,9 @@ class Overdispersed(Conditional):
         value = -totals @ (betaln(theta, counts + 1) + np.log(counts + theta) + counts * math.log(theta))
         return float(value), float(totals @ (counts - theta * (digamma(theta + counts) - digamma(theta))))
 
-    def dispersion_slopes(self, eta: Floats, terms: RowTerms) -> RowTerms:
+    def dispersion_slopes(self, eta: Floats, terms: ConditionalTerms) -> ConditionalTerms:
         theta, mean = self.problem.theta, LINKS[self.glm.link].inverse(eta)
         share = mean.value / (theta + mean.value)
         loss = self.weights * ((self.outcome + theta) * share - theta * np.log1p(mean.value / theta))
         curvature = terms.score * theta * mean.slope / (theta + mean.value) ** 2 - terms.curvature * share
-        return RowTerms(loss, -terms.score * share, curvature)
+        return ConditionalTerms(loss, -terms.score * share, curvature)

@@ -14,7 +14,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats
 from salsify.design.design import Design
-from salsify.mixed.conditional import Conditional, RowTerms
+from salsify.mixed.conditional import Conditional, ConditionalTerms
 from salsify.mixed.deviance import Evaluation
 from salsify.mixed.parameters import MixedParameters
 from salsify.mixed.precision import Precision
@@ -35,7 +35,7 @@ class Modes(NamedTuple):
 
     spherical: Floats
     eta: Floats
-    terms: RowTerms
+    terms: ConditionalTerms
     loss: float
 
 
@@ -87,7 +87,7 @@ class ModeSearch:
         terms = self.conditional.terms(eta := self.known + self.to_rows(spherical))
         return Modes(spherical, eta, terms, float(terms.loss.sum() + spherical @ spherical / 2))
 
-    def _factorized(self, terms: RowTerms) -> Precision:
+    def _factorized(self, terms: ConditionalTerms) -> Precision:
         precision = Precision.of(self.random, self.roots, terms.curvature)
         # Away from the modes, a link that is not canonical can leave the loss concave.
         is_convex = math.isfinite(precision.log_det)

@@ -12,7 +12,7 @@ from attrs import frozen
 from scipy.special import logsumexp
 
 from salsify.core.arrays import Floats
-from salsify.mixed.conditional import RowTerms
+from salsify.mixed.conditional import ConditionalTerms
 from salsify.mixed.laplace import LaplaceDeviance, LaplaceEvaluation
 from salsify.mixed.parameters import MixedParameters
 
@@ -55,7 +55,7 @@ class QuadratureEvaluation(LaplaceEvaluation):
             _, eta, terms, _ = search.at(point)
             # A node whose means the family does not allow has no share, and no terms to speak of.
             weights = shares[codes]
-            terms = RowTerms(*(np.where(weights > 0, values, 0.0) for values in terms))
+            terms = ConditionalTerms(*(np.where(weights > 0, values, 0.0) for values in terms))
             score += weights * terms.score
             pulls[node] = search.from_rows(terms.score)
             if (moved := search.conditional.dispersion_slopes(eta, terms)) is not None:

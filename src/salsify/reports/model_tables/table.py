@@ -1,6 +1,7 @@
 """`model_table`, and the table that it makes."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -86,6 +87,7 @@ def model_table(
     stars: bool = False,
     gof_map: Sequence[str] | None = None,
     title: str | None = None,
+    coef_omit: str | None = None,
 ) -> ModelTable:
     """The coefficients of some fits side by side, with each factor's reference level and the statistics of the fits.
 
@@ -102,6 +104,7 @@ def model_table(
         stars: Whether to mark the estimates by their p-values.
         gof_map: The columns of `glance()` to show at the foot. An empty list shows none.
         title: The caption.
+        coef_omit: A regular expression for the terms to leave out, such as "Intercept".
     """
     fits = _named(models)
     ratios, vcovs = _for_each("exponentiate", exponentiate, len(fits)), _for_each("vcov", vcov, len(fits))
@@ -126,10 +129,17 @@ def model_table(
             header.append(name if column.part is None else f"{name}: {column.part}")
             columns.append(column)
             glances.append({} if place else fit_statistics(fitted))
-    estimates = _estimate_rows(columns, statistics, {} if labels is None else labels)
+    estimates = _estimate_rows(columns, statistics, {} if labels is None else labels, _pattern(coef_omit))
     return ModelTable(
         TableLayout(title, header, estimates, _statistic_rows(glances, gof_map, fmt), _notes(fits, styles))
     )
+
+
+def _pattern(coef_omit: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if coef_omit is None else re.compile(coef_omit)
+    except (TypeError, re.error):
+        raise refuse("coef_omit", coef_omit, "a regular expression") from None
 
 
 def _named(models: Any) -> dict[str, Fitted]:
@@ -165,7 +175,10 @@ def _statistics(statistic: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def _estimate_rows(
-    columns: Sequence[CoefficientColumn], statistics: Sequence[str], labels: Mapping[str, str]
+    columns: Sequence[CoefficientColumn],
+    statistics: Sequence[str],
+    labels: Mapping[str, str],
+    omit: re.Pattern[str] | None,
 ) -> list[TableRow]:
     """A variable's rows stay together, whichever fits they come from. The intercept is first, and thresholds last."""
     if not (isinstance(labels, Mapping) and all(isinstance(text, str) for pair in labels.items() for text in pair)):
@@ -184,6 +197,8 @@ def _estimate_rows(
     for pieces in terms:
         whole = [_label(pieces, {}), *(column.raw_names[pieces] for column in columns if pieces in column.raw_names)]
         known.update(whole, *(piece.names() for piece in pieces))
+        if omit is not None and any(map(omit.search, whole)):
+            continue
         label = next((labels[name] for name in whole if name in labels), _label(pieces, labels))
         for statistic in ("estimate", *statistics):
             if any(line := [own.get(pieces, {}).get(statistic, "") for own in cells]):
