@@ -8,7 +8,7 @@ from salsify.core.errors import listing
 _AS_KEYWORDS = "Its options are keywords of the call itself, as in tune_grid(flow, folds, save_pred=True)."
 
 _SUCCESSORS = {
-    **{f"step_{name}impute": f"step_impute_{name}()" for name in ("mean", "median", "mode", "knn", "bag", "lower")},
+    **{f"step_{name}impute": f"step_impute_{name}()" for name in ("mean", "median", "mode", "knn", "bag")},
     **dict.fromkeys(("grid_latin_hypercube", "grid_max_entropy"), "grid_space_filling()"),
     "one_of": "any_of()",
     "validation_split": "initial_validation_split() and validation_set()",

@@ -220,7 +220,9 @@ class ModelFit(FitParts, Fitted):
     def kind(self) -> Model:
         return self.spec.model
 
+    @verb
     def extract_fit_parsnip(self) -> "ModelFit":
+        """The fit itself, so that a model and a workflow can be treated alike."""
         return self
 
     @verb
