@@ -53,6 +53,7 @@ def test_what_the_package_would_not_fit_is_refused(make, message, mtcars):
     ("make", "message"),
     [
         (lambda: sf.linear_reg().set_engine("lmer", control="bobyqa"), "choose their own steps"),
+        (lambda: sf.decision_tree().set_engine("rpart", control={}), "`cost_complexity`"),
         (lambda: sf.linear_reg().set_engine("glmnet", alpha=1), "`mixture`"),
         (lambda: sf.gen_additive_mod().set_engine("mgcv", select=True), "`select_features`"),
         (lambda: sf.proportional_hazards().set_engine("survival", cluster="id"), r"tidy\(cluster="),

@@ -103,7 +103,13 @@ PACKAGES = {
     ),
     "zeroinfl": Package("torch", ("poisson_reg",), _ZEROS, {"zeros": "inflated"}, lacks=_PENALTY),
     "hurdle": Package("torch", ("poisson_reg",), _ZEROS, {"zeros": "hurdle"}, lacks=_PENALTY),
-    "rpart": Package("sklearn", ("decision_tree", "bag_tree"), _same("times"), met={"model": None}),
+    "rpart": Package(
+        "sklearn",
+        ("decision_tree", "bag_tree"),
+        _same("times"),
+        met={"model": None},
+        advice={"control": "Its options are the model's `cost_complexity`, `tree_depth` and `min_n`."},
+    ),
     "ranger": Package(
         "sklearn",
         ("rand_forest",),
@@ -121,7 +127,12 @@ PACKAGES = {
             "min_node_size": "It is the model's `min_n`.",
         },
     ),
-    "kknn": Package("sklearn", ("nearest_neighbor",), met={"scale": (True,)}),
+    "kknn": Package(
+        "sklearn",
+        ("nearest_neighbor",),
+        met={"scale": (True,)},
+        advice={"kernel": "It is the model's `weight_func`.", "distance": "It is the model's `dist_power`."},
+    ),
     "kernlab": Package("sklearn", ("svm_rbf", "svm_poly", "svm_linear"), _same("scaled")),
     "klaR": Package("sklearn", ("naive_Bayes",), _same("usekernel")),
     "MASS": Package("sklearn", ("discrim_linear", "discrim_quad"), lacks=("penalty", "regularization_method")),
