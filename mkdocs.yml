@@ -26,6 +26,8 @@ nav:
       - analyses/cohort.md
       - analyses/experiment.md
       - analyses/trial.md
+      - analyses/prediction.md
+      - analyses/network.md
   - From R:
       - coming-from-r.md
       - differences.md
@@ -41,6 +43,7 @@ nav:
       - mixed.md
       - additive.md
       - survival.md
+      - outcomes.md
   - Machine learning:
       - models.md
       - networks.md
@@ -48,6 +51,7 @@ nav:
       - metrics.md
       - resampling.md
       - tuning.md
+      - postprocessing.md
       - postprocessing.md
       - comparing.md
   - Running:
@@ -82,6 +86,7 @@ exclude_docs: |
 
 hooks:
   - docs/reference.py
+  - docs/tables.py
   - docs/results.py
 
 plugins:

@@ -11,15 +11,18 @@ import griffe
 from mkdocs.structure.files import File
 
 import salsify
+from salsify.core.verbs import Pipeable
 
 PLACEHOLDER = "<!-- a link to each page -->"
 
 # A name goes under the title that lists the longest start of its module.
 SECTIONS = {
-    "Models": ("models", "formula"),
+    "Regression models": ("models", "formula"),
+    "Trees and other models": ("models.learners",),
+    "Fitting, predicting and testing": ("models.spec",),
     "Networks": ("nn.architecture", "nn.bayes", "models.networks"),
     "Survival": ("survival", "models.survival"),
-    "Means, effects and tables": ("effects", "inference"),
+    "Marginal means and model tables": ("effects", "inference", "reports.model_tables"),
     "Recipes and selectors": ("recipes", "data.selectors"),
     "Workflows": ("workflows", "data.weights"),
     "Metrics": ("scoring",),
@@ -44,7 +47,7 @@ def public_objects():
     bases = {base for value in public.values() if inspect.isclass(value) for base in value.__mro__}
     for module in [module for name, module in sys.modules.items() if name.startswith("salsify.")]:
         for cls in filter(inspect.isclass, vars(module).values()):
-            if cls.__module__ == module.__name__ and cls not in bases and any(map(is_verb, vars(cls).values())):
+            if issubclass(cls, Pipeable) and cls not in bases and any(map(is_verb, vars(cls).values())):
                 public[cls.__name__] = cls
     return public
 

@@ -57,6 +57,8 @@ class Page:
     def shown(self, value, code):
         if isinstance(value, ggplot | Compose):
             return self.plot(value, code)
+        if isinstance(value, float):
+            return text(f"{value:.4g}")
         if isinstance(value, pd.DataFrame):
             with pd.option_context("display.max_rows", MOST_ROWS, "display.min_rows", 6):
                 return f'<div class="output">{as_results(value)._repr_html_()}</div>'
