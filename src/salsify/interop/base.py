@@ -35,7 +35,8 @@ class Wrapper(BaseEstimator):  # type: ignore[misc]
     holds: ClassVar[str]
 
     def set_marks(self, values: dict[str, Any]) -> None:
-        vars(self).update({id: Tune() for id in self._mark_ids()} | values)
+        for id, value in ({id: Tune() for id in self._mark_ids()} | values).items():
+            setattr(self, id, value)
 
     def _mark_ids(self) -> list[str]:
         marks = getattr(getattr(self, self.holds), "marks", list)
@@ -50,14 +51,16 @@ class Wrapper(BaseEstimator):  # type: ignore[misc]
         for name in params.keys() - (known := self._mark_ids()):
             fix = did_you_mean(name, known) or "An argument becomes a parameter when it is marked with tune()."
             raise EstimatorError(f"The {self.holds} has no parameter {name!r}.", fix)
-        vars(self).update(params)
+        for name, value in params.items():
+            setattr(self, name, value)
         return self
 
     def __sklearn_clone__(self) -> Self:
         """Our objects are frozen, so a clone can share them."""
         clone = type(self)(**self.get_params())
         # `set_output` keeps its choice here, and scikit-learn's own clone carries it over.
-        vars(clone).update({name: dict(own) for name, own in vars(self).items() if name == "_sklearn_output_config"})
+        if hasattr(self, "_sklearn_output_config"):
+            clone._sklearn_output_config = dict(self._sklearn_output_config)
         return clone
 
     def __repr__(self) -> str:

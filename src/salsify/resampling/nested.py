@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from attrs import asdict, evolve, field, frozen
+from attrs import evolve, field, fields_dict, frozen
 
 from salsify.core.arguments import refuse, verb
 from salsify.core.errors import ArgumentError, warn
@@ -40,6 +40,6 @@ def nested_cv(data: Frame, outside: Resamples, inside: Callable[[Frame], Resampl
     for split in outside:
         if not isinstance(inner := inside(split.analysis()), Resamples):
             raise refuse("what `inside` returns", inner, "resamples")
-        splits.append(NestedSplit(**asdict(split, recurse=False) | {"inner_resamples": inner}))
+        splits.append(NestedSplit(**{name: getattr(split, name) for name in fields_dict(Split)}, inner_resamples=inner))
     title = f"Nested resampling\n outer: {outside.title}\n inner: {splits[0].inner_resamples.title}"
     return evolve(outside, title=title, splits=tuple(splits))
