@@ -50,6 +50,7 @@ class Scale:
         jacobian: From linear predictors by rows to the derivatives of `function`, groups by linear predictors by rows.
             Central differences stand in for None.
         link: The link whose inverse is `function`, if there is one. A row's interval is then made on its scale.
+        caveat: A warning for every table on this scale.
     """
 
     predictors: Predictors
@@ -57,6 +58,7 @@ class Scale:
     groups: tuple[str, ...] = ()
     jacobian: Callable[[Floats], Floats] | None = None
     link: str | None = None
+    caveat: str = ""
 
     @classmethod
     def inverting(cls, link: str, predictors: Predictors) -> Self:

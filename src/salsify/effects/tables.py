@@ -82,8 +82,10 @@ def scale_of(view: FittedView, type: str | None) -> Scale | None:
 def effects_table(
     view: FittedView, rows: EffectRows, quantities: Quantities, options: EffectOptions, predict: Predict | None = None
 ) -> pd.DataFrame:
+    scale = scale_of(view, options.type)
+    if scale is not None and scale.caveat:
+        warn(scale.caveat)
     if predict is None:
-        scale = scale_of(view, options.type)
         predict = view.predict(options.type) if scale is None else view.predicting(scale)
     with warning_once():
         with quietly():
