@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from attrs import evolve, frozen
 
-from salsify.adjustments.curves import BetaCurve, Curve, RegressionCurve, StepCurve, fit_model, predict_model
+from salsify.adjustments.curves import BetaCurve, CalibrationCurve, RegressionCurve, StepCurve, fit_model, predict_model
 from salsify.core.arguments import check_count, check_flag, check_names, check_number, refuse
 from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, DataError, counted, listing
@@ -23,7 +23,7 @@ MAX_BOOTSTRAPS = 10_000
 # Probabilities that were rounded or summed may pass 0 or 1 by this much.
 ROUNDING = 1e-6
 
-FitCurve: TypeAlias = Callable[[Floats, Floats, Floats | None], Curve]
+FitCurve: TypeAlias = Callable[[Floats, Floats, Floats | None], CalibrationCurve]
 
 
 class Calibration(Protocol):
@@ -34,7 +34,7 @@ class Calibration(Protocol):
 class CurveCalibration:
     """One curve for numbers or for the first of two classes, or one for each of more. With none, nothing changes."""
 
-    curves: tuple[Curve, ...]
+    curves: tuple[CalibrationCurve, ...]
 
     def __call__(self, predicted: Floats) -> Floats:
         if not self.curves:

@@ -24,7 +24,7 @@ FEWEST_TO_SMOOTH = 10
 LEAST_PROBABILITY = 1e-16
 
 
-class Curve(Protocol):
+class CalibrationCurve(Protocol):
     def __call__(self, x: Floats) -> Floats: ...
 
 
