@@ -1,6 +1,7 @@
 """Recipes and their steps, beside their scikit-learn twins."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,10 @@ from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from salsify import all_nominal_predictors, all_numeric_predictors, all_predictors, logistic_reg, recipe, workflow
@@ -90,3 +93,38 @@ def many_levels():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     print(f"\nDummies of 2,000 levels, 1,000,000 rows, logistic: {seconds:.1f} s, NumPy's peak {peak / 1e6:.0f} MB")
+
+
+def short_documents(n_documents, n_words=30_000, seed=0):
+    """About 20 words each by Zipf's law, with capitals and punctuation, and a class that some of the words decide."""
+    rng = np.random.default_rng(seed)
+    letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
+    words = np.array(["".join(rng.choice(letters, size)) for size in rng.integers(2, 10, n_words)], dtype=object)
+    lengths, chances = rng.integers(8, 33, n_documents), 1 / np.arange(1, n_words + 1)
+    codes = rng.choice(n_words, lengths.sum(), p=chances / chances.sum())
+    pieces = words[codes] + rng.choice(
+        np.array(["", ",", ".", "!"], dtype=object), len(codes), p=[0.88, 0.06, 0.05, 0.01]
+    )
+    effects = rng.normal(size=n_words) * (rng.random(n_words) < 0.1) * 2
+    scores = np.add.reduceat(effects[codes], lengths.cumsum() - lengths)
+    texts = [" ".join(document).capitalize() for document in np.split(pieces, lengths.cumsum()[:-1])]
+    return pd.DataFrame({"text": texts, "y": np.where(scores + rng.logistic(size=n_documents) > 0, "yes", "no")})
+
+
+@benchmark
+def text_to_lasso():
+    data = short_documents(100_000)
+    tokens = recipe("y ~ text", data).step_tokenize("text")
+    for label, most, rec in [
+        ("every word", None, tokens),
+        ("5,000 words", 5_000, tokens.step_tokenfilter("text", max_tokens=5_000)),
+    ]:
+        flow = workflow(rec.step_tfidf("text"), logistic_reg(penalty=0.005))
+        # The two weight and scale the words differently. With these penalties they keep about as many.
+        lasso = LogisticRegression(l1_ratio=1, solver="liblinear", C=1)
+        twin = make_pipeline(TfidfVectorizer(max_features=most), lasso)
+        ours, peers = (
+            {"": partial(flow.fit, data)},
+            {"TfidfVectorizer, LogisticRegression": partial(twin.fit, data["text"], data["y"])},
+        )
+        race(f"100,000 short documents to a lasso, {label}", ours, peers, compare=False)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from salsify import ColumnError, Recipe, all_nominal_predictors, all_numeric_predictors, recipe
+from tests.recipes.umap_stand_in import quick_umap
 
 X, Z, SHARE, CODE, G, DAY, Y = "size (m²)", "z", "a-share", "2 code", "g 组", "day", "class"
 STEPS = {
@@ -64,7 +65,33 @@ STEPS = {
     "downsample": ([Y], {"seed": 1}),
     "upsample": ([Y], {"seed": 1}),
     "smote": ([Y], {"seed": 1}),
+    "percentile": ([X], {"outside": "both"}),
+    "spatialsign": ([X, Z], {}),
+    "relu": ([X], {"shift": 1, "smooth": True}),
+    "spline_natural": ([X], {"deg_free": 4}),
+    "spline_b": ([X], {"deg_free": 5}),
+    "lencode_mixed": ([G], {}),
+    "clean_levels": ([G], {}),
+    "impute_roll": ([X], {}),
+    "ica": ([Z, SHARE], {"seed": 1}),
+    "isomap": ([Z, SHARE], {"neighbors": 10}),
+    "umap": ([Z, SHARE], {"seed": 1}),
+    "time": ([DAY], {"features": ["am", "hour12", "decimal_day"]}),
+    "harmonic": ([X, DAY], {"frequency": [1, 2], "cycle_size": 7}),
+    "regex": ([G], {"pattern": "<|d"}),
+    "count": ([G], {"pattern": "[[:alpha:]]", "normalize": True}),
+    "dummy_extract": ([G], {"sep": " "}),
+    "dummy_hash": ([G], {"num_terms": 4}),
+    "tokenize": ([G], {}),
+    "stopwords": ([G], {}),
+    "stem": ([G], {}),
+    "ngram": ([G], {"min_num_tokens": 1}),
+    "tokenfilter": ([G], {"max_tokens": 2}),
+    "tf": ([G], {}),
+    "tfidf": ([G], {}),
+    "texthash": ([G], {"num_terms": 4}),
 }
+ON_TOKENS = ("stopwords", "stem", "ngram", "tokenfilter", "tf", "tfidf", "texthash")
 pytestmark = pytest.mark.parametrize("name", STEPS)
 
 
@@ -88,7 +115,9 @@ def simulate(n_rows=120):
 def prepared(name, data):
     terms, args = STEPS[name]
     start = recipe(f"class ~ {f'z + `{SHARE}`' if name == 'smote' else '.'}", data)
-    return getattr(start, f"step_{name}")(*terms, **args).prep()
+    start = start.step_tokenize(G) if name in ON_TOKENS else start
+    with quick_umap():
+        return getattr(start, f"step_{name}")(*terms, **args).prep()
 
 
 def test_every_step_is_covered(name):
@@ -108,7 +137,7 @@ def test_baking_in_pieces_is_baking_whole(name, cut):
     trained = prepared(name, data)
     pieces = pd.concat([trained.bake(data[:1]), trained.bake(data[1:cut]), trained.bake(data[cut:])])
     whole = trained.bake(data)
-    own_rows = [column for column in whole if not column.startswith("lag_")]
+    own_rows = [column for column in whole if not column.startswith("lag_") and (name, column) != ("impute_roll", X)]
     assert_frame_equal(pieces[own_rows], whole[own_rows])
 
 
@@ -153,7 +182,7 @@ def test_it_prints_tidies_and_pickles(name):
     data = simulate()
     trained = prepared(name, data)
     assert f"step_{name}(" in repr(trained)
-    assert trained.tidy(1).columns[[0, -1]].tolist() == ["terms", "id"]
+    assert trained.tidy(len(trained.tidy())).columns[[0, -1]].tolist() == ["terms", "id"]
     if name != "mutate":
         assert_frame_equal(pickle.loads(pickle.dumps(trained)).bake(data), trained.bake(data))
 

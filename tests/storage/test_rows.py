@@ -11,7 +11,7 @@ import salsify as sf
 from tests.storage.examples import EXAMPLES, NEW, TRAINING, example
 from tests.storage.examples.basic import simulated
 
-MADE_OF_ROWS = ("nearest_neighbor", "svm", "step_impute_knn")
+MADE_OF_ROWS = ("nearest_neighbor", "svm", "step_impute_knn", "step_isomap", "step_umap")
 
 
 def unpacked(source):

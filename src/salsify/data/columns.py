@@ -10,7 +10,7 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import ColumnError, listing
 
 Column: TypeAlias = pd.Series
-Kind: TypeAlias = Literal["numeric", "logical", "nominal", "date", "duration", "empty", "other"]
+Kind: TypeAlias = Literal["numeric", "logical", "nominal", "date", "duration", "tokens", "empty", "other"]
 
 SECONDS_PER_DAY = 86_400
 
@@ -20,6 +20,7 @@ KIND_WORDS: dict[Kind, str] = {
     "nominal": "text or categories",
     "date": "dates",
     "duration": "durations",
+    "tokens": "tokens",
     "empty": "only missing values",
     "other": "values of mixed or unusable types",
 }

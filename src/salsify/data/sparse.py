@@ -1,14 +1,16 @@
 """Columns of mostly zeros: between pandas' sparse arrays and SciPy's matrices, without ever spelling them out."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from itertools import pairwise
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from attrs import frozen
 from pandas.arrays import SparseArray
 
-from salsify.core.arrays import Ints
+from salsify.core.arrays import Floats, Ints
 
 Sparse: TypeAlias = "scipy.sparse.csr_array[Any]"
 
@@ -23,9 +25,40 @@ def is_sparse(dtype: object) -> bool:
     )
 
 
+@frozen(eq=False)
+class SparseColumn:
+    """The nonzeros of a column that a step made. It costs a hundredth of a pandas array to make.
+
+    `bakes_sparse` is whether a baked frame gets it as a sparse array too.
+    """
+
+    dtype: ClassVar[pd.SparseDtype] = pd.SparseDtype(np.float64, 0.0)
+
+    rows: Ints
+    sp_values: Floats
+    n_rows: int
+    bakes_sparse: bool
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    @property
+    def values(self) -> Floats:
+        values = np.zeros(self.n_rows)
+        values[self.rows] = self.sp_values
+        return values
+
+
+def sparse_columns(matrix: Any, *, bakes_sparse: bool) -> list[SparseColumn]:
+    """The columns of a SciPy matrix."""
+    matrix = scipy.sparse.csc_array(matrix)
+    rows, values, n_rows = matrix.indices, matrix.data, matrix.shape[0]
+    return [SparseColumn(rows[a:b], values[a:b], n_rows, bakes_sparse) for a, b in pairwise(matrix.indptr.tolist())]
+
+
 def sparse_matrix(arrays: Sequence[Any]) -> Sparse:
-    """A matrix with a row for each of some sparse arrays of one length."""
-    indices = [array.sp_index.indices for array in arrays]
+    """A matrix with a row for each of some sparse arrays or columns of one length."""
+    indices = [array.rows if isinstance(array, SparseColumn) else array.sp_index.indices for array in arrays]
     starts = np.cumsum([0, *map(len, indices)])
     values = np.concatenate([array.sp_values for array in arrays], dtype=np.float64)
     return scipy.sparse.csr_array((values, np.concatenate(indices), starts), shape=(len(arrays), len(arrays[0])))

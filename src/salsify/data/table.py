@@ -1,4 +1,4 @@
-"""`Table`: the light frame that recipes work on, in which indicator columns stay as codes."""
+"""`Table`: the light frame that recipes work on, in which indicators stay as codes and counts stay sparse."""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
@@ -12,6 +12,8 @@ from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ColumnError, listing
 from salsify.data.columns import Column, Kind, is_empty, kind_of, numbers, wrong_kind
 from salsify.data.factors import Factor
+from salsify.data.sparse import SparseColumn, sparse_arrays, sparse_columns, sparse_matrix
+from salsify.data.tokens import Tokens
 
 
 @frozen(eq=False)
@@ -33,7 +35,7 @@ class Coded:
         return self.source.counts().sum() == len(self.source) and bool(np.isfinite(self.by_level).all())
 
 
-Stored: TypeAlias = Floats | Coded | Factor | Column
+Stored: TypeAlias = Floats | Coded | SparseColumn | Factor | Tokens | Column
 
 
 @frozen(eq=False)
@@ -91,14 +93,14 @@ class Table:
 
     def kind(self, name: str) -> Kind:
         column = self.get(name)
-        return (
-            kind_of(column) if isinstance(column, pd.Series) else "nominal" if isinstance(column, Factor) else "numeric"
-        )
+        if isinstance(column, pd.Series):
+            return kind_of(column)
+        return "nominal" if isinstance(column, Factor) else "tokens" if isinstance(column, Tokens) else "numeric"
 
     def numbers(self, name: str) -> Floats:
         column = self.get(name)
-        if isinstance(column, np.ndarray | Coded):
-            return column.values if isinstance(column, Coded) else column
+        if isinstance(column, np.ndarray | Coded | SparseColumn):
+            return column if isinstance(column, np.ndarray) else column.values
         if isinstance(column, pd.Series) and kind_of(column) in ("numeric", "logical"):
             return numbers(column)
         if not is_empty(self[name]):
@@ -113,15 +115,19 @@ class Table:
         column = self.get(name)
         if isinstance(column, pd.Series):
             return column.isna().to_numpy()
+        if isinstance(column, Tokens):
+            return np.zeros(len(self), dtype=bool)
         return column.missing if isinstance(column, Factor) else np.isnan(self.numbers(name))
 
     def holds(self, name: str, values: Column) -> bool:
         """Whether the column has just these values, of the same type."""
         return pd.Series(_as_array(self.get(name))).equals(pd.Series(_as_array(values)))
 
-    def mapped(self, name: str, function: Callable[[Floats], Floats]) -> Floats | Coded:
-        """A function of each value on its own, under which an indicator stays compact."""
+    def mapped(self, name: str, function: Callable[[Floats], Floats]) -> Floats | Coded | SparseColumn:
+        """A function of each value on its own. An indicator stays compact, and a sparse column if zero stays zero."""
         column = self.get(name)
+        if isinstance(column, SparseColumn) and function(np.zeros(1))[0] == 0:
+            return evolve(column, sp_values=function(column.sp_values))
         if isinstance(column, Coded) and (column.is_finite or np.isnan(function(np.array([np.nan]))[0])):
             return Coded(column.source, function(column.by_level))
         return function(self.numbers(name))
@@ -150,28 +156,43 @@ class Table:
     def rows(self, index: Ints) -> Self:
         sources: dict[int, Factor] = {}
 
-        def taken(column: Stored) -> Stored:
+        sparse = {name: column for name, column in self.stored.items() if isinstance(column, SparseColumn)}
+        if sparse:
+            matrix = sparse_matrix(list(sparse.values())).T.tocsr()[index]
+            columns = sparse_columns(matrix, bakes_sparse=any(column.bakes_sparse for column in sparse.values()))
+            sparse = dict(zip(sparse, columns, strict=True))
+
+        def taken(name: str, column: Stored) -> Stored:
+            if isinstance(column, SparseColumn):
+                return sparse[name]
             if isinstance(column, Coded):
                 if id(column.source) not in sources:
                     sources[id(column.source)] = column.source.rows(index)
                 return Coded(sources[id(column.source)], column.by_level)
             return column.rows(index) if isinstance(column, Factor) else column.take(index)
 
-        return evolve(self, stored={n: taken(c) for n, c in self.stored.items()}, positions=self.positions[index])
+        return evolve(self, stored={n: taken(n, c) for n, c in self.stored.items()}, positions=self.positions[index])
 
-    def to_pandas(self, index: "pd.Index[Any] | None" = None) -> pd.DataFrame:
-        """A frame that shares no memory with the user's own or with this table."""
-        columns = {
-            name: _as_array(c) if isinstance(c, Coded | Factor) else _as_array(c).copy()
-            for name, c in self.stored.items()
-        }
+    def to_pandas(self, index: "pd.Index[Any] | None" = None, *, dense: bool = False) -> pd.DataFrame:
+        """A frame that shares no memory with the user's own or with this table. `dense` spells out sparse columns."""
+        sparse = {n: c for n, c in self.stored.items() if isinstance(c, SparseColumn) and c.bakes_sparse and not dense}
+        arrays = dict(zip(sparse, sparse_arrays(sparse_matrix(list(sparse.values())).T), strict=True)) if sparse else {}
+        columns = {name: arrays[name] if name in arrays else _copied(column) for name, column in self.stored.items()}
         return pd.DataFrame(columns, index=self.positions if index is None else index, copy=False)
 
 
 def _as_array(column: Stored) -> Any:
     if isinstance(column, pd.Series):
         return column.to_numpy() if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O" else column.array
-    return column.to_pandas() if isinstance(column, Factor) else column.values if isinstance(column, Coded) else column
+    if isinstance(column, Coded | SparseColumn):
+        return column.values
+    if isinstance(column, Tokens):
+        return column.to_lists()
+    return column.to_pandas() if isinstance(column, Factor) else column
+
+
+def _copied(column: Stored) -> Any:
+    return _as_array(column).copy() if isinstance(column, pd.Series | np.ndarray) else _as_array(column)
 
 
 Data: TypeAlias = pd.DataFrame | Table

@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import evolve
 
 from salsify.core.arrays import Ints
-from salsify.data.sparse import is_sparse, sparse_matrix
+from salsify.data.sparse import SparseColumn, is_sparse, sparse_matrix
 from salsify.data.table import Data, Table
 from salsify.formula.nodes import ColumnRun, Node
 from salsify.formula.terms import Terms
@@ -45,7 +45,8 @@ def read_run(node: ColumnRun, data: Data) -> Run | None:
     """The run's columns, or None unless they are all there as dense numbers or all as sparse ones."""
     storage = _storage(data, node.names)
     if (storage == _SPARSE).all():
-        return Run(sparse_matrix([data[name].array for name in node.names]), node.labels)
+        columns = map(data.get if isinstance(data, Table) else data.__getitem__, node.names)
+        return Run(sparse_matrix([getattr(column, "array", column) for column in columns]), node.labels)
     if not (storage == _DENSE).all():
         return None
     if isinstance(data, Table):
@@ -78,4 +79,4 @@ def _storage(data: Data, names: Sequence[str]) -> Ints:
 def _stored_as(dtype: Any) -> int:
     if isinstance(dtype, np.dtype):
         return _DENSE if dtype.kind in "fiu" else _OTHER
-    return _SPARSE if is_sparse(dtype) else _OTHER
+    return _SPARSE if dtype is SparseColumn.dtype or is_sparse(dtype) else _OTHER

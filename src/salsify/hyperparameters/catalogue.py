@@ -85,6 +85,30 @@ unique_cut = _numeric("unique_cut", "% Unique Values", 0, 100)
 over_ratio = _numeric("over_ratio", "Over-Sampling Ratio", 0.8, 1.2)
 under_ratio = _numeric("under_ratio", "Under-Sampling Ratio", 0.8, 1.2)
 trim_amount = _numeric("trim_amount", "Amount of Trimming", 0, 0.5)
+window_size = _numeric("window_size", "Window Size", 3, 11, whole=True)
+summary_stat = _choice(
+    "summary_stat", "Rolling Summary Statistic", *("mean", "median", "sd", "var", "sum", "prod", "min", "max")
+)
+harmonic_frequency = _numeric("harmonic_frequency", "Harmonic Frequency", 0.01, 1)
+min_dist = _numeric("min_dist", "Min Distance between Points", -4, 0, "log10")
+initial_umap = _choice("initial_umap", "UMAP Initialization", "spectral", "random", "pca")
+target_weight = _numeric("target_weight", "Proportion Supervised", 0, 1)
+
+token = _choice(
+    "token", "Token Unit", "words", "characters", "character_shingle", "lines", "ngrams", "regex", "word_stems"
+)
+num_tokens = _numeric("num_tokens", "Number of tokens", 1, 3, whole=True)
+max_tokens = _numeric("max_tokens", "# Retained Tokens", 0, 1000, whole=True)
+min_times = _numeric("min_times", "Minimum Token Frequency", 0, 1000, whole=True)
+max_times = _numeric("max_times", "Maximum Token Frequency", 1, 100_000, whole=True)
+weight = _numeric("weight", "Weight", -10, 0, "log10")
+weight_scheme = _choice(
+    "weight_scheme",
+    "Term Frequency Weight Method",
+    *("raw count", "binary", "term frequency", "log normalization", "double normalization"),
+)
+num_hash = _numeric("num_hash", "# Hash Features", 8, 12, "log2", whole=True)
+signed_hash = _choice("signed_hash", "Signed Hash Value", True, False)
 
 trees = _numeric("trees", "# Trees", 1, 2000, whole=True)
 mtry = _numeric("mtry", "# Randomly Selected Predictors", 1, None, whole=True)
@@ -152,6 +176,23 @@ _SPECIAL: dict[tuple[str, str], Parameter] = {
     ("step_bs", "degree"): degree_int([1, 2]),
     ("step_other", "threshold"): threshold([0, 0.1]),
     ("step_impute_bag", "trees"): trees([5, 25]),
+    ("step_spline_natural", "deg_free"): spline_degree([2, 15]),
+    ("step_spline_b", "deg_free"): spline_degree([2, 15]),
+    ("step_spline_b", "degree"): degree_int([1, 4]),
+    ("step_impute_roll", "statistic"): summary_stat(),
+    # A window has an odd size.
+    ("step_impute_roll", "window"): Parameter("window_size", "Window Size", values=(3, 5, 7, 9, 11)),
+    ("step_harmonic", "frequency"): harmonic_frequency(),
+    ("step_isomap", "num_terms"): num_terms([1, 4]),
+    ("step_isomap", "neighbors"): neighbors([20, 80]),
+    ("step_umap", "neighbors"): neighbors([5, 200]),
+    ("step_umap", "learn_rate"): learn_rate(),
+    ("step_umap", "epochs"): epochs([100, 700]),
+    ("step_umap", "initial"): initial_umap(),
+    ("step_texthash", "signed"): signed_hash(),
+    ("step_texthash", "num_terms"): num_hash(),
+    ("step_dummy_hash", "signed"): signed_hash(),
+    ("step_dummy_hash", "num_terms"): num_hash(),
 }
 
 

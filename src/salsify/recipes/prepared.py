@@ -33,6 +33,7 @@ from salsify.formula.nodes import Node
 from salsify.formula.values import from_column, to_python
 from salsify.partitions.lazy import lazy_on_dask
 from salsify.recipes import tables
+from salsify.recipes.free_text import FactorUse, tokenized_by_name, without_free_text
 from salsify.recipes.outcomes import check_outcome, renamed
 from salsify.recipes.step import Step, unused_role
 from salsify.recipes.steps.encoding import polynomial_dummies
@@ -67,7 +68,10 @@ class TrainedStep:
 
 @frozen(eq=False)
 class Source:
-    """What a column of the training data was. Predictors and outcomes of text are factors, with these `levels`."""
+    """What a column of the training data was. Predictors and outcomes of text are factors, with these `levels`.
+
+    Free text has none, so that a trained recipe does not hold the documents.
+    """
 
     type: ColumnType
     levels: tuple[Level, ...] | None = None
@@ -115,7 +119,14 @@ class PreparedRecipe(Printable):
         return "It is already trained. Call this on the recipe as it was before prep()." if is_earlier else None
 
     def with_role(self, role: str) -> list[str]:
-        return [name for name in self.training.stored if role in self.roles.get(name, ())]
+        """The baked columns that a model gets in this role."""
+        names = [name for name in self.training.stored if role in self.roles.get(name, ())]
+        if tokens := [name for name in names if self.schema[name].kind == "tokens"]:
+            raise ColumnError(
+                f"{listing(tokens)} still holds tokens, which a model cannot read.",
+                "Count them with step_tf(), step_tfidf() or step_texthash().",
+            )
+        return names
 
     def polynomial_factors(self, among: Collection[str]) -> list[str]:
         """The factors that have polynomial contrasts among these baked columns."""
@@ -179,7 +190,8 @@ class PreparedRecipe(Printable):
         if terms:
             table = evolve(table, stored={n: table.get(n) for n in select(terms, self.schema, caller="bake")})
         original = self.kind if new_data is None else new_data
-        baked = like(original, table.to_pandas(table.labels(index)), keep_factors=True)
+        frame = table.to_pandas(table.labels(index), dense=not isinstance(original, pd.DataFrame | None))
+        baked = like(original, frame, keep_factors=True)
         if isinstance(baked, pd.DataFrame):
             return baked
         return with_own_columns(baked, original, self._untouched(table, original), table.positions.to_numpy())
@@ -237,16 +249,20 @@ def prepare(
         roles = {**roles, str(case_weights): kinds}
     input_roles = roles
     stored = {name: require_column(data, name, caller="prep") for name in roles}
-    table = _with_factors(Table(stored, pd.RangeIndex(len(data)), source_index=data.index), roles)
+    documents = tokenized_by_name(steps)
+    table = _with_factors(Table(stored, pd.RangeIndex(len(data)), source_index=data.index), roles, documents)
     sources = {name: _source(table, name) for name in roles}
     trained_steps, excused = [], {name for name, own in roles.items() if "predictor" not in own}
+    readings = []
     for step in steps:
+        training = Training(table, roles, step.name, step.scope)
         with step.named_in_errors():
-            trained = step.train(Training(table, roles, step.name, step.scope))
+            trained = step.train(training)
             before, table = table, trained.apply(table)
         outcomes = [name for name, own in roles.items() if "outcome" in own and name in table]
         changed = tuple(name for name in outcomes if name in before and trained.rewrites(name, before, table))
         trained_steps.append(TrainedStep(step, trained, changed))
+        readings.append(FactorUse.of(training))
         roles = {name: roles.get(trained.origin(name) or name, (step.role,)) for name in table.stored}
         if outcome is not None:
             outcome = renamed(outcome, {old: name for name in table.stored if (old := trained.origin(name))})
@@ -254,13 +270,15 @@ def prepare(
         if step.role != "predictor":
             _check_role_is_used(step, before, table, roles)
         excused |= {name for name, own in roles.items() if "predictor" not in own}
-        table = _with_factors(table, roles)
+        table = _with_factors(table, roles, documents)
     levels = {name: column.levels for name, column in table.stored.items() if isinstance(column, Factor)}
     schema = schema_of(table, roles)
+    factors, lean = without_free_text(steps, [each.trained for each in trained_steps], readings, levels)
+    sources = {n: evolve(s, levels=()) if s.levels and n not in factors else s for n, s in sources.items()}
     return PreparedRecipe(
         input_roles,
         sources,
-        tuple(trained_steps),
+        tuple(evolve(each, trained=trained) for each, trained in zip(trained_steps, lean, strict=True)),
         roles,
         schema,
         levels,
@@ -278,12 +296,13 @@ def _check_role_is_used(step: Step, before: Table, after: Table, roles: Roles) -
         raise unused_role(step.name)
 
 
-def _with_factors(table: Table, roles: Roles) -> Table:
-    """Predictors and outcomes of text become factors. Other text, such as an identifier, is left as it is."""
+def _with_factors(table: Table, roles: Roles, documents: Collection[str]) -> Table:
+    """Predictors and outcomes of text become factors. Documents and other text, such as identifiers, are left."""
     texts = [
         name
         for name, column in table.stored.items()
         if isinstance(column, pd.Series)
+        and name not in documents
         and {"predictor", "outcome"} & set(roles[name])
         and table.kind(name) == "nominal"
     ]

@@ -29,15 +29,22 @@ from salsify.recipes.steps import (
     columns,
     components,
     correlation,
+    counts,
     dates,
+    embeddings,
     encoding,
     expressions,
     imputation,
     levels,
     neighbours,
+    patterns,
     products,
     rows,
     scaling,
+    sequences,
+    splines,
+    times,
+    tokens,
     transforms,
 )
 from salsify.recipes.training import WEIGHTS, Roles, schema_of
@@ -59,15 +66,20 @@ class Recipe(Printable, Tunable):
     step_scale = scaling.step_scale
     step_normalize = scaling.step_normalize
     step_range = scaling.step_range
+    step_percentile = scaling.step_percentile
+    step_spatialsign = scaling.step_spatialsign
     step_log = transforms.step_log
     step_sqrt = transforms.step_sqrt
     step_logit = transforms.step_logit
     step_inverse = transforms.step_inverse
+    step_relu = transforms.step_relu
     step_BoxCox = transforms.step_BoxCox
     step_YeoJohnson = transforms.step_YeoJohnson
     step_poly = bases.step_poly
     step_ns = bases.step_ns
     step_bs = bases.step_bs
+    step_spline_natural = splines.step_spline_natural
+    step_spline_b = splines.step_spline_b
     step_interact = products.step_interact
     step_ratio = products.step_ratio
     step_mutate = expressions.step_mutate
@@ -75,11 +87,13 @@ class Recipe(Printable, Tunable):
     step_dummy = encoding.step_dummy
     step_integer = encoding.step_integer
     step_lencode_glm = encoding.step_lencode_glm
+    step_lencode_mixed = encoding.step_lencode_mixed
     step_other = levels.step_other
     step_novel = levels.step_novel
     step_unknown = levels.step_unknown
     step_relevel = levels.step_relevel
     step_string2factor = levels.step_string2factor
+    step_clean_levels = levels.step_clean_levels
     step_num2factor = binning.step_num2factor
     step_cut = binning.step_cut
     step_discretize = binning.step_discretize
@@ -89,6 +103,7 @@ class Recipe(Printable, Tunable):
     step_impute_linear = imputation.step_impute_linear
     step_impute_bag = imputation.step_impute_bag
     step_impute_knn = neighbours.step_impute_knn
+    step_impute_roll = sequences.step_impute_roll
     step_indicate_na = imputation.step_indicate_na
     step_rm = columns.step_rm
     step_rename = columns.step_rename
@@ -98,9 +113,26 @@ class Recipe(Printable, Tunable):
     step_lincomb = columns.step_lincomb
     step_pca = components.step_pca
     step_pls = components.step_pls
+    step_ica = embeddings.step_ica
+    step_isomap = embeddings.step_isomap
+    step_umap = embeddings.step_umap
     step_date = dates.step_date
+    step_time = times.step_time
+    step_harmonic = times.step_harmonic
     step_holiday = dates.step_holiday
     step_lag = dates.step_lag
+    step_regex = patterns.step_regex
+    step_count = patterns.step_count
+    step_dummy_extract = patterns.step_dummy_extract
+    step_tokenize = tokens.step_tokenize
+    step_stopwords = tokens.step_stopwords
+    step_stem = tokens.step_stem
+    step_ngram = tokens.step_ngram
+    step_tokenfilter = tokens.step_tokenfilter
+    step_tf = counts.step_tf
+    step_tfidf = counts.step_tfidf
+    step_texthash = counts.step_texthash
+    step_dummy_hash = counts.step_dummy_hash
     step_naomit = rows.step_naomit
     step_downsample = rows.step_downsample
     step_upsample = rows.step_upsample

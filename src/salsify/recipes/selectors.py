@@ -3,7 +3,7 @@
 from salsify.core.arguments import check_choice, refuse, verb
 from salsify.data.selectors import Schema, Selector
 
-TYPES = ("numeric", "nominal", "ordered", "unordered", "logical", "date", "duration")
+TYPES = ("numeric", "nominal", "ordered", "unordered", "logical", "date", "duration", "tokens")
 
 
 def _having(schema: Schema, caller: str, role: str | None, type: str | None) -> list[str]:
@@ -24,7 +24,7 @@ def has_role(match: str = "predictor") -> Selector:
 
 @verb
 def has_type(match: str = "numeric") -> Selector:
-    """The columns of a type: "numeric", "nominal", "ordered", "unordered", "logical", "date" or "duration"."""
+    """The columns that are "numeric", "nominal", "ordered", "unordered", "logical", "date", "duration" or "tokens"."""
     check_choice("match", match, TYPES)
     return Selector(f"has_type({match!r})", _having, (None, match))
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeAlias, TypedDict, TypeVar, Unpack
 
+import numpy as np
 from attrs import field, frozen
 
 from salsify.core.arguments import check_call, check_flag, check_names, refuse
@@ -62,6 +63,11 @@ class Step:
         return bool(getattr(self.method, "across_rows", False))
 
     @property
+    def uses_levels(self) -> bool:
+        """Whether it takes the text columns that it selects for factors, so that their levels must be kept."""
+        return bool(getattr(self.method, "uses_levels", True))
+
+    @property
     def has_users_functions(self) -> bool:
         return bool(self.scope.functions) or any(map(callable, [*self.terms, *self.args.values()]))
 
@@ -108,7 +114,7 @@ def step(train: Trainer[P]) -> Callable[Concatenate[R, P], R]:
 
 
 def step_with(
-    *, skip: bool = False, expressions: Expressions | None = None, across_rows: bool = False
+    *, skip: bool = False, expressions: Expressions | None = None, across_rows: bool = False, uses_levels: bool = True
 ) -> StepDecorator:
     """`step`, for a step that has more to declare.
 
@@ -116,6 +122,7 @@ def step_with(
         skip: The step's default for `skip`.
         expressions: Parses its R code, so that the caller's variables in it are kept when the step is added.
         across_rows: Whether its result for a row depends on the other rows of the same frame.
+        uses_levels: Whether it takes the text columns that it selects for factors.
     """
 
     def decorate(train: Trainer[P]) -> Callable[Concatenate[R, P], R]:
@@ -136,16 +143,14 @@ def step_with(
                 if not isinstance(args[name], Tune):
                     check_flag(name, args[name])
             options: dict[str, Any] = {name: args.pop(name) for name in StepOptions.__annotations__ if name in args}
-            for name in options.keys() - {"skip"}:
-                if not isinstance(options[name], str):
-                    raise refuse(name, options[name], "a string")
+            check_strings(**{name: value for name, value in options.items() if name != "skip"})
             if options.get("role", "predictor") != "predictor" and not makes_columns:
                 raise unused_role(train.__name__)
             options.setdefault("skip", skip)
             scope = Scope().with_callers(expressions(terms, args)) if expressions else Scope()
             return recipe.add_step(Step(method, terms, args, scope=scope, **options))
 
-        vars(method).update(__signature__=signature, across_rows=across_rows)
+        vars(method).update(__signature__=signature, across_rows=across_rows, uses_levels=uses_levels)
         return method
 
     return decorate
@@ -174,4 +179,21 @@ def read_options(options: Mapping[str, Any] | None, **defaults: Any) -> dict[str
         raise refuse("options", options, "a dict")
     given = {name.rstrip(".").replace(".", "_"): value for name, value in (options or {}).items()}
     check_names(given, defaults, owner="`options`")
+    for name in given:
+        if isinstance(defaults[name], bool):
+            check_flag(name, given[name])
     return defaults | given
+
+
+def listed(argument: str, given: Any) -> list[Any]:
+    """An argument that is one value or several, as a list."""
+    values = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+    if not values:
+        raise refuse(argument, given, "at least one value")
+    return values
+
+
+def check_strings(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, str):
+            raise refuse(name, value, "a string")

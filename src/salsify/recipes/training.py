@@ -1,20 +1,21 @@
 """What a step sees when it is trained."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import field, frozen
 
 from salsify.core.arrays import Floats, has_nan
-from salsify.core.errors import ArgumentError, listing
+from salsify.core.errors import ArgumentError, ColumnError, listing
 from salsify.data.columns import KIND_WORDS, Kind, is_empty, wrong_kind
 from salsify.data.factors import Factor
 from salsify.data.frames import frame_of
 from salsify.data.misread import check_text_levels
 from salsify.data.selectors import ColumnInfo, Selection, select
+from salsify.data.sparse import SparseColumn
 from salsify.data.table import Coded, Table
 from salsify.formula.scope import Scope
 from salsify.formula.values import Text
@@ -33,8 +34,10 @@ _FIXES: dict[Kind, str] = {
 
 def schema_of(table: Table, roles: Roles) -> dict[str, ColumnInfo]:
     """What selectors choose from. Case weights are not for steps to change."""
+    # Thousands of columns share a few descriptions.
+    described = cache(ColumnInfo)
     return {
-        name: ColumnInfo(table.kind(name), roles.get(name, ()), isinstance(column, Factor) and column.ordered)
+        name: described(table.kind(name), roles.get(name, ()), isinstance(column, Factor) and column.ordered)
         for name, column in table.stored.items()
         if WEIGHTS not in roles.get(name, ())
     }
@@ -42,12 +45,16 @@ def schema_of(table: Table, roles: Roles) -> dict[str, ColumnInfo]:
 
 @frozen(eq=False)
 class Training:
-    """The training rows as the earlier steps left them, with each column's roles."""
+    """The training rows as the earlier steps left them, with each column's roles.
+
+    `selected` gathers the columns that the step has asked for, which tells whether a text column's levels are used.
+    """
 
     table: Table
     roles: Roles
     caller: str
     scope: Scope = Scope()
+    selected: set[str] = field(factory=set, init=False)
 
     @cached_property
     def schema(self) -> dict[str, ColumnInfo]:
@@ -63,16 +70,24 @@ class Training:
         """The workflow's case weights, if it has any."""
         return next((self.table.numbers(name) for name, roles in self.roles.items() if WEIGHTS in roles), None)
 
-    @property
+    @cached_property
     def frequencies(self) -> Floats | None:
         """The same, if they are frequency weights. Only those reach a step that does not look at the outcome."""
-        return self.weights if any(FREQUENCIES in roles for roles in self.roles.values()) else None
+        return None if self.frequency_column is None else np.nan_to_num(self.table.numbers(self.frequency_column))
+
+    @cached_property
+    def frequency_column(self) -> str | None:
+        return next((name for name, roles in self.roles.items() if FREQUENCIES in roles), None)
 
     def names(self, terms: Selection, kind: Kind | None = None) -> list[str]:
         """The selected columns, which must be of a kind if one is given."""
         names = select(terms, self.schema, caller=self.caller)
+        self.selected.update(names)
         for name in names:
             if kind is not None and self.schema[name].kind != kind and not is_empty(self.table[name]):
+                if self.schema[name].kind == "tokens":
+                    found = f"The column {name!r} must hold {KIND_WORDS[kind]}, but it holds tokens."
+                    raise ColumnError(found, "Put this step before step_tokenize(), or after step_tf().")
                 raise wrong_kind(self.table[name], KIND_WORDS[kind], fix=_FIXES[kind])
         return names
 
@@ -104,11 +119,28 @@ class Training:
         columns = {name: self.table.numbers(name) for name in self.names(terms, "numeric")}
         return {name: x[~np.isnan(x)] if has_nan(x) else x for name, x in columns.items()}
 
+    def level_counts(self, factor: Factor) -> Floats:
+        """How many rows have each level, or the sum of their frequency weights."""
+        if self.frequencies is None:
+            return factor.counts().astype(np.float64)
+        return np.bincount(factor.codes + 1, self.frequencies, len(factor.levels) + 1)[1:].astype(np.float64)
+
+    def weighted(self, name: str) -> tuple[Floats, Floats]:
+        """A numeric column's values that are there, in order, with their frequency weights, which are above zero."""
+        x = self.table.numbers(name)
+        weights = np.ones(len(x)) if self.frequencies is None else self.frequencies
+        rows = np.flatnonzero(~np.isnan(x) & (weights > 0))
+        rows = rows[np.argsort(x[rows], kind="stable")]
+        return x[rows], weights[rows]
+
     def tally(self, name: str) -> tuple[Floats, Floats | None, bool]:
         """A numeric column's values that are there, their counts unless all are one, and whether any is missing."""
         if isinstance(column := self.table.get(name), Coded):
             counts = column.source.counts()
             there = (counts > 0) & ~np.isnan(column.by_level)
             return column.by_level[there], counts[there].astype(np.float64), bool(counts[there].sum() < len(column))
+        if isinstance(column, SparseColumn) and len(column.rows) < len(column) and not has_nan(column.sp_values):
+            counts = np.append(len(column) - len(column.rows), np.ones(len(column.rows)))
+            return np.append(0, column.sp_values), counts, False
         x = self.table.numbers(name)
         return (x[~np.isnan(x)], None, True) if has_nan(x) else (x, None, False)

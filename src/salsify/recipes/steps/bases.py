@@ -38,7 +38,7 @@ def expanded(table: Table, name: str, basis: LearntFunction, kind: str) -> NewCo
     return zip(names, columns, strict=True)
 
 
-def _learn(training: Training, terms: Selection, kind: str, **settings: Any) -> Derived:
+def learn_bases(training: Training, terms: Selection, kind: str, **settings: Any) -> Derived:
     given = {name: from_python(value, name) for name, value in settings.items() if value is not None}
     learnt = {}
     for name in training.names(terms, "numeric"):
@@ -67,7 +67,7 @@ def step_poly(
         keep_original_cols: Whether to keep the column too.
     """
     check_count("degree", degree)
-    trained = _learn(training, terms, "poly", degree=degree, **read_options(options, raw=False))
+    trained = learn_bases(training, terms, "poly", degree=degree, **read_options(options, raw=False))
     table = report(((name, degree) for name in trained.parameters), "degree")
     return Derived(expanded, trained.parameters, table, keep_original=keep_original_cols)
 
@@ -91,7 +91,7 @@ def step_ns(
     """
     check_count("deg_free", deg_free)
     settings = read_options(options, knots=None, Boundary_knots=None, intercept=False)
-    return _learn(training, terms, "ns", df=deg_free, **settings).keeping(keep_original_cols)
+    return learn_bases(training, terms, "ns", df=deg_free, **settings).keeping(keep_original_cols)
 
 
 @step
@@ -117,4 +117,4 @@ def step_bs(
     if deg_free is not None:
         check_count("deg_free", deg_free)
     settings = read_options(options, knots=None, Boundary_knots=None, intercept=False)
-    return _learn(training, terms, "bs", df=deg_free, degree=degree, **settings).keeping(keep_original_cols)
+    return learn_bases(training, terms, "bs", df=deg_free, degree=degree, **settings).keeping(keep_original_cols)

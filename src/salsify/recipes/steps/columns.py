@@ -16,12 +16,12 @@ from salsify.data.table import Table
 from salsify.design.design import Design
 from salsify.glm.basis import ALIASED_IN_LM
 from salsify.glm.rank import find_rank
-from salsify.recipes.step import StepOptions, step
+from salsify.recipes.step import StepOptions, step, step_with
 from salsify.recipes.trained import Removed, TableStep, report, tidy_frame
 from salsify.recipes.training import Training
 
 
-@step
+@step_with(uses_levels=False)
 def step_rm(training: Training, *terms: Selection, **_: Unpack[StepOptions]) -> Removed:
     """Remove the selected columns."""
     return Removed(training.names(terms))
@@ -44,7 +44,7 @@ class Renamed(TableStep):
         return tidy_frame(report(self.old_names.items(), "value"), type)
 
 
-@step
+@step_with(uses_levels=False)
 def step_rename(training: Training, /, **columns: str) -> Renamed:
     """Rename columns, as `new="old"`. They keep their places and their roles."""
     old_names = {new: training.one(old, f"`{new}`") for new, old in columns.items()}
@@ -74,7 +74,7 @@ def _is_constant(training: Training, name: str) -> bool:
     return not len(x) or bool(x.min() == x.max())
 
 
-@step
+@step_with(uses_levels=False)
 def step_zv(training: Training, *terms: Selection, group: Selection | None = None, **_: Unpack[StepOptions]) -> Removed:
     """Remove the selected columns that have one value, missing ones aside.
 
@@ -91,7 +91,7 @@ def step_zv(training: Training, *terms: Selection, group: Selection | None = Non
     return Removed([name for name in names if distinct[name].min() < 2])
 
 
-@step
+@step_with(uses_levels=False)
 def step_nzv(
     training: Training, *terms: Selection, freq_cut: float = 95 / 5, unique_cut: float = 10, **_: Unpack[StepOptions]
 ) -> Removed:
@@ -105,13 +105,16 @@ def step_nzv(
     check_number("freq_cut", freq_cut, 0)
     check_number("unique_cut", unique_cut, 0, 100)
 
-    def is_sparse(counts: Ints) -> bool:
-        if len(counts) < 2:
+    def is_nearly_constant(name: str) -> bool:
+        if len(counts := _counts(training, name)) < 2:
             return True
-        second, first = np.partition(counts, -2)[-2:]
-        return bool(first / second > freq_cut and 100 * len(counts) / len(training.table) <= unique_cut)
+        if 100 * len(counts) / len(training.table) > unique_cut:
+            return False
+        weighted = counts if training.frequencies is None else training.level_counts(training.table.factor(name))
+        second, first = np.partition(weighted, -2)[-2:]
+        return bool(not second or first / second > freq_cut)
 
-    return Removed([name for name in training.names(terms) if is_sparse(_counts(training, name))])
+    return Removed(list(filter(is_nearly_constant, training.names(terms))))
 
 
 @step

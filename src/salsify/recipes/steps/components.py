@@ -6,7 +6,7 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
-from attrs import frozen
+from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_count, check_number
 from salsify.core.arrays import Floats
@@ -84,7 +84,7 @@ class _Columns:
         return np.where(bool(self.is_scaled) & (spreads > ROUNDING * np.abs(self.means)), spreads, 1.0)
 
 
-def _loadings_table(names: Sequence[str], loadings: Floats, prefix: str) -> Report:
+def loadings_table(names: Sequence[str], loadings: Floats, prefix: str) -> Report:
     components = chain.from_iterable(repeat(f"{prefix}{k}", len(names)) for k in range(1, len(loadings) + 1))
     return {"terms": list(names) * len(loadings), "value": loadings.flatten(), "component": list(components)}
 
@@ -106,6 +106,20 @@ class PrincipalComponents(Combined):
         }
         rows = ((name, value, k) for name, values in measures.items() for k, value in enumerate(values, 1))
         return pd.DataFrame(dict(report(rows, "value", "component")))
+
+
+def _weighted_axes(x: Floats, weights: Floats, *, center: bool, scale: bool) -> tuple[Floats, Floats, Floats, Floats]:
+    """The centres, scales, variances and axes. As in R, the axes are those of the covariances, centred or not."""
+    from scipy.linalg import eigh
+
+    if np.count_nonzero(weights) < 2:
+        raise DataError("Fewer than two rows have a frequency weight above zero.")
+    covariances = np.atleast_2d(np.cov(x, aweights=weights))
+    means, spreads = np.average(x, axis=1, weights=weights), np.sqrt(covariances.diagonal())
+    scales = np.where(bool(scale) & (spreads > ROUNDING * np.abs(means)), spreads, 1.0)
+    # This is the routine of R's eigen(), so the signs are R's.
+    values, vectors = eigh(covariances / np.outer(scales, scales), driver="evr")
+    return means if center else np.zeros(len(x)), scales, np.maximum(values[::-1], 0), vectors.T[::-1]
 
 
 @step
@@ -135,7 +149,10 @@ def step_pca(
     settings = read_options(options, center=False, scale=False)
     columns = _Columns.of({name: training.table.numbers(name) for name in names}, **settings)
     n_rows = len(training.table)
-    if n_rows * len(names) <= LARGEST_SVD or n_rows < 2 * len(names):
+    if training.frequencies is not None:
+        center, scale, variances, axes = _weighted_axes(np.array(columns.values), training.frequencies, **settings)
+        columns, squares = evolve(columns, center=center), variances * max(n_rows - 1, 1)
+    elif n_rows * len(names) <= LARGEST_SVD or n_rows < 2 * len(names):
         x, scale = columns.matrix()
         # On tall data LAPACK starts from this triangle too, and then spends most of its time on the left vectors.
         _u, lengths, axes = np.linalg.svd(np.linalg.qr(x.T, "r") if n_rows >= 2 * len(x) else x.T, full_matrices=False)
@@ -149,7 +166,7 @@ def step_pca(
         check_number("threshold", threshold, 0, 1)
         num_comp = int(np.searchsorted(squares.cumsum(), threshold * squares.sum() * (1 - 1e-14))) + 1
     parameters = {"names": names, "center": columns.center, "loadings": axes[:num_comp] / scale, "prefix": prefix}
-    table, used = _loadings_table(names, axes, "PC"), [] if keep_original_cols else names
+    table, used = loadings_table(names, axes, "PC"), [] if keep_original_cols else names
     return PrincipalComponents(projected, parameters, used, table, squares / max(n_rows - 1, 1))
 
 
@@ -185,7 +202,7 @@ def step_pls(
     rotations = _partial_least_squares(x @ x.T, y @ x.T, min(num_comp, len(names)))
     parameters = {"names": names, "center": columns.center, "loadings": rotations / scale, "prefix": prefix}
     return Combined(
-        projected, parameters, [] if keep_original_cols else names, _loadings_table(names, rotations, prefix)
+        projected, parameters, [] if keep_original_cols else names, loadings_table(names, rotations, prefix)
     )
 
 

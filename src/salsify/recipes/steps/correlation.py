@@ -48,12 +48,17 @@ def step_corr(
     if len(names) < 2:
         return Removed([])
     x = np.array([training.table.numbers(name) for name in names])
-    if use == "complete.obs":
+    weights = training.frequencies
+    if weights is not None:
+        # As in R, weighted correlations are those of the complete rows.
+        rows = ~np.isnan(x).any(axis=0) & (weights > 0)
+        x, weights = x[:, rows], weights[rows]
+    elif use == "complete.obs":
         x = x[:, ~np.isnan(x).any(axis=0)]
     if x.shape[1] < 2:
         return Removed([])
     with np.errstate(all="ignore"):
-        worse = _worse_of_pairs(_correlations(x, method), len(names), threshold)
+        worse = _worse_of_pairs(_correlations(x, method, weights), len(names), threshold)
     return Removed([names[place] for place in worse])
 
 
@@ -71,8 +76,12 @@ def _worse_of_pairs(correlations: Correlations, n_columns: int, threshold: float
     return worse
 
 
-def _correlations(x: Floats, method: str) -> Correlations:
+def _correlations(x: Floats, method: str, weights: Floats | None) -> Correlations:
     """`x` has a row for each column of the data, and is overwritten."""
+    if weights is not None:
+        if method == "pearson":
+            return _of_complete(x, weights)
+        x = np.repeat(x, weights.astype(np.intp), axis=1)
     is_complete = not has_nan(x)
     if method == "pearson":
         return _of_complete(x) if is_complete else _of_pairs_present(x)
@@ -83,10 +92,12 @@ def _correlations(x: Floats, method: str) -> Correlations:
     return lambda rows, columns: matrix[rows, columns]
 
 
-def _of_complete(x: Floats) -> Correlations:
+def _of_complete(x: Floats, weights: Floats | None = None) -> Correlations:
     # Taking a value out first leaves a constant column exactly zero.
     x -= x[:, :1].copy()
-    x -= x.mean(axis=1, keepdims=True)
+    x -= np.average(x, axis=1, weights=weights, keepdims=True)
+    if weights is not None:
+        x *= np.sqrt(weights)
     x /= np.sqrt(np.einsum("ij,ij->i", x, x))[:, None]
     return lambda rows, columns: x[rows] @ x[columns].T
 

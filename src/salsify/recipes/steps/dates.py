@@ -12,7 +12,7 @@ from salsify.data.factors import MISSING, Factor
 from salsify.data.selectors import Selection
 from salsify.data.table import Stored, Table
 from salsify.recipes.holidays import HOLIDAYS, is_holiday
-from salsify.recipes.step import StepOptions, step, step_with
+from salsify.recipes.step import StepOptions, listed, step, step_with
 from salsify.recipes.trained import Derived, NewColumns, report
 from salsify.recipes.training import Training
 
@@ -36,13 +36,6 @@ _FEATURES: dict[str, Callable[[pd.DatetimeIndex], Any]] = {
     "dow": lambda t: (t.day_of_week + 1) % 7 + 1,
     "month": lambda t: t.month,
 }
-
-
-def _listed(argument: str, given: Any) -> list[Any]:
-    values = list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
-    if not values:
-        raise refuse(argument, given, "at least one value")
-    return values
 
 
 def date_parts(table: Table, name: str, features: Sequence[str], abbr: bool, label: bool, ordinal: bool) -> NewColumns:
@@ -77,7 +70,7 @@ def step_date(
         ordinal: Whether those factors are ordered.
         keep_original_cols: Whether to keep the date too.
     """
-    for feature in (features := _listed("features", features)):
+    for feature in (features := listed("features", features)):
         check_choice("features", feature, _FEATURES)
     names, own = training.names(terms, "date"), {"features": features, "abbr": abbr, "label": label, "ordinal": ordinal}
     table = report(((name, feature, ordinal) for feature in features for name in names), "value", "ordinal")
@@ -104,7 +97,7 @@ def step_holiday(
         holidays: Their names in R's timeDate package. As there, "LaborDay" is the first of May.
         keep_original_cols: Whether to keep the date too.
     """
-    for holiday in (holidays := _listed("holidays", holidays)):
+    for holiday in (holidays := listed("holidays", holidays)):
         check_choice("holidays", holiday, HOLIDAYS)
     names = training.names(terms, "date")
     table = report(((name, holiday) for holiday in holidays for name in names), "holiday")
@@ -167,7 +160,7 @@ def step_lag(
         default: The value for the first rows. Missing if not given.
         keep_original_cols: Whether to keep the column too.
     """
-    for each in (lags := _listed("lag", lag)):
+    for each in (lags := listed("lag", lag)):
         check_count("lag", each, 0)
     learnt = {
         name: {"lags": lags, "prefix": prefix, "default": _first_value(training.table, name, default)}

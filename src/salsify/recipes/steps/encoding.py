@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.special import logit, xlogy
 
 from salsify.core.arrays import Floats
-from salsify.core.callbacks import users_name
 from salsify.core.errors import DataError, listing
+from salsify.core.quiet import quietly
 from salsify.data.factors import Factor
+from salsify.data.frames import frame_of
 from salsify.data.labels import Level, numbered
 from salsify.data.selectors import Selection
 from salsify.data.table import Coded, Table
@@ -18,7 +19,8 @@ from salsify.formula.functions.contrasts import MAX_POLYNOMIAL_LEVELS
 from salsify.formula.library import contrast_matrix
 from salsify.formula.memory import on_known_levels
 from salsify.glm.steps import STALLED
-from salsify.recipes.names import syntactic
+from salsify.models.regression.specs import linear_reg, logistic_reg
+from salsify.recipes.names import level_columns
 from salsify.recipes.selectors import all_outcomes
 from salsify.recipes.step import StepOptions, step
 from salsify.recipes.steps.imputation import trimmed_mean
@@ -70,17 +72,8 @@ def step_dummy(
         polynomial = factor.ordered and not one_hot
         _check_levels(name, factor, 1 if one_hot else 2, MAX_POLYNOMIAL_LEVELS if polynomial else MAX_DUMMIES)
         labels = factor.labels[0 if one_hot else 1 :]
-        names = (
-            numbered(f"{name}_", len(labels)) if factor.ordered else [f"{name}_{syntactic(text)}" for text in labels]
-        )
-        if naming is not None:
-            names = [users_name(naming, name, label, gets="the column's name and one level") for label in labels]
-        if len(set(names)) < len(names):
-            alike = [label for label, new in zip(labels, names, strict=True) if names.count(new) > 1]
-            raise DataError(
-                f"The levels {listing(alike)} of {name!r} would share a column's name.",
-                "Rename them, or give `naming`.",
-            )
+        is_numbered = factor.ordered and naming is None
+        names = numbered(f"{name}_", len(labels)) if is_numbered else level_columns(name, labels, naming)
         learnt[name] = {"levels": factor.levels, "names": names, "polynomial": polynomial}
         rows += [(name, label) for label in labels]
     return Derived(dummies, learnt, report(rows, "columns"), keep_original=keep_original_cols)
@@ -128,6 +121,26 @@ def step_lencode_glm(
         terms: The factors.
         outcome: A numeric column, or one of two classes. By default, the recipe's outcome.
     """
+    return _effect_encoding(training, terms, outcome, _unpooled)
+
+
+@step
+def step_lencode_mixed(
+    training: Training, *terms: Selection, outcome: Selection | None = None, **_: Unpack[StepOptions]
+) -> Replaced:
+    """`step_lencode_glm` by a mixed model, which draws the values of rare levels towards the overall one.
+
+    Args:
+        terms: The factors.
+        outcome: A numeric column, or one of two classes. By default, the recipe's outcome.
+    """
+    return _effect_encoding(training, terms, outcome, _pooled)
+
+
+def _effect_encoding(
+    training: Training, terms: Selection, outcome: Selection | None, estimate: Callable[[pd.DataFrame, bool], Floats]
+) -> Replaced:
+    """`estimate` gets each row's `level` from 0, `y` and `weight`, and whether `y` marks a class."""
     target = training.one(all_outcomes() if outcome is None else outcome, "`outcome`")
     is_class = training.table.kind(target) != "numeric"
     y = (
@@ -135,23 +148,33 @@ def step_lencode_glm(
         if is_class
         else training.table.numbers(target)
     )
-    weights = np.nan_to_num(np.ones(len(y)) if training.weights is None else training.weights) * ~np.isnan(y)
+    weights = np.ones(len(y)) if training.weights is None else training.weights
     learnt, rows = {}, []
     for name, factor in training.factors(terms).items():
-        totals, sums = (
-            np.bincount(factor.codes + 1, w, len(factor.levels) + 1)[1:] for w in (weights, weights * np.nan_to_num(y))
-        )
-        if not (seen := totals > 0).any():
+        if not (is_used := (weights > 0) & ~np.isnan(y) & ~factor.missing).any():
             raise DataError(f"No row has both {name!r} and {target!r}.")
-        means = sums[seen] / totals[seen]
-        effects = _log_odds(means, totals[seen].astype(np.float64)) if is_class else means
-        values, new = (
-            dict(zip(pd.Index(factor.levels)[seen].tolist(), effects.tolist(), strict=True)),
-            trimmed_mean(effects, 0.1),
-        )
+        seen = factor.rows(is_used).without_unused()
+        effects = estimate(frame_of({"level": seen.codes, "y": y[is_used], "weight": weights[is_used]}), is_class)
+        values, new = dict(zip(seen.levels, effects.tolist(), strict=True)), trimmed_mean(effects, 0.1)
         learnt[name] = {"values": values, "new": new, "missing": new}
         rows += [(name, level, value) for level, value in [*values.items(), ("..new", new)]]
     return Replaced(encoded, learnt, report(rows, "level", "value"))
+
+
+def _unpooled(rows: pd.DataFrame, is_class: bool) -> Floats:
+    totals = np.bincount(rows["level"], rows["weight"]).astype(np.float64)
+    means = np.bincount(rows["level"], rows["weight"] * rows["y"]) / totals
+    return _log_odds(means, totals) if is_class else means
+
+
+def _pooled(rows: pd.DataFrame, is_class: bool) -> Floats:
+    if not rows["level"].any():
+        return _unpooled(rows, is_class)
+    # A fit that finds no spread among the levels warns of it, but one value for them all is then the right encoding.
+    with quietly():
+        fitted = (logistic_reg() if is_class else linear_reg()).fit("y ~ 1 + (1 | level)", rows, case_weights="weight")
+    effects: Floats = fitted.tidy(effects="ran_coefs")["estimate"].to_numpy()
+    return effects
 
 
 def _first_class(classes: Factor, name: str) -> Floats:

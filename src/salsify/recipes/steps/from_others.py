@@ -28,10 +28,10 @@ def helpers_of(training: Training, terms: Selection, impute_with: Selection | No
     pool = training.names(all_predictors() if impute_with is None else impute_with)
     helpers = {name: [other for other in pool if other != name] for name in training.names(terms)}
     for name in pool:
-        if training.table.kind(name) == "other":
+        if training.table.kind(name) in ("tokens", "other"):
             raise wrong_kind(training.table[name], "numbers, text or dates", fix="Leave it out of impute_with.")
     for name, others in helpers.items():
-        if training.table.kind(name) in ("date", "duration", "other"):
+        if training.table.kind(name) in ("date", "duration", "tokens", "other"):
             raise wrong_kind(training.table[name], "numbers or text", fix="Leave it out of the columns to impute.")
         if not others:
             raise DataError(f"There is no other column to impute {name!r} from.", "Add one to impute_with.")

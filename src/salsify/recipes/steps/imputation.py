@@ -1,6 +1,7 @@
 """Steps that fill in or mark missing values."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -20,7 +21,7 @@ from salsify.formula.encoder import Encoder, check_finite
 from salsify.models.inputs.training import TrainingData
 from salsify.models.outcomes.classes import MAX_CLASSES
 from salsify.models.regression.specs import linear_reg
-from salsify.recipes.step import StepOptions, step
+from salsify.recipes.step import StepOptions, step, step_with
 from salsify.recipes.steps.from_others import Helpers, all_missing, as_matrix, helpers_of, imputed, levels_of
 from salsify.recipes.steps.levels import relevelled
 from salsify.recipes.trained import Derived, Mapped, NewColumns, Replaced, report, tidy_frame
@@ -34,19 +35,42 @@ def filled(x: Floats, value: float) -> Floats:
     return np.where(np.isnan(x), value, x)
 
 
+def _trimmed(count: int, trim: float) -> int:
+    return min(int(count * trim), (count - 1) // 2)
+
+
 def trimmed_mean(x: Floats, trim: float) -> float:
-    cut = min(int(len(x) * trim), (len(x) - 1) // 2)
+    cut = _trimmed(len(x), trim)
     return float((np.sort(x)[cut : len(x) - cut] if cut else x).mean())
 
 
-def _filling(training: Training, terms: Selection, summary: Callable[[Floats], float]) -> Mapped:
+def _weighted_mean(x: Floats, weights: Floats, trim: float) -> float:
+    """`x` is in order. As in R, what is trimmed is a share of the rows, whatever their weights."""
+    kept = slice(cut := _trimmed(len(x), trim), len(x) - cut)
+    return float(np.average(x[kept], weights=weights[kept]))
+
+
+def _weighted_median(x: Floats, weights: Floats) -> float:
+    """The first of the ordered values that takes the total weight past half."""
+    return float(x[np.searchsorted(weights.cumsum(), weights.sum() / 2, side="right")])
+
+
+def _filling(
+    training: Training,
+    terms: Selection,
+    summary: Callable[[Floats], float],
+    weighted_summary: Callable[[Floats, Floats], float],
+) -> Mapped:
     learnt = {}
     for name in training.names(terms, "numeric"):
-        x, counts, _ = training.tally(name)
+        x, counts = training.tally(name)[:2] if training.frequencies is None else training.weighted(name)
         if not len(x):
             raise all_missing(name)
         with np.errstate(invalid="ignore"):
-            learnt[name] = {"value": summary(x if counts is None else np.repeat(x, counts.astype(int)))}
+            if counts is None or training.frequencies is None:
+                learnt[name] = {"value": summary(x if counts is None else np.repeat(x, counts.astype(int)))}
+            else:
+                learnt[name] = {"value": weighted_summary(x, counts)}
         if not np.isfinite(learnt[name]["value"]):
             check_finite(x, repr(name))
     return Mapped(filled, learnt).showing(value="value")
@@ -61,7 +85,7 @@ def step_impute_mean(training: Training, *terms: Selection, trim: float = 0, **_
         trim: The share of values to leave out at each end.
     """
     check_number("trim", trim, 0, 0.5)
-    return _filling(training, terms, lambda x: trimmed_mean(x, trim))
+    return _filling(training, terms, partial(trimmed_mean, trim=trim), partial(_weighted_mean, trim=trim))
 
 
 def _median(x: Floats) -> float:
@@ -74,17 +98,17 @@ def _median(x: Floats) -> float:
 @step
 def step_impute_median(training: Training, *terms: Selection, **_: Unpack[StepOptions]) -> Mapped:
     """Fill the missing values of the selected numeric columns with their training medians."""
-    return _filling(training, terms, _median)
+    return _filling(training, terms, _median, _weighted_median)
 
 
-@step
+@step_with(uses_levels=False)
 def step_impute_mode(training: Training, *terms: Selection, **_: Unpack[StepOptions]) -> Replaced:
     """Fill the missing values of the selected factors with their commonest training level, the first of any tie."""
     learnt = {}
     for name, factor in training.factors(terms).items():
-        if not factor.counts().any():
+        if not (counts := training.level_counts(factor)).any():
             raise all_missing(name)
-        mode = factor.levels[factor.counts().argmax()]
+        mode = factor.levels[counts.argmax()]
         learnt[name] = {"levels": factor.levels, "ordered": factor.ordered, "missing": mode}
     return Replaced(relevelled, learnt).showing(value="missing")
 
@@ -93,7 +117,7 @@ def indicator(table: Table, name: str, prefix: str) -> NewColumns:
     yield f"{prefix}_{name}", table.missing(name).astype(np.float64)
 
 
-@step
+@step_with(uses_levels=False)
 def step_indicate_na(
     training: Training,
     *terms: Selection,
@@ -121,13 +145,14 @@ def step_impute_linear(
         terms: The numeric columns.
         impute_with: The regression's predictors. By default, the recipe's.
     """
-    learnt, rows, table = {}, [], training.table
+    learnt, rows, table, weights = {}, [], training.table, training.frequency_column
     for name, helpers in helpers_of(training, training.names(terms, "numeric"), impute_with).items():
         complete = np.flatnonzero(~np.any([table.missing(column) for column in (name, *helpers)], axis=0))
         if not len(complete):
             raise DataError(f"No training row has {name!r} and all of {listing(helpers)}.", "Use fewer in impute_with.")
-        needed = evolve(table, stored={column: table.get(column) for column in (name, *helpers)}).rows(complete)
-        fitted = linear_reg(engine="sklearn").train(TrainingData.of_columns(needed, name, helpers, None))
+        columns = [name, *helpers] if weights is None else [name, *helpers, weights]
+        needed = evolve(table, stored={column: table.get(column) for column in columns}).rows(complete)
+        fitted = linear_reg(engine="sklearn").train(TrainingData.of_columns(needed, name, helpers, weights))
         coef = np.nan_to_num(fitted.coef().to_numpy())
         learnt[name] = {"guess": linear_guess, "levels": None, "encoder": fitted.encoder, "coef": coef}
         rows.append((name, fitted.coef().to_dict()))

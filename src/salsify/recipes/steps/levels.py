@@ -1,5 +1,6 @@
 """Steps that change a factor's levels."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
@@ -12,7 +13,8 @@ from salsify.data.labels import Level, level_text
 from salsify.data.selectors import Selection
 from salsify.data.table import Table
 from salsify.formula.memory import on_known_levels
-from salsify.recipes.step import StepOptions, step
+from salsify.recipes.names import snake_case
+from salsify.recipes.step import StepOptions, step, step_with
 from salsify.recipes.trained import Replaced, report
 from salsify.recipes.training import Training
 
@@ -54,7 +56,7 @@ def step_other(
     check_number("threshold", threshold, 0)
     learnt, retained = {}, []
     for name, factor in training.factors(terms).items():
-        counts = factor.counts()
+        counts = training.level_counts(factor)
         is_common = (counts if threshold >= 1 else counts / max(counts.sum(), 1)) >= threshold
         kept = [level for level, common in zip(factor.levels, is_common, strict=True) if common]
         if not is_common.all():
@@ -74,7 +76,7 @@ def step_novel(training: Training, *terms: Selection, new_level: str = "new", **
     return Replaced(relevelled, learnt).showing(value="new")
 
 
-@step
+@step_with(uses_levels=False)
 def step_unknown(
     training: Training, *terms: Selection, new_level: str = "unknown", **_: Unpack[StepOptions]
 ) -> Replaced:
@@ -108,7 +110,7 @@ def declared(table: Table, name: str, levels: Sequence[Level], ordered: bool) ->
     return Factor(on_known_levels(table.factor(name), levels, name).codes, tuple(levels), ordered)
 
 
-@step
+@step_with(uses_levels=False)
 def step_string2factor(
     training: Training,
     *terms: Selection,
@@ -130,3 +132,29 @@ def step_string2factor(
         for name in training.names(terms, "nominal")
     }
     return Replaced(relevelled if levels is None else declared, learnt).showing(ordered="ordered")
+
+
+def cleaned(table: Table, name: str, labels: Mapping[Level, str], ordered: bool) -> Factor:
+    """A level that training lacked is cleaned too, and may turn out to be a known one."""
+    factor = table.factor(name).led_by(list(labels))
+    clean = [labels.get(level) or snake_case(level_text(level)) for level in factor.levels]
+    places = {label: place for place, label in enumerate(dict.fromkeys(clean))}
+    return Factor(factor.spread(map(places.get, clean), MISSING), tuple(places), ordered)
+
+
+@step
+def step_clean_levels(training: Training, *terms: Selection, **_: Unpack[StepOptions]) -> Replaced:
+    """Rewrite the selected factors' levels in snake case. Those that come out alike are numbered, as `a_b_2`."""
+    learnt, rows = {}, []
+    for name in training.names(terms, "nominal"):
+        factor, labels = training.table.factor(name), {}
+        times: Counter[str] = Counter()
+        for level in factor.levels:
+            label = snake_case(level_text(level))
+            while times[label]:
+                times[label] += 1
+                label = f"{label}_{times[label]}"
+            times[label], labels[level] = 1, label
+        learnt[name] = {"labels": labels, "ordered": factor.ordered}
+        rows += [(name, level, label) for level, label in labels.items()]
+    return Replaced(cleaned, learnt, report(rows, "original", "value"))

@@ -28,7 +28,7 @@ def complete(table: Table, names: Sequence[str]) -> Table:
     return table.rows(np.flatnonzero(~incomplete)) if incomplete.any() else table
 
 
-@step_with(skip=True)
+@step_with(skip=True, uses_levels=False)
 def step_naomit(training: Training, *terms: Selection, **_: Unpack[StepOptions]) -> Resampled:
     """Drop the rows where any selected column is missing."""
     names = training.names(terms)

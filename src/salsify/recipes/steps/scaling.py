@@ -1,16 +1,22 @@
 """Steps that shift and stretch numeric columns."""
 
 import math
-from typing import Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
+from attrs import frozen
 
-from salsify.core.arguments import check_number, check_positive
+from salsify.core.arguments import check_choice, check_number, check_positive
 from salsify.core.arrays import Floats
-from salsify.core.errors import ArgumentError, listing, warn
+from salsify.core.errors import ArgumentError, DataError, listing, warn
 from salsify.data.selectors import Selection
-from salsify.recipes.step import StepOptions, step
-from salsify.recipes.trained import Mapped, report
+from salsify.data.table import Table
+from salsify.formula.encoder import check_finite
+from salsify.formula.functions.summaries import quantiles
+from salsify.recipes.step import StepOptions, listed, read_options, step
+from salsify.recipes.trained import Mapped, TableStep, report, tidy_frame
 from salsify.recipes.training import Training
 
 
@@ -22,11 +28,17 @@ def standardised(x: Floats, mean: float = 0.0, sd: float = 1.0) -> Floats:
 
 
 def _moments(training: Training, name: str, na_rm: bool, with_sd: bool) -> tuple[float, float]:
-    """The mean and the standard deviation, which is exactly zero for a constant."""
+    """The mean and the standard deviation, which is exactly zero for a constant.
+
+    With frequency weights w the variance is that of R's `cov.wt`, whose divisor is sum(w) - sum(w^2) / sum(w).
+    """
     x, counts, has_missing = training.tally(name)
+    if training.frequencies is not None:
+        x, counts = training.weighted(name)
     if not len(x) or (has_missing and not na_rm):
         return math.nan, math.nan
     n_rows = len(x) if counts is None else counts.sum()
+    lost = 1 if counts is None or training.frequencies is None else counts @ counts / n_rows
     with np.errstate(all="ignore"):
         if not with_sd:
             return float(np.average(x, weights=counts)), 1.0
@@ -34,7 +46,7 @@ def _moments(training: Training, name: str, na_rm: bool, with_sd: bool) -> tuple
         shift = np.average(deviations, weights=counts)
         deviations -= shift
         squares = np.einsum("i,i", deviations, deviations if counts is None else deviations * counts)
-    return float(x[0] + shift), math.sqrt(squares / max(n_rows - 1, 1))
+    return float(x[0] + shift), math.sqrt(squares / ((n_rows - lost) or 1))
 
 
 def _learn(training: Training, terms: Selection, na_rm: bool, *, scales: bool) -> dict[str, tuple[float, float]]:
@@ -124,3 +136,82 @@ def step_range(
             warn(f"step_range(): {name!r} runs from {low:g} to {high:g}, so it has no range to map.")
         learnt[name] = {"low": low, "high": high, "onto": (min, max), "clipping": clipping}
     return Mapped(rescaled, learnt).showing(min="low", max="high")
+
+
+def percentile_of(x: Floats, values: Floats, shares: Floats, outside: str) -> Floats:
+    below = shares[0] if outside in ("lower", "both") else np.nan
+    above = shares[-1] if outside in ("upper", "both") else np.nan
+    return np.where(np.isnan(x), np.nan, np.interp(x, values, shares, below, above))
+
+
+@step
+def step_percentile(
+    training: Training,
+    *terms: Selection,
+    options: Mapping[str, Any] | None = None,
+    outside: str = "none",
+    **_: Unpack[StepOptions],
+) -> Mapped:
+    """Replace each value with the share of the training values below it, interpolated between quantiles.
+
+    Args:
+        terms: The numeric columns.
+        options: `probs` are the quantiles' probabilities. By default they are every hundredth.
+        outside: On which side a value beyond the quantiles gets the nearest one's share, and is not made missing:
+            "none", "lower", "upper" or "both".
+    """
+    check_choice("outside", outside, ("none", "lower", "upper", "both"))
+    for share in (given := listed("probs", read_options(options, probs=np.arange(101) / 100)["probs"])):
+        check_number("probs", share, 0, 1)
+    probs, learnt, rows = np.unique(given).astype(np.float64), {}, []
+    for name in training.names(terms, "numeric"):
+        x, weights = training.weighted(name)
+        if not len(x):
+            raise DataError(f"Every training value of {name!r} is missing.", "Remove it.")
+        check_finite(x, repr(name))
+        is_weighted = training.frequencies is not None
+        found = x[np.searchsorted(weights.cumsum() / weights.sum(), probs)] if is_weighted else quantiles(x, probs)
+        values, first = np.unique(found, return_index=True)
+        learnt[name] = {"values": values, "shares": probs[first], "outside": outside}
+        rows += [
+            (name, value, 100 * share) for value, share in zip(values.tolist(), probs[first].tolist(), strict=True)
+        ]
+    trained = Mapped(percentile_of, learnt, report(rows, "value", "percentile"))
+    return trained.warning_of("step_percentile() has no value beyond the training quantiles unless `outside` is set")
+
+
+@frozen(eq=False)
+class SpatialSigns(TableStep):
+    """`frequencies` is the column of frequency weights. A row counts once where new data lacks it."""
+
+    makes_columns = False
+
+    names: Sequence[str]
+    na_rm: bool
+    frequencies: str | None
+
+    def apply(self, table: Table) -> Table:
+        x = np.array([table.numbers(name) for name in self.names]).reshape(len(self.names), len(table))
+        with np.errstate(all="ignore"):
+            x /= np.sqrt((np.nansum if self.na_rm else np.sum)(x**2, axis=0))
+        if self.frequencies is not None and self.frequencies in table:
+            x *= np.sqrt(table.numbers(self.frequencies))
+        return table.replaced(dict(zip(self.names, x, strict=True)))
+
+    def tidy(self, type: str | None = None) -> pd.DataFrame:
+        return tidy_frame({"terms": list(self.names)}, type)
+
+
+@step
+def step_spatialsign(
+    training: Training, *terms: Selection, na_rm: bool = True, **_: Unpack[StepOptions]
+) -> SpatialSigns:
+    """Give each row of the selected columns a length of one, which tames outliers. Put `step_normalize` first.
+
+    As in R, a row with a frequency weight gets that weight's square root as its length.
+
+    Args:
+        terms: The numeric columns.
+        na_rm: Whether to leave missing values out of a row's length.
+    """
+    return SpatialSigns(training.names(terms, "numeric"), na_rm, training.frequency_column)

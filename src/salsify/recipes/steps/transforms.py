@@ -11,9 +11,10 @@ from salsify.core.arguments import check_count, check_number, is_number, refuse
 from salsify.core.arrays import Floats, has_nan
 from salsify.core.errors import ArgumentError, DataError, warn
 from salsify.data.selectors import Selection
+from salsify.data.table import Table
 from salsify.formula.encoder import check_finite
-from salsify.recipes.step import StepOptions, step
-from salsify.recipes.trained import Mapped, report
+from salsify.recipes.step import StepOptions, check_strings, step
+from salsify.recipes.trained import Derived, Mapped, NewColumns, report
 from salsify.recipes.training import Training
 
 # Within this of zero a power is taken for a log, and within this of a limit for no estimate. Both are recipes' rules.
@@ -88,6 +89,39 @@ def step_inverse(training: Training, *terms: Selection, offset: float = 0, **_: 
     """Take `1 / (x + offset)` of the selected numeric columns."""
     check_number("offset", offset)
     return Mapped.alike(inverted, training.names(terms, "numeric"), offset=offset)
+
+
+def hinge(table: Table, name: str, shift: float, reverse: bool, smooth: bool, prefix: str) -> NewColumns:
+    excess = shift - table.numbers(name) if reverse else table.numbers(name) - shift
+    with np.errstate(invalid="ignore"):
+        values = np.logaddexp(0, excess) if smooth else np.maximum(excess, 0)
+    yield f"{prefix}{name}", values
+
+
+@step
+def step_relu(
+    training: Training,
+    *terms: Selection,
+    shift: float = 0,
+    reverse: bool = False,
+    smooth: bool = False,
+    prefix: str | None = None,
+    **_: Unpack[StepOptions],
+) -> Derived:
+    """Add a hinge of each column, `max(x - shift, 0)`, as `right_relu_x`.
+
+    Args:
+        terms: The numeric columns.
+        shift: Where the hinge bends.
+        reverse: Whether to take `max(shift - x, 0)`, as `left_relu_x`.
+        smooth: Whether to round the bend, with `log(1 + exp(x - shift))`.
+        prefix: The start of the new names, in place of those.
+    """
+    check_number("shift", shift)
+    check_strings(prefix=(prefix := f"{'left' if reverse else 'right'}_relu_" if prefix is None else prefix))
+    own = {"shift": shift, "reverse": reverse, "smooth": smooth, "prefix": prefix}
+    trained = Derived.alike(hinge, training.names(terms, "numeric"), **own)
+    return trained.keeping(True).showing(shift="shift", reverse="reverse")
 
 
 def _powered(logs: Floats, power: float) -> Floats:

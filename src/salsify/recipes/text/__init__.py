@@ -1,0 +1,1 @@
+"""Reading text: tokenizers, stop words and hashing."""
