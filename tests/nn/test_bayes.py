@@ -82,6 +82,8 @@ def test_class_intervals_surround_the_probabilities(iris):
     fitted = train_nn("classification", BAYES, hidden_neurons=8, epochs=10, seed=1).fit("Species ~ .", iris)
     bounds, probability = fitted.predict(iris, "conf_int"), fitted.predict(iris, "prob")[".pred_setosa"]
     assert probability.between(bounds[".pred_lower_setosa"], bounds[".pred_upper_setosa"], "neither").all()
+    draws = fitted.predict(iris, "draws").filter(like="setosa")
+    assert_allclose(draws.mean(axis=1), probability, rtol=1e-6)
     assert fitted.predict(iris, "draws", draws=2).shape == (150, 6)
 
 

@@ -225,6 +225,6 @@ def test_what_cannot_be_done_is_refused(mtcars):
     with pytest.raises(EngineError, match=r"(?s)dropout.*'torch'"):
         mlp("regression", "sklearn", dropout=0.2).fit("mpg ~ wt", mtcars)
     with pytest.raises(EngineError, match="offset"):
-        mlp("regression").fit("mpg ~ wt + offset(hp)", mtcars)
+        mlp("regression", "sklearn").fit("mpg ~ wt + offset(hp)", mtcars)
     with pytest.raises(ArgumentError, match=r"(?s)tidy\(\) does not apply.*history\(\)"):
         mlp("regression", epochs=1).fit("mpg ~ wt", mtcars).tidy()

@@ -7,7 +7,7 @@ import sys
 import pytest
 from sklearn.neural_network import MLPRegressor
 
-from salsify import fit_resamples, mlp, save_fit, vfold_cv, workflow
+from salsify import IncompleteWarning, fit_resamples, mlp, save_fit, vfold_cv, workflow
 
 FORKING = """
 import os, signal
@@ -54,7 +54,7 @@ def test_ctrl_c_stops_scikit_learns_network_and_the_resampling(mtcars, monkeypat
 
     monkeypatch.setattr(MLPRegressor, "_update_no_improvement_count", interrupt)
     spec = mlp("regression", "sklearn", epochs=5)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.warns(IncompleteWarning, match="after 1 epoch"):
         spec.fit("mpg ~ wt", mtcars)
     with pytest.raises(KeyboardInterrupt):
         fit_resamples(workflow("mpg ~ wt", spec), vfold_cv(mtcars, v=2, seed=1))

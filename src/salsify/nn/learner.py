@@ -15,17 +15,20 @@ ROWS_AT_ONCE = 4096
 
 
 class Rows(NamedTuple):
+    """An `offset` has a column for each output, and is added to it in the loss's units."""
+
     x: Tensor
     target: Tensor
     weights: Tensor | None
+    offset: Tensor | None = None
 
     def take(self, index: Tensor | slice) -> Self:
-        return type(self)(self.x[index], self.target[index], None if self.weights is None else self.weights[index])
+        return self._make(None if part is None else part[index] for part in self)
 
     def to(self, device: torch.device) -> Self:
         """On the device, with weights whose mean is one."""
-        weights = None if self.weights is None else (self.weights / self.weights.mean()).to(device)
-        return type(self)(self.x.to(device), self.target.to(device), weights)
+        rows = self if self.weights is None else self._replace(weights=self.weights / self.weights.mean())
+        return self._make(None if part is None else part.to(device) for part in rows)
 
 
 class NetworkLearner:
@@ -63,7 +66,7 @@ class NetworkLearner:
                 parameter.data = view.copy_(parameter.data.clone())
 
     def backward(self, batch: Rows) -> Tensor:
-        loss = self.objective.regularised(self.objective.fit_term(self._output(batch.x), batch.target, batch.weights))
+        loss = self.objective.regularised(self.objective.fit_term(self._output(batch.x), *batch[1:]))
         gradients = torch.autograd.grad(loss, self.trained, materialize_grads=True)
         if self.flat is not None:
             self._restore_views()
@@ -74,12 +77,10 @@ class NetworkLearner:
 
     @torch.no_grad()
     def measure(self) -> dict[str, float]:
-        """Dropout is off, and Bayesian layers stay random. Only the training loss has the KL term and the penalty."""
-        self.objective.eval()
-        for layer in self.objective.net.bayesian_layers():
-            layer.train()
+        """Only the training loss has the KL term and the penalty."""
+        self.objective.measuring()
         row = self._scores(self.training)
-        row["loss"] = self.objective.regularised(row["loss"])
+        row["fit"], row["loss"] = row["loss"], self.objective.regularised(row["loss"])
         if self.validation is not None:
             row |= {f"valid_{name}": value for name, value in self._scores(self.validation).items()}
         self._restore_views()
@@ -92,8 +93,9 @@ class NetworkLearner:
 
     def _scores(self, rows: Rows) -> dict[str, Tensor]:
         output = torch.cat([self._output(x) for x in rows.x.split(ROWS_AT_ONCE)])
-        scores = {"loss": self.objective.fit_term(output, rows.target, rows.weights)}
+        scores = {"loss": self.objective.fit_term(output, *rows[1:])}
         if self.objective.problem.classifies:
+            output = output if rows.offset is None else output + rows.offset
             correct = (output.argmax(dim=1) == rows.target).to(output.dtype)
             scores["accuracy"] = (correct if rows.weights is None else correct * rows.weights).mean()
         return scores

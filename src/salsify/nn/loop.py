@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
 
@@ -13,8 +14,9 @@ from tqdm import tqdm
 
 from salsify.core.errors import TrainingError
 from salsify.nn.optimizers import make_optimizer
-from salsify.nn.problem import History, TrainingOptions
+from salsify.nn.problem import History, Stopped, TrainingOptions
 from salsify.nn.runtime import same_draws_after
+from salsify.nn.stopping import Plan, is_falling
 
 PROGRESS_AFTER_SECONDS = 3
 
@@ -31,7 +33,7 @@ class Trainable(Protocol):
         """Leave the batch's gradient in the parameters. Only an optimiser that searches needs the loss returned."""
 
     def measure(self) -> dict[str, float]:
-        """A row of the history, which has at least `loss`."""
+        """A row of the history, which has at least `loss`. A `fit`, the loss less its penalties, is not kept."""
 
     def state(self) -> list[Tensor]:
         """Every tensor that training changes, so that the best epoch can be restored."""
@@ -43,6 +45,8 @@ class Run:
 
     history: History
     epoch: int
+    stopped: Stopped
+    is_falling: bool
 
 
 def shuffled_batches(n_rows: int, size: int | None, device: torch.device) -> tuple[Tensor | None, list[slice]]:
@@ -56,15 +60,27 @@ def shuffled_batches(n_rows: int, size: int | None, device: torch.device) -> tup
 
 
 def train(learner: Trainable, options: TrainingOptions) -> Run:
-    return train_in_step([learner], [options])[0]
+    """Ctrl-C raises, as it does anywhere."""
+    (run,) = train_in_step([learner], [options])
+    if run.stopped == "interrupted":
+        raise KeyboardInterrupt
+    return run
 
 
 def train_in_step(learners: Sequence[Trainable], all_options: Sequence[TrainingOptions]) -> list[Run]:
-    """Train learners that share their batches, and where one's `backward` finds the gradients of all."""
+    """Train learners that share their batches, and where one's `backward` finds the gradients of all.
+
+    Ctrl-C ends the runs, and leaves each learner as it was at its best epoch.
+    """
     trainers = [_Trainer(learner, options) for learner, options in zip(learners, all_options, strict=True)]
-    verbose, epochs = all_options[0].verbose, max(options.epochs for options in all_options)
-    delay = 0 if verbose else PROGRESS_AFTER_SECONDS
     going = _still_going(trainers)
+    with suppress(KeyboardInterrupt):
+        _run_epochs(going, all_options[0].verbose)
+    return [trainer.finish() for trainer in trainers]
+
+
+def _run_epochs(going: list["_Trainer"], verbose: bool | None) -> None:
+    delay, epochs = 0 if verbose else PROGRESS_AFTER_SECONDS, max(trainer.plan.last for trainer in going)
     with tqdm(total=epochs, unit="epoch", delay=delay, disable=verbose is False, leave=bool(verbose)) as progress:
         while going:
             lead = going[0]
@@ -75,8 +91,8 @@ def train_in_step(learners: Sequence[Trainable], all_options: Sequence[TrainingO
                     other_step(_already_found)
             going = _still_going(going)
             progress.set_postfix_str(f"{lead.watched} {lead.rows[-1][lead.watched]:.4g}", refresh=False)
+            progress.total = max((trainer.plan.last for trainer in going), default=progress.n + 1)
             progress.update()
-    return [trainer.finish() for trainer in trainers]
 
 
 def _already_found() -> None:
@@ -90,6 +106,9 @@ class _Trainer:
         self.learner, self.options = learner, options
         self.optimizer = make_optimizer(learner.parameters, options)
         self.rows: list[dict[str, float]] = []
+        self.plan = Plan(options)
+        self.stopped: Stopped | None = None
+        self.losses: list[float] = []
         self.best = 0
         self.best_state: Sequence[Tensor] = ()
         # An optimiser of the user's own may give each group of parameters its own rate.
@@ -100,8 +119,8 @@ class _Trainer:
         return "valid_loss" if "valid_loss" in self.rows[0] else "loss"
 
     def start_epoch(self) -> Callable[[Callable[[], Any]], object]:
-        if self.options.rate_schedule != "none":
-            share = self.options.rate(len(self.rows) - 1) / self.options.learn_rate
+        if self.options.rate_schedule != "none" or self.options.cools:
+            share = self.plan.share(len(self.rows) - 1)
             for group, first_rate in zip(self.optimizer.param_groups, self.first_rates, strict=True):
                 group["lr"] = first_rate * share
         return self.optimizer.step
@@ -110,18 +129,27 @@ class _Trainer:
         """Whether to go on."""
         epoch, patience = len(self.rows), self.options.stop_iter
         self.rows.append(_checked(self.learner.measure(), epoch, self.options))
-        if patience is None:
-            self.best = epoch
-        elif not epoch or self.rows[-1][self.watched] < self.rows[self.best][self.watched]:
+        self.losses.append(self.rows[-1]["loss"])
+        self.plan.revise(self.losses)
+        if not epoch or self.rows[-1][self.watched] < self.rows[self.best][self.watched]:
             self.best, self.best_state = epoch, [tensor.detach().clone() for tensor in self.learner.state()]
-        return epoch < self.options.epochs and (patience is None or epoch - self.best < patience)
+        if patience is not None and epoch - self.best >= patience:
+            self.stopped = "no better"
+        elif epoch >= self.plan.last:
+            self.stopped = "level" if self.plan.is_level else "epochs"
+        return self.stopped is None
 
     def finish(self) -> Run:
-        with torch.no_grad():
-            for tensor, kept in zip(self.learner.state(), self.best_state, strict=False):
-                tensor.copy_(kept)
+        epoch = len(self.rows) - 1
+        if self.options.stop_iter is not None or self.stopped is None:
+            epoch = self.best
+            with torch.no_grad():
+                for tensor, kept in zip(self.learner.state(), self.best_state, strict=True):
+                    tensor.copy_(kept)
         columns = {name: np.array([row[name] for row in self.rows]) for name in self.rows[0]}
-        return Run({"epoch": np.arange(len(self.rows))} | columns, self.best)  # type: ignore[arg-type]
+        fit = columns.pop("fit", columns["loss"])
+        falling = self.stopped == "epochs" and is_falling(list(columns.get("valid_loss", fit)))
+        return Run({"epoch": np.arange(len(self.rows))} | columns, epoch, self.stopped or "interrupted", falling)  # type: ignore[arg-type]
 
 
 def _still_going(trainers: list[_Trainer]) -> list[_Trainer]:

@@ -97,7 +97,17 @@ class Objective(nn.Module):
         self.shrinkage: dict[Callable[[Tensor], Tensor], Any] = {
             size: problem.penalty * share for size, share in shares.items() if problem.penalty * share
         }
+        if problem.group_penalty:
+            self.shrinkage[_column_lengths] = problem.group_penalty
+        # In a stack it holds a number for each network.
+        self.kl_weight: Any = problem.kl_weight
         self.units: Units | None = None
+
+    def measuring(self) -> None:
+        """Turn dropout off, and keep Bayesian layers random."""
+        self.eval()
+        for layer in self.net.bayesian_layers():
+            layer.train()
 
     @property
     def can_stack(self) -> bool:
@@ -113,9 +123,11 @@ class Objective(nn.Module):
     def noise(self) -> float | None:
         return math.exp(self.loss.log_sigma.item()) if isinstance(self.loss, GaussianNoise) else None
 
-    def fit_term(self, output: Tensor, target: Tensor, weights: Tensor | None = None) -> Tensor:
+    def fit_term(
+        self, output: Tensor, target: Tensor, weights: Tensor | None = None, offset: Tensor | None = None
+    ) -> Tensor:
         """The mean loss of some rows. Weights have a mean of one over all rows, so a batch's mean is unbiased."""
-        output = in_units(output, self.units)
+        output = in_units(output, self.units, offset)
         losses = self.loss(output, target, self.net) if self.takes_model else self.loss(output, target)
         if not isinstance(losses, Tensor) or losses.numel() not in (1, len(target)):
             found = f"shape {tuple(losses.shape)}" if isinstance(losses, Tensor) else f"a {type(losses).__name__}"
@@ -135,11 +147,20 @@ class Objective(nn.Module):
 
     def regularised(self, fit: Tensor) -> Tensor:
         for layer in self.bayesian_layers:
-            fit = fit + layer.kl() / self.n_rows
+            if self.problem.learns_prior:
+                divergence = layer.kl_from_chosen_prior(learnt=bool(self.problem.hidden))
+                fit = fit + (self.kl_weight / self.n_rows * divergence).sum()
+            else:
+                fit = fit + layer.kl() / self.n_rows
         for size, multiple in self.shrinkage.items():
             for weight in self.penalised:
                 fit = fit + (multiple * size(weight)).sum()
         return fit
+
+
+def _column_lengths(weight: Tensor) -> Tensor:
+    """Their sum is the group lasso, which switches off whole predictors and units. The root has no slope at zero."""
+    return (weight.square().sum(dim=-2, keepdim=True) + 1e-6).sqrt()
 
 
 def prepared(loss: Any, *, by_row: bool) -> Callable[..., Any]:

@@ -13,7 +13,8 @@ from torch.nn import functional
 from salsify.core.errors import ArgumentError, TrainingError
 from salsify.nn.architecture import ACTIVATIONS, Activation, Architecture, Transform
 from salsify.nn.bayes import BayesLinear
-from salsify.nn.problem import Network, Recoding, Units
+from salsify.nn.layers import Average, BayesEmbedding, InputScaling, LevelEmbedding
+from salsify.nn.problem import BaggedNetwork, Network, Recoding, Units
 from salsify.nn.runtime import explained
 
 MAX_WEIGHTS = 1_000_000_000
@@ -21,7 +22,8 @@ MAX_WEIGHTS = 1_000_000_000
 PROBE_ROWS = 7
 
 # PReLU has parameters and RReLU has noise. The other activations treat each number on its own.
-_STACKABLE = {nn.Linear, BayesLinear, nn.Dropout, *(getattr(nn, name) for name in ACTIVATIONS.values())} - {
+_OURS = {BayesLinear, BayesEmbedding, LevelEmbedding, InputScaling}
+_STACKABLE = {nn.Linear, nn.Dropout, *_OURS, *(getattr(nn, name) for name in ACTIVATIONS.values())} - {
     nn.PReLU,
     nn.RReLU,
 }
@@ -74,7 +76,9 @@ class Net(nn.Sequential):
     @property
     def is_stock(self) -> bool:
         """Whether it runs none of the user's code."""
-        return all(type(m).__module__.startswith("torch.nn") or type(m) in (Net, BayesLinear) for m in self.modules())
+        return all(
+            type(m).__module__.startswith("torch.nn") or type(m) in (Net, Average, *_OURS) for m in self.modules()
+        )
 
     @property
     def can_stack(self) -> bool:
@@ -83,11 +87,12 @@ class Net(nn.Sequential):
         return layers_can and all(parameter.requires_grad for parameter in self.parameters())
 
 
-def in_units(output: Tensor, units: Units | None) -> Tensor:
-    if units is None or units.is_log:
-        return output
-    output = output * units.scale + units.center
-    return functional.softplus(output, beta=1 / units.bend) if units.bend else output
+def in_units(output: Tensor, units: Units | None, offset: Tensor | None = None) -> Tensor:
+    if units is not None and not units.is_log:
+        output = output * units.scale + units.center
+    if offset is not None:
+        output = output + offset
+    return functional.softplus(output, beta=1 / units.bend) if units is not None and units.bend else output
 
 
 def is_untouched(module: nn.Module) -> bool:
@@ -166,6 +171,12 @@ def _as_module(given: Activation) -> nn.Module:
 
 def build(problem: Network, rows: Tensor) -> Net:
     """The untrained network, checked on a few rows."""
+    if not isinstance(problem, BaggedNetwork):
+        return _build_one(problem, rows)
+    return Net(Average([_build_one(problem, rows) for _ in range(problem.times)], classifies=problem.classifies))
+
+
+def _build_one(problem: Network, rows: Tensor) -> Net:
     rows = rows[torch.arange(PROBE_ROWS) % len(rows)]
     arch, sizes = problem.arch, [rows.shape[1], *problem.hidden, problem.n_outputs]
     if (count := sum(a * b for a, b in pairwise(sizes))) > MAX_WEIGHTS:
@@ -173,6 +184,11 @@ def build(problem: Network, rows: Tensor) -> Net:
             f"The network has {count:,} weights, past the limit of {MAX_WEIGHTS:,}.", "Use fewer units."
         )
     builder, layer, args = _Builder(arch, rows), arch.layer or nn.Linear, dict(arch.layer_args or {})
+    if problem.embedded:
+        embedding = BayesEmbedding if layer is BayesLinear else LevelEmbedding
+        builder.add(embedding(problem.embedded), "the embedding of levels")
+    if isinstance(problem, BaggedNetwork):
+        builder.add(InputScaling(builder.result.shape[1], problem.ramps), "scaling the predictors")
     builder.transform("input_transform")
     for number, activation in enumerate(problem.activations, start=1):
         builder.layer(layer, number, (sizes[number - 1], sizes[number]), False, **args)

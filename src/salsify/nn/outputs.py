@@ -43,7 +43,7 @@ class TorchOutputs:
     def net(self) -> Net:
         state = {name: torch.from_numpy(v.copy()) if isinstance(v, np.ndarray) else v for name, v in self.state.items()}
         with threads_for(0), seeded(self.seed):
-            net = build(self.problem, torch.randn(1, self.n_inputs, generator=torch.Generator()))
+            net = build(self.problem, torch.rand(1, self.n_inputs, generator=torch.Generator()))
             with explained("Loading the weights", "Use the layers that the network was trained with."):
                 net.load_state_dict(state)
             return _for_prediction(net)
@@ -63,7 +63,8 @@ class TorchOutputs:
             explained("Predicting", "Check the transforms in nn_arch()."),
         ):
             rows = torch.tensor(x, dtype=next(net.parameters()).dtype).contiguous()
-            if net.bayesian_layers() and net.can_stack and draws * n_weights <= MAX_DRAWN_WEIGHTS:
+            is_simple = net.can_stack and not self.problem.embedded
+            if net.bayesian_layers() and is_simple and draws * n_weights <= MAX_DRAWN_WEIGHTS:
                 self._many_draws_at_once(rows, outputs)
             else:
                 self._draw_by_draw(rows, outputs)

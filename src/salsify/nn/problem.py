@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from attrs import field, frozen
 
@@ -21,6 +21,8 @@ from salsify.data.labels import Level
 from salsify.nn.architecture import Activation, Architecture
 
 History: TypeAlias = dict[str, Floats]
+Ramp: TypeAlias = tuple[int, float, float]
+"""A column, and the values between which an input rises with it."""
 
 LOSSES = {"regression": ("mse", "mae", "huber", "poisson", "elbo"), "classification": ("cross_entropy", "elbo")}
 OPTIMIZERS = {
@@ -51,7 +53,11 @@ SCHEDULES: dict[str, Callable[[int, int, float], float]] = {
 
 @frozen
 class TrainingOptions:
-    """How to descend. With no `batch_size`, each step takes every row."""
+    """How to descend. With no `batch_size`, each step takes every row.
+
+    With a `window`, `epochs` is only a limit: the run ends once so many epochs no longer lower the loss, or with
+    `cools` once the rate has then come down to zero.
+    """
 
     optimizer: str | Callable[..., Any]
     learn_rate: float
@@ -63,6 +69,8 @@ class TrainingOptions:
     seed: Seed = None
     device: str | None = None
     verbose: bool | None = None
+    window: int | None = None
+    cools: bool = False
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.optimizer, str) and self.optimizer == "sparseadam":
@@ -103,6 +111,11 @@ class Network:
         mode: "regression" or "classification", or "unknown" in a spec that has none yet.
         n_classes: 0 for regression. It is set once the data is known, like `through_origin`.
         through_origin: Whether a network with no hidden layer also has no intercept.
+        unset: The settings that the user left out, which an engine may choose. Each holds a value that will do.
+        group_penalty: Multiplies the sum of the lengths of the weights that leave each predictor and unit.
+        kl_weight: Multiplies the KL term of the ELBO.
+        learns_prior: Whether Bayesian layers that were given no `prior_sigma` choose their own.
+        embedded: The number of levels of each factor whose codes are among the last columns, in place of indicators.
     """
 
     hidden: tuple[int, ...]
@@ -117,6 +130,11 @@ class Network:
     mode: str = "regression"
     n_classes: int = 0
     through_origin: bool = False
+    unset: tuple[str, ...] = ()
+    group_penalty: float = 0.0
+    kl_weight: float = 1.0
+    learns_prior: bool = False
+    embedded: tuple[int, ...] = ()
 
     @property
     def classifies(self) -> bool:
@@ -145,6 +163,17 @@ class Network:
 
     def _is_torchs(self, *names: str) -> bool:
         return self.loss_name in names and str(getattr(self.loss, "__module__", "")).startswith("torch.nn.")
+
+
+@frozen
+class BaggedNetwork(Network):
+    """The average of `times` networks, each trained without a part of the rows.
+
+    The engine sets `ramps`, which are further inputs, once it has the rows.
+    """
+
+    times: int = 10
+    ramps: tuple[Ramp, ...] = ()
 
 
 @frozen
@@ -186,6 +215,42 @@ class RestatesNative(Protocol):
     def restate(self, native: Any, recoding: Recoding) -> object: ...
 
 
+class Weights(NamedTuple):
+    """A layer's posterior: the mean of its weights, units by inputs, with the bias as a last column if it has one.
+
+    `deviations` has a first axis more. The sum of their products over it is a covariance.
+    """
+
+    mean: Floats
+    deviations: Floats
+    has_bias: bool
+
+
+class Posterior(Protocol):
+    """What a Bayesian network's intervals come from. It speaks of standardised rows and outputs, as `Outputs` does."""
+
+    @property
+    def sigma(self) -> float:
+        """The root mean square of the noise in a numeric outcome."""
+
+    @property
+    def reads_columns(self) -> bool:
+        """Whether the first of its `weights` multiply the network's inputs, and the last give its outputs."""
+
+    def mean(self, x: Floats) -> Floats:
+        """The mean of the draws, as one draw."""
+
+    def draws(self, x: Floats, count: int) -> Floats: ...
+
+    def noise(self, x: Floats, mean: Floats) -> Floats:
+        """The standard deviation of each row's noise."""
+
+    def weights(self) -> list[Weights]: ...
+
+
+Stopped: TypeAlias = Literal["epochs", "level", "no better", "interrupted"]
+
+
 @frozen(eq=False)
 class NetworkFit:
     """An engine's answer to a `Network`.
@@ -197,6 +262,11 @@ class NetworkFit:
         is_bayesian: Whether its weights are random.
         noise: The standard deviation of the standardised outcome about the output, if that was learnt.
         units: What the output stands for, under a loss of the user's own.
+        settings: Those that were chosen for the user, by name.
+        stopped: Why the run ended.
+        is_falling: Whether its loss was then still far from level.
+        posterior: A Bayesian network's, where it corrects the draws of `outputs`.
+        no_posterior: Why there is none, for a network whose own draws would give intervals that are too narrow.
     """
 
     outputs: Outputs
@@ -208,3 +278,8 @@ class NetworkFit:
     noise: float | None = None
     native: object = None
     units: Units | None = None
+    settings: Mapping[str, float | str] = field(factory=dict)
+    stopped: Stopped = "epochs"
+    is_falling: bool = False
+    posterior: Posterior | None = None
+    no_posterior: str | None = None

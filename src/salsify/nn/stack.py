@@ -34,16 +34,16 @@ class _Linears(nn.Module):
 
 class _SharedDropout(nn.Dropout):
     def forward(self, x: Tensor) -> Tensor:
-        return x * functional.dropout(x.new_ones(x.shape[1:]), self.p)
+        return x * functional.dropout(x.new_ones(x.shape[1:]), self.p) if self.training else x
 
 
 class Stack:
     """`flat` has a row of parameters for each network. Both the networks and their stacked copy hold views of it."""
 
-    def __init__(self, objectives: Sequence[Objective], training: Rows) -> None:
+    def __init__(self, objectives: Sequence[Objective], training: Rows, alignment: int = ALIGNMENT) -> None:
         self.training, self.stacked = training, _stackable(objectives)
         sizes = [parameter.numel() for parameter in self.stacked.parameters()]
-        padded = training.x.new_zeros(len(objectives), sum(sizes) + -sum(sizes) % ALIGNMENT)
+        padded = training.x.new_zeros(len(objectives), sum(sizes) + -sum(sizes) % alignment)
         self.flat = padded[:, : sum(sizes)]
         twins = zip(*(objective.parameters() for objective in objectives), strict=True)
         for stacked, own, columns in zip(self.stacked.parameters(), twins, self.flat.split(sizes, 1), strict=True):
@@ -53,6 +53,13 @@ class Stack:
                 parameter.data = view.copy_(parameter.data).view(parameter.shape)
         self.gradients = torch.empty_like(self.flat)
         self.steps: dict[int, tuple[CheckedReplay, list[tuple[Tensor, Tensor]]]] = {}
+
+    def batches(self, size: int | None) -> Iterator[Tensor]:
+        """The row numbers of each batch of an epoch."""
+        n_rows, device = len(self.training.x), self.training.x.device
+        order, places = shuffled_batches(n_rows, size, device)
+        order = torch.arange(n_rows, device=device) if order is None else order
+        return iter(order.tensor_split([place.start for place in places[1:]]))
 
     def find_gradients(self, index: Tensor) -> None:
         """Of the training rows at `index`. Each size of batch has its own step, and tensors to hold its rows."""
@@ -70,15 +77,21 @@ class Stack:
 
     def _gradients(self, batch: Rows) -> Tensor:
         """No network's loss depends on another's parameters, so the gradient of their sum holds each one's own."""
-        stacked, count = self.stacked, len(self.flat)
-        output = in_units(stacked.net(batch.x.expand(count, -1, -1)), stacked.units)
-        target = batch.target.expand(count, *batch.target.shape)
-        if stacked.problem.classifies:
-            output, target = output.flatten(0, 1), target.flatten()
-        losses = stacked.loss(output, target).view(count, -1)
-        total = (losses if batch.weights is None else losses * batch.weights).sum() / len(batch.x)
+        stacked = self.stacked
+        losses = self.losses(stacked.net(batch.x.expand(len(self.flat), -1, -1)), batch)
+        # The weights may have a column for each network.
+        total = (losses if batch.weights is None else losses * batch.weights.t()).sum() / len(batch.x)
         gradients = torch.autograd.grad(stacked.regularised(total), list(stacked.parameters()))
         return torch.cat([gradient.mT.flatten(1) for gradient in gradients], dim=1, out=self.gradients)
+
+    def losses(self, output: Tensor, rows: Rows) -> Tensor:
+        """Networks by rows."""
+        stacked, count = self.stacked, len(self.flat)
+        output, target = in_units(output, stacked.units, rows.offset), rows.target.expand(count, *rows.target.shape)
+        if stacked.problem.classifies:
+            output, target = output.flatten(0, 1), target.flatten()
+        losses: Tensor = stacked.loss(output, target)
+        return losses.view(count, -1)
 
 
 def _stackable(objectives: Sequence[Objective]) -> Objective:
@@ -93,6 +106,7 @@ def _stackable(objectives: Sequence[Objective]) -> Objective:
     like = next(stacked.parameters()).data
     for size in stacked.shrinkage:
         stacked.shrinkage[size] = like.new_tensor([each.shrinkage[size] for each in objectives])[:, None, None]
+    stacked.kl_weight = like.new_tensor([each.kl_weight for each in objectives])[:, None, None]
     return stacked
 
 
@@ -105,10 +119,7 @@ class StackedLearner(NetworkLearner):
         self.parameters[0].grad = stack.gradients[place]
 
     def batches(self, size: int | None) -> Iterator[Tensor]:  # type: ignore[override]
-        n_rows, device = len(self.training.x), self.training.x.device
-        order, places = shuffled_batches(n_rows, size, device)
-        order = torch.arange(n_rows, device=device) if order is None else order
-        return iter(order.tensor_split([place.start for place in places[1:]]))
+        return self.stack.batches(size)
 
     def backward(self, batch: Tensor) -> None:  # type: ignore[override]
         self.stack.find_gradients(batch)

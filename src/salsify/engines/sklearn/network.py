@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from salsify.core.errors import TrainingError
@@ -11,12 +12,16 @@ from salsify.core.quiet import quietly
 from salsify.core.random import settled_seed
 from salsify.design.design import Design
 from salsify.engines.sklearn.perceptron import SklearnOutputs
+from salsify.nn.defaults import USUAL_PENALTY, chosen_settings, penalty_for, planned
 from salsify.nn.problem import Network, NetworkFit
+from salsify.nn.stopping import check_interruption, is_falling
 
 _ACTIVATIONS = {"sigmoid": "logistic", "linear": "identity"}
 
 
 def fit_network(design: Design, problem: Network) -> NetworkFit:
+    if "epochs" in problem.unset:
+        problem = _with_set_length(problem, design.n_rows)
     options = problem.options
     arguments = _arguments(problem, design.n_rows) | {"random_state": settled_seed(options.seed)}
     model = (MLPClassifier if problem.classifies else MLPRegressor)(**arguments)
@@ -30,14 +35,31 @@ def fit_network(design: Design, problem: Network) -> NetworkFit:
             losses = np.array([np.nan])
     if not np.isfinite(losses).all():
         raise TrainingError("The loss is not finite.", f"Lower learn_rate from {options.learn_rate:g}.")
-    if len(losses) < options.epochs:
-        # scikit-learn catches Ctrl-C and returns the half-trained network. Nothing else ends these runs early.
+    # scikit-learn catches Ctrl-C and returns the half-trained network. Nothing else ends these runs early.
+    interrupted = len(losses) < options.epochs
+    if interrupted and not len(losses):
         raise KeyboardInterrupt
+    if interrupted:
+        check_interruption()
     history: dict[str, Any] = {"epoch": np.arange(1, len(losses) + 1), "loss": losses}
     n_parameters = sum(part.size for part in (*model.coefs_, *model.intercepts_))
     loss = "cross_entropy" if problem.classifies else "mse"
     outputs = SklearnOutputs(tuple(model.coefs_), tuple(model.intercepts_), model.activation, problem.n_classes == 2)
-    return NetworkFit(outputs, history, len(losses), n_parameters, loss, native=model)
+    return NetworkFit(
+        *(outputs, history, len(losses), n_parameters, loss),
+        native=model,
+        settings=chosen_settings(problem),
+        stopped="interrupted" if interrupted else "epochs",
+        is_falling=not interrupted and is_falling(list(losses)),
+    )
+
+
+def _with_set_length(problem: Network, n_rows: int) -> Network:
+    """scikit-learn cannot lower Adam's rate or train candidates together, so its length and penalty are set by rule."""
+    problem = evolve(problem, options=planned(problem.options, n_rows))
+    if "penalty" in problem.unset and problem.hidden:
+        return evolve(problem, penalty=penalty_for(USUAL_PENALTY, n_rows), mixture=0.0)
+    return problem
 
 
 def _loss_factor(problem: Network) -> int:

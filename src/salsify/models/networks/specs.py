@@ -16,8 +16,10 @@ from salsify.models.networks.fitting import fit_networks
 from salsify.models.outcomes.numbers import check_not_negative
 from salsify.models.spec import ModelSpec
 from salsify.nn.architecture import Activation, Activations, Architecture, act_funs
+from salsify.nn.defaults import CHOSEN
 from salsify.nn.problem import LOSSES, Network, TrainingOptions
 
+# A run of given `epochs` keeps these. Any other replaces those in `CHOSEN`, once it has the data.
 _DEFAULTS: dict[str, Any] = {
     "arch": Architecture(),
     "hidden_neurons": (),
@@ -32,6 +34,8 @@ _DEFAULTS: dict[str, Any] = {
     "dropout": 0.0,
     "validation": 0.0,
 }
+# With a penalty that is chosen from the data, spare units do no harm, and parsnip's five are often too few.
+PENALISED_UNITS = 32
 _PLAIN_ACTIVATIONS = ("relu", "tanh", "sigmoid", "linear")
 
 
@@ -51,6 +55,8 @@ class NetworkModel(Model):
         new_names, own_names = dict(self.renamed), {new: own for own, new in self.renamed}
         given = {new_names.get(name, name): value for name, value in args.items() if value is not None}
         settings = _DEFAULTS | dict(self.defaults) | given
+        if self.name == "mlp" and not given.keys() & {"hidden_neurons", "epochs"}:
+            settings["hidden_neurons"] = PENALISED_UNITS
         hidden = _sizes(own_names.get("hidden_neurons", "hidden_neurons"), settings["hidden_neurons"])
         if not isinstance(settings["arch"], Architecture):
             raise refuse("arch", settings["arch"], "an nn_arch(...)")
@@ -70,6 +76,7 @@ class NetworkModel(Model):
             TrainingOptions(**{name: settings[name] for name in fields_dict(TrainingOptions) if name in settings}),
             **{name: settings[name] for name in ("arch", "loss", "penalty", "mixture", "dropout", "validation")},
             mode=mode,
+            unset=tuple(name for name in CHOSEN if name not in given),
         )
 
     def needs(self, problem: Network) -> set[str]:
@@ -179,9 +186,10 @@ def train_nn(
         loss: "mse", "mae", "huber", "poisson", "cross_entropy" or "elbo"; a torch loss; or a function of
             `(output, target)` or `(output, target, model)`. The default is "elbo" with a Bayesian layer, and otherwise
             "mse" or "cross_entropy". A loss of your own gets the outcome in its own units.
-        epochs: Passes over the rows. 100 if not given.
-        batch_size: Rows in each step. 32 if not given.
-        learn_rate: The optimiser's first rate. 0.001 if not given.
+        epochs: Passes over the rows. If not given, training goes on until it has converged, and the batch size, the
+            schedule and a guard against overfitting are chosen from the data.
+        batch_size: Rows in each step. With `epochs`, 32 if not given.
+        learn_rate: The optimiser's first rate. Chosen from the data if not given.
         optimizer: The lower-case name of one in `torch.optim`, or its class. "adam" if not given.
         optimizer_args: More arguments for it, such as `{"weight_decay": 0.01}`.
         rate_schedule: "cosine", "step", "cyclic", "decay_time" or "decay_expo", or a function from the epochs done to
@@ -189,7 +197,7 @@ def train_nn(
         penalty: glmnet's `lambda`, on the weights and not the biases.
         mixture: glmnet's `alpha`: the share of the penalty that is lasso. 1 if not given.
         dropout: The share of each hidden layer's units to drop in training.
-        validation: The share of rows to hold out and watch. 0 if not given.
+        validation: The share of rows to hold out and watch.
         stop_iter: Stop after so many epochs with no better loss, and keep the best epoch's weights.
         seed: Decides the whole fit. It is random if not given.
         device: Such as "cuda". "cpu" if not given.
@@ -217,12 +225,13 @@ def mlp(
     Args:
         mode: "regression" or "classification".
         engine: "torch" or "sklearn".
-        hidden_units: The size of the hidden layer, or of each. 5 if not given.
+        hidden_units: The size of the hidden layer, or of each. 32 if not given, or 5 with `epochs`.
         penalty: Weight decay: the loss gains `penalty / 2` times the sum of the squared weights.
         dropout: The share of hidden units to drop in training.
-        epochs: Passes over the rows. 100 if not given.
+        epochs: Passes over the rows. If not given, training goes on until it has converged, with a penalty that is
+            chosen by cross-validation.
         activation: Its name. "relu" if not given.
-        learn_rate: Adam's rate. 0.01 if not given.
+        learn_rate: Adam's rate. Chosen from the data if not given.
         seed: Decides the whole fit. It is random if not given.
     """
     args = {name: value for name, value in locals().items() if name not in ("mode", "engine")}
