@@ -35,6 +35,7 @@ nav:
       - data.md
       - formulas.md
       - recipes.md
+      - text.md
       - workflows.md
   - Statistical models:
       - regression.md
