@@ -32,7 +32,7 @@ def test_one_engine_is_no_check_on_itself(mtcars):
 @pytest.mark.parametrize(
     ("arguments", "formula", "words"),
     [
-        ({"family": "negative_binomial"}, "art ~ ment", "was given salsify's estimate of theta"),
+        ({"family": "negative_binomial"}, "art ~ ment", "took salsify's estimate of theta"),
         (
             {"zeros": "hurdle", "family": "negative_binomial"},
             "art ~ fem + ment | ment",

@@ -97,3 +97,9 @@ def test_calibration_is_of_the_held_out_probabilities(mroz, tmp_path):
     assert page.index('id="ranking"') < page.index('id="calibration"') < page.index('id="effects"')
     assert "<b>" not in page
     assert "<h1>&lt;i&gt;Work</h1>" in page
+
+
+def test_a_tie_is_no_lead(mroz):
+    models = {"logit": sf.logistic_reg(), "probit": sf.logistic_reg().set_engine("torch", link="probit")}
+    comparison = sf.compare_engines(sf.workflow("lfp ~ age"), sf.initial_split(mroz, seed=1), models)
+    assert comparison.verdict().startswith("logit and probit have the same roc_auc.")

@@ -12,6 +12,7 @@ _FAMILIES = {
     "quasibinomial": "Quasi-Binomial",
     "quasipoisson": "Quasi-Poisson",
 }
+_ZEROS = {"inflated": "Zero-Inflated", "hurdle": "Hurdle"}
 # A link gives its name to a binomial model. Least squares on any link but the identity is not linear.
 _LINKS = {
     ("Logistic", "probit"): "Probit",
@@ -28,6 +29,8 @@ _LINKS = {
 def title_for(title: str, engine_args: Mapping[str, Any]) -> str:
     """With `family="gamma"`, "Mixed-Effects Linear Regression" becomes "Mixed-Effects Gamma Regression"."""
     family, link = (str(engine_args.get(name)) for name in ("family", "link"))
+    if zeros := _ZEROS.get(str(engine_args.get("zeros"))):
+        return f"{zeros} {_FAMILIES.get(family, 'Poisson')} Regression"
     for usual in _USUAL:
         name = _FAMILIES.get(family) or _LINKS.get((usual, link), usual)
         if f"{usual} Regression" in title:

@@ -17,6 +17,8 @@ MAIN_PREDICTORS = 4
 MOST_TRIED, MOST_ROWS, MOST_VALUES = 12, 200, 8
 ROWS_TO_SCREEN = 2_000
 MOST_LEVELS = 3
+# An effect under this share of the largest is too slight to be a main one, or to have a direction.
+FLAT = 0.05
 
 
 def dependence_of(fits: Mapping[str, WorkflowFit], options: Options) -> pd.DataFrame:
@@ -47,8 +49,9 @@ def dependence_of(fits: Mapping[str, WorkflowFit], options: Options) -> pd.DataF
 
 def _main_ones(table: pd.DataFrame) -> pd.DataFrame:
     spans = table.groupby(["predictor", "model", "level"], sort=False)["estimate"].agg(np.ptp)
-    main = spans.groupby("predictor", sort=False).mean().nlargest(MAIN_PREDICTORS).index
-    return table.set_index("predictor").loc[main].reset_index()[table.columns]
+    largest = spans.groupby("predictor", sort=False).mean().nlargest(MAIN_PREDICTORS)
+    main = largest.index[largest >= FLAT * largest.max()]
+    return pd.concat([table[table["predictor"] == name] for name in main], ignore_index=True)
 
 
 def _sample(frame: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -107,6 +110,6 @@ def largest_changes(table: pd.DataFrame) -> pd.DataFrame:
     for (predictor, level), part in table.groupby(["predictor", "level"], sort=False):
         curves = part.pivot_table("estimate", "value", "model", sort=False)
         mean = curves.mean(axis=1).to_numpy()
-        start, end = sorted([mean.argmin(), mean.argmax()]) if np.ptp(mean) else (0, -1)
+        start, end = sorted([int(mean.argmin()), int(mean.argmax())]) if np.ptp(mean) else (0, -1)
         changes[predictor, level, curves.index[start], curves.index[end]] = curves.iloc[end] - curves.iloc[start]
     return pd.DataFrame(changes).T

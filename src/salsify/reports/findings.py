@@ -89,7 +89,8 @@ class Findings:
     def variances(self) -> "pd.Index[str]":
         """The terms that are a mixed model's standard deviations and correlations."""
         tables = [table for table in self.coefficients.values() if "effect" in table]
-        return pd.Index([term for table in tables for term in table.index[table["effect"] == "ran_pars"]]).unique()
+        terms = [str(term) for table in tables for term in table.index[table["effect"] == "ran_pars"]]
+        return pd.Index(list(dict.fromkeys(terms)))
 
     def calibration_errors(self) -> pd.DataFrame:
         """By model, the mean `error` of its bins, and their `bias`: predicted less observed."""

@@ -22,7 +22,7 @@ class LibraryErrors(NamedTuple):
 def assistance_in(model: ModelFit) -> str:
     """What part salsify had in a library's estimates, in words, if it had any."""
     if isinstance(model.estimate, QuantileEstimate) and model.spec.engine != "torch":
-        return "came near the optimum and was then given salsify's exact solution"
+        return "came near the optimum and then took salsify's exact solution"
     return model.native.how if isinstance(model.native, Assisted) else ""
 
 

@@ -53,7 +53,7 @@ def plot_dependence(found: Findings) -> "ggplot":
     points = points.assign(predictor=labels(points["predictor"], 16 if len(levels) > 2 else 26))
     panels = points["predictor"].astype(str)
     if len(levels) > 1:
-        panels += "\n" + labels(points["level"], 16).astype(str)
+        panels += "\n" + pd.Series(labels(points["level"], 16)).astype(str)
     # One value can be in two predictors, in another place in each, so its key names both.
     keys = labels(points["predictor"].astype(str) + "=" + points["value"], 10_000)
     ticks = dict(zip(keys, (label(value, 12) for value in points["value"]), strict=True))

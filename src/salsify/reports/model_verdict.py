@@ -1,19 +1,16 @@
 """What a comparison of different models leads with: the best, whether its lead is real, and how each behaves."""
 
+import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from salsify.core.errors import counted, listing
-from salsify.reports.dependence import largest_changes
+from salsify.reports.dependence import FLAT, largest_changes
 from salsify.reports.entries import names_of
 from salsify.reports.findings import Findings
 from salsify.reports.phrases import number
 from salsify.reports.ranking import Ranking
+from salsify.reports.scores import is_level
 from salsify.tuning.selection import badness
-
-# A model whose effect is under this share of the largest is flat in that predictor, and has no direction.
-FLAT = 0.05
 
 
 def model_sentences(found: Findings) -> Iterator[str]:
@@ -30,30 +27,34 @@ def model_sentences(found: Findings) -> Iterator[str]:
 
 
 def _ranked(found: Findings, ranking: Ranking) -> Iterator[str]:
-    table = ranking.table
-    best, *others = (found.ran[label] for label in table.index)
-    equals = [entry for entry in found.ran.values() if entry is best or found.pair(best.label, entry.label).agree]
-    if not (rivals := [entry for entry in others if entry not in equals]):
-        yield f"{names_of(equals)} predict alike."
+    rows = ranking.table.to_dict("index")
+    ranked = [found.ran[str(label)] for label in rows]
+    equals = [
+        entry for entry in found.ran.values() if entry is ranked[0] or (entry in ranked and is_level(rows[entry.label]))
+    ]
+    best, others = names_of(equals), _other_winners(found, {entry.label for entry in equals})
+    if not (rivals := [entry for entry in ranked if entry not in equals]):
+        yield f"{best} have the same {ranking.metric}."
+        yield from others
         return
-    close = [entry for entry in rivals if not table["is_worse"][entry.label]]
+    close = [entry for entry in rivals if not rows[entry.label]["is_worse"]]
     ending = "s" if len(equals) == 1 else ""
     if close:
-        yield f"{names_of(equals)} score{ending} best, but the gap to {names_of(close)} could be chance."
+        yield f"{best} score{ending} best, but the gap to {names_of(close)} could be chance."
     else:
-        yield f"{names_of(equals)} predict{ending} best, and the gap is real."
-    second, row = names_of(rivals[:1]), table.loc[rivals[0].label]
-    low, high = sorted(np.copysign(1, row["diff"]) * row[["conf.low", "conf.high"]].to_numpy(np.float64))
+        yield f"{best} predict{ending} best, and the gap is real."
+    row = rows[rivals[0].label]
+    low, high = sorted(math.copysign(1, row["diff"]) * row[end] for end in ("conf.low", "conf.high"))
     interval = f", with a 95% interval from {number(low, 2)} to {number(high, 2)}" if low <= high else ""
     sentences = [
-        f"The {ranking.metric} of {names_of(equals)} is {number(table['mean'].iloc[0])}, against "
-        f"{number(row['mean'])} for {second}: a lead of {number(abs(row['diff']), 2)}{interval}."
+        f"The {ranking.metric} of {best} is {number(rows[ranked[0].label]['mean'])}, against {number(row['mean'])} "
+        f"for {names_of(rivals[:1])}: a lead of {number(abs(row['diff']), 2)}{interval}."
     ]
     if close and (beaten := [entry for entry in rivals if entry not in close]):
         sentences.append(f"It is clearly ahead of {names_of(beaten)}.")
     if ranking.n_left_out:
         sentences.append(f"This leaves out {counted(ranking.n_left_out, 'held-out row')} that not all can predict.")
-    yield " ".join([*sentences, *_other_winners(found, {entry.label for entry in equals})])
+    yield " ".join([*sentences, *others])
 
 
 def _other_winners(found: Findings, best: set[str]) -> Iterator[str]:

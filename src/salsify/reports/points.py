@@ -59,7 +59,7 @@ def claims_of(rows: Observations) -> dict[str, Forecasts]:
     """What calibration checks. A quantile claims that the outcome is no greater with the probability of its level."""
     if not isinstance(rows, QuantileObservations):
         return forecasts_of(rows)
-    below, levels = 1.0 * (rows.truth <= np.asarray(rows.estimate)), rows.quantile_levels
+    below, levels = (rows.truth <= np.asarray(rows.estimate)).astype(np.float64), rows.quantile_levels
     claimed, weights = np.repeat(levels, len(rows.truth)), np.tile(rows.case_weights, len(levels))
     return {"": Forecasts(below.ravel(), claimed, weights, "share below the quantile", is_event=True)}
 
@@ -73,11 +73,14 @@ def pooled(
         complete = rows if (incomplete := rows.incomplete()) is None else rows.rows(~incomplete)
         for level, forecasts in read(complete).items():
             parts.setdefault(level, []).append(forecasts)
-    arrays = ("observed", "predicted", "weights")
-    return {
-        level: own[0]._replace(**{name: np.concatenate([getattr(each, name) for each in own]) for name in arrays})
-        for level, own in parts.items()
-    }
+    return {level: _joined(own) for level, own in parts.items()}
+
+
+def _joined(parts: Sequence[Forecasts]) -> Forecasts:
+    observed, predicted, weights, *_ = zip(*parts, strict=True)
+    return parts[0]._replace(
+        observed=np.concatenate(observed), predicted=np.concatenate(predicted), weights=np.concatenate(weights)
+    )
 
 
 def points_of(splits: Sequence[Observations]) -> pd.DataFrame:
@@ -112,7 +115,7 @@ def _bins(forecasts: Forecasts) -> pd.DataFrame:
     """The mean `predicted` and `observed` in each tenth of the predictions, and its `share` of the weight."""
     is_used = (forecasts.weights > 0) & np.isfinite(forecasts.predicted)
     observed, predicted, weights = (values[is_used] for values in forecasts[:3])
-    edges = np.quantile(predicted, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS) if is_used.any() else []
+    edges = np.quantile(predicted, np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS) if is_used.any() else np.zeros(0)
     bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
     total = np.bincount(bins, weights)
     means = [np.bincount(bins, weights * values) / total for values in (predicted, observed)]

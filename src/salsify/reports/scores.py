@@ -1,11 +1,13 @@
 """Metrics by engine, and their paired differences across resamples."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from salsify.reports.agreement import DIGITS_TO_AGREE
 from salsify.reports.plan import Plan
 from salsify.tuning.records import Score, metric_keys, scores_frame
 
@@ -43,3 +45,9 @@ def summarised(scores: pd.DataFrame, baseline: str, conf_level: float, overlap: 
         margin = stdtrit(count - 1, (1 + conf_level) / 2) * groups["diff"].std() * np.sqrt(1 / count + overlap)
     bounds = {"conf.low": table["diff"] - margin, "conf.high": table["diff"] + margin}
     return table.assign(**bounds, baseline=baseline, set=groups["set"].first()).reset_index()
+
+
+def is_level(row: Mapping[Hashable, Any]) -> bool:
+    """Whether a difference, with all its interval, lies beyond the digits that count."""
+    sizes = np.abs([row["diff"], row["conf.low"], row["conf.high"]])
+    return bool(not np.isnan(sizes[0]) and np.nanmax(sizes) <= 10.0**-DIGITS_TO_AGREE * abs(row["mean"]))

@@ -1,9 +1,8 @@
 """The report's tables as text, which the terminal, Markdown and the page each lay out in their own way."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from salsify.core.errors import counted
@@ -14,7 +13,7 @@ from salsify.reports.dependence import largest_changes
 from salsify.reports.entries import text_of
 from salsify.reports.findings import Findings
 from salsify.reports.phrases import ABSENT, duration, number, percent
-from salsify.reports.scores import summarised
+from salsify.reports.scores import is_level, summarised
 from salsify.tuning.records import figure_names
 
 MOST_NOTES = 20
@@ -123,12 +122,6 @@ def _interval(low: float, high: float) -> str:
     return f"{number(low, 2)} to {number(high, 2)}" if low <= high else ABSENT
 
 
-def _is_level(row: Mapping[Hashable, Any]) -> bool:
-    """Whether a difference, with all its interval, lies beyond the digits that count."""
-    sizes = np.abs([row["diff"], row["conf.low"], row["conf.high"]])
-    return not np.isnan(sizes[0]) and np.nanmax(sizes) <= 10.0**-DIGITS_TO_AGREE * abs(row["mean"])
-
-
 def _scored_on(found: Findings) -> str:
     if found.scored_on == "training":
         return f"These are training-set figures, so they flatter every {found.contender}."
@@ -142,7 +135,7 @@ def _metrics(found: Findings) -> Section:
     table = table[table[".eval_time"].isna()] if found.is_over_time else table
     for name, part in table.groupby("figure", sort=False):
         records = part.to_dict("records")
-        level = [row["engine"] for row in records if row["engine"] == found.baseline or _is_level(row)]
+        level = [row["engine"] for row in records if row["engine"] == found.baseline or is_level(row)]
         for row in records:
             own = [number(row["mean"], 5), number(row["std_err"], 2)]
             if row["engine"] not in level:
@@ -172,7 +165,7 @@ def _ranking(found: Findings) -> Iterator[Section]:
     for label, row in ranking.table.to_dict("index").items():
         result = "worse" if row["is_worse"] else "unclear"
         change = [number(row["diff"], 2), _interval(row["conf.low"], row["conf.high"])]
-        result, change = ("best", ["", ""]) if _is_level(row) else (result, change)
+        result, change = ("best", ["", ""]) if is_level(row) else (result, change)
         rows.append([str(label), result, number(row["mean"]), *change])
     method = "allow for the training rows that resamples share"
     if ranking.n_splits == 1:

@@ -125,11 +125,14 @@ def _independence(found: Findings, agreeing: Sequence[Entry]) -> Iterator[str]:
     """How much the agreement of these engines proves."""
     if not agreeing:
         return
-    sentences = []
+    helped: dict[str, list[Entry]] = {}
     for entry in agreeing:
         if entry.assistance:
             how = entry.assistance.get(WHOLE) or f"{next(iter(entry.assistance.values()))} on some resamples"
-            sentences.append(f"{names_of([entry])} {how}, so its estimates are not a wholly independent check.")
+            helped.setdefault(how, []).append(entry)
+    sentences = [
+        f"{names_of(own)} {how}, so the estimates are not a wholly independent check." for how, own in helped.items()
+    ]
     if any(entry.splits_with("separation") for entry in agreeing):
         sentences.append("Under separation every engine reports where salsify's solver stops, which checks nothing.")
     elif len({entry.spec.engine for entry in agreeing}) == 1:

@@ -54,4 +54,5 @@ def _ordinal_errors(results: Any) -> Floats:
     params, first = np.asarray(results.params), results.model.k_vars
     jacobian = np.eye(len(params))
     jacobian[first:, first:] = np.tri(len(params) - first) * np.append(1, np.exp(params[first + 1 :]))
-    return np.sqrt(np.diag(jacobian @ np.asarray(results.cov_params()) @ jacobian.T))
+    variances: Floats = np.diag(jacobian @ np.asarray(results.cov_params()) @ jacobian.T)
+    return np.sqrt(variances)
