@@ -196,3 +196,18 @@ def test_a_multinomial_summary_mentions_the_order(data):
 def test_bad_input_is_named(data, call, message):
     with pytest.raises(sf.SalsifyError, match=message):
         call(data)
+
+
+@each_model
+@quietly
+def test_equal_rows_get_equal_predictions(data, spec, outcome):
+    fitted = spec.fit(f"{outcome} ~ poly(x, 4) + poly(z, 3)", data)
+    for row in range(5):
+        assert fitted.augment(data.iloc[[row] * 39]).filter(like=".pred").nunique().max() == 1
+
+
+@each_model
+@quietly
+def test_a_fit_by_newtons_method_has_no_epochs(data, spec, outcome):
+    with pytest.raises(sf.ArgumentError, match="ran in epochs"):
+        spec.fit(f"{outcome} ~ x", data).coef(epoch=1)

@@ -10,7 +10,7 @@ import pandas as pd
 from attrs import frozen
 from scipy.special import chdtrc, fdtrc
 
-from salsify.core.arrays import Floats, Mask
+from salsify.core.arrays import Floats, Ints, Mask
 from salsify.data.frames import frame_of
 from salsify.inference.wald import exponentiated, wald_columns
 
@@ -97,6 +97,12 @@ class Coefficients:
         with np.errstate(invalid="ignore"):
             return np.sqrt(self.covariance.variances(self._of_kept(rows)))
 
+    def each_std_error(self) -> Floats:
+        """That of each coefficient, which is missing for an aliased one."""
+        errors = np.full(len(self.values), np.nan)
+        errors[self.kept] = self.std_errors(np.eye(len(errors))[self.kept])
+        return errors
+
     def df_of(self, rows: Floats) -> Floats:
         return self.df(self._of_kept(rows)) if callable(self.df) else np.full(len(rows), float(self.df))
 
@@ -111,10 +117,9 @@ class Coefficients:
 
     def tidy(self, conf_level: float | None = None, exponentiate: bool = False) -> pd.DataFrame:
         """broom's table of Wald tests. Where the degrees of freedom vary, they are a column before `p.value`."""
-        errors, df = np.full((2, len(self.values)), np.nan)
-        each = np.eye(len(self.values))[self.kept]
-        errors[self.kept], df[self.kept] = self.std_errors(each), self.df_of(each)
-        columns = wald_columns(self.values.copy(), errors, df, conf_level)
+        df = np.full(len(self.values), np.nan)
+        df[self.kept] = self.df_of(np.eye(len(df))[self.kept])
+        columns = wald_columns(self.values.copy(), self.each_std_error(), df, conf_level)
         table = frame_of({"term": list(self.names)} | (exponentiated(columns) if exponentiate else columns))
         if callable(self.df):
             table.insert(list(table.columns).index("p.value"), "df", df)
@@ -144,6 +149,10 @@ class Coefficients:
         if math.isinf(df_residual):
             return JointTest(chi_squared, df, df_residual, float(chdtrc(df, chi_squared)))
         return JointTest(chi_squared / df, df, df_residual, float(fdtrc(df, df_residual, chi_squared / df)))
+
+    def test_of_zero(self, places: Ints) -> JointTest:
+        """Wald's test that the coefficients in these places are all zero. Aliased ones do not count."""
+        return self.joint_test(np.eye(len(self.values))[places[self.kept[places]]])
 
     def _joint_df(self, rows: Floats, rank: int = 0) -> float:
         """Fai and Cornelius's: the F with the same mean as the average of independent squared t statistics."""

@@ -7,8 +7,16 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arrays import Floats
+from salsify.core.errors import counted
 from salsify.core.printing import text_table
+from salsify.optimization.point import Status
 
+MOST_TERMS_IN_BRIEF = 30
+NOTES = {
+    "separated": "There is separation, so the likelihood has no maximum and some estimates mean little.",
+    "at the edge": "Some fitted means are at the edge of the family's range, so standard errors and tests mean little.",
+    "not converged": "The fit did not converge, so these estimates are not at the optimum.",
+}
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _LEGEND = "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 
@@ -46,3 +54,27 @@ def p_value_text(p: float) -> str:
 
 def stars(p: float) -> str:
     return next((marks for limit, marks in _STARS if p < limit), "")
+
+
+def coefficient_table(coefficients: Floats, terms: Sequence[str], classes: Sequence[str]) -> str:
+    shown = coefficients[:, :MOST_TERMS_IN_BRIEF]
+    table = text_table(
+        ["", *(classes if len(shown) > 1 else ["Estimate"])],
+        list(zip(terms, *map(aligned_numbers, shown), strict=False)),
+    )
+    hidden = len(terms) - shown.shape[1]
+    return f"{table}\n... and {counted(hidden, 'more term')}: see tidy()" if hidden else table
+
+
+def quartile_lines(title: str, quartiles: Floats) -> list[str]:
+    table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [aligned_numbers(quartiles)], left=0)
+    return [title, table]
+
+
+def paragraphs(*groups: Sequence[str]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in groups)))
+
+
+def notes(n_incomplete: int, status: Status) -> list[str]:
+    dropped = f"  ({counted(n_incomplete, 'observation')} deleted due to missingness)"
+    return [dropped if n_incomplete else "", NOTES.get(status, "")]

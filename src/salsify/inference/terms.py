@@ -19,7 +19,7 @@ from salsify.formula.encoder import Encoder
 from salsify.formula.nodes import Name
 from salsify.formula.parser import Sides, parse_expression, parse_formula
 from salsify.formula.terms import expand
-from salsify.inference.coefficients import Coefficients
+from salsify.inference.coefficients import Coefficients, JointTest
 from salsify.optimization.factorization import require_square
 
 TYPE_3_FIX = "Use type=2, pool the levels of empty cells, or drop a term."
@@ -100,8 +100,17 @@ def wald_anova(coefficients: Coefficients, encoder: Encoder, type: int, places: 
         hypotheses = (_spread(type_3_hypothesis(term, terms, encoder), places, coefficients) for term in terms)
     else:
         hypotheses = (_type_2_hypothesis(term, terms, places, coefficients) for term in terms)
-    tests = np.array([coefficients.joint_test(rows) for rows in hypotheses], dtype=float).reshape(-1, 4)
-    columns = dict(zip(("statistic", "df", "df.residual", "p.value"), tests.T, strict=True))
+    return _table_of_tests(terms, [coefficients.joint_test(rows) for rows in hypotheses])
+
+
+def wald_of_each(coefficients: Coefficients, terms: Sequence[ModelTerm]) -> pd.DataFrame:
+    """The same table, of the tests that each term's own coefficients are zero."""
+    return _table_of_tests(terms, [coefficients.test_of_zero(term.columns) for term in terms])
+
+
+def _table_of_tests(terms: Sequence[ModelTerm], tests: Sequence[JointTest]) -> pd.DataFrame:
+    numbers = np.array(tests, dtype=float).reshape(-1, 4).T
+    columns = dict(zip(("statistic", "df", "df.residual", "p.value"), numbers, strict=True))
     return frame_of({"term": [term.label for term in terms]} | columns)
 
 

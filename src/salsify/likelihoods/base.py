@@ -86,6 +86,6 @@ class WorkingLikelihood(ABC):
 
 
 def linear_predictor(design: Design, coef: Floats) -> Floats:
-    """`X b` plus any offset. A coefficient of NaN is that of an aliased column, and counts as zero."""
-    eta: Floats = design.dot(np.nan_to_num(coef)[None])[0]
+    """`X b` plus any offset, while fitting. It is quicker than `Design.linear_predictor`, which keeps ties."""
+    eta: Floats = design.dot(coef[None])[0]
     return eta if design.offset is None else eta + design.offset

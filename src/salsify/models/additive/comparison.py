@@ -8,11 +8,11 @@ import pandas as pd
 from salsify.core.arguments import check_choice
 from salsify.data.frames import frame_of
 from salsify.formula.encoder import Encoder
-from salsify.inference.terms import model_terms, wald_anova
+from salsify.inference.ratios import falls_along, tests_of
+from salsify.inference.terms import model_terms, wald_anova, wald_of_each
 from salsify.models.additive.fitted_smooths import FittedSmooths
 from salsify.models.additive.statistics import smooth_table
 from salsify.models.estimate import Estimate, Reread
-from salsify.models.regression.anova import falls_along, tests_of
 from salsify.models.regression.comparison import check_comparable
 from salsify.models.regression.estimate import GlmEstimate
 
@@ -22,9 +22,7 @@ def term_tests(fit: FittedSmooths, encoder: Encoder, type: int | None, test: str
     check_choice("test", test or "Wald", ("Wald", "F" if fit.problem.has_dispersion else "Chisq"))
     coefficients, terms = fit.inference, model_terms(encoder)
     if type is None:
-        units = np.eye(fit.n_plain, len(fit.terms))
-        tests = [coefficients.joint_test(units[term.columns[coefficients.kept[term.columns]]]) for term in terms]
-        plain = pd.DataFrame(tests, columns=["statistic", "df", "df.residual", "p.value"], dtype=float)
+        plain = wald_of_each(coefficients, terms)
     else:
         plain = wald_anova(coefficients, encoder, type, np.arange(fit.n_plain)[None])
     smooths, plain["edf"], plain["ref.df"] = smooth_table(fit.smooths, fit.test_df), plain["df"], plain["df"]

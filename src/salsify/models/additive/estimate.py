@@ -131,11 +131,6 @@ class AdditiveEstimate(FittedSmooths):
         n_others = int(self.problem.has_dispersion or self.problem.distribution.has_theta)
         return self.statistics.glance(len(self.terms), n_others)
 
-    def coef(self, epoch: int | None) -> "pd.Series[float]":
-        if epoch is not None:
-            raise ArgumentError("`epoch` is for a fit that ran in epochs, and an additive model does not.")
-        return pd.Series(self.coefficients[0].copy(), index=pd.Index(self.terms, name="term"), name="estimate")
-
     def vcov(self) -> pd.DataFrame:
         return self.inference.vcov()
 

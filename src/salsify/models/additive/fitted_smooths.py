@@ -9,7 +9,6 @@ from attrs import frozen
 
 from salsify.additive.working import side_by_side
 from salsify.core.arrays import Floats, Ints, Mask
-from salsify.core.errors import DataError
 from salsify.design.design import Design
 from salsify.formula.encoder import SpecialRows
 from salsify.formula.model_frame import any_of
@@ -21,6 +20,7 @@ from salsify.models.additive.statistics import AdditiveStatistics, FittedSmooth
 from salsify.models.additive.terms import SmoothTerm
 from salsify.models.inputs.training import Prepared
 from salsify.models.regression.linear import LinearEstimate
+from salsify.models.regression.trouble import changed_rows_error
 from salsify.optimization.factorization import Root
 
 # Rows that are read again must give the fit's deviance to within this share of the null deviance.
@@ -85,4 +85,4 @@ class FittedSmooths(LinearEstimate, ABC):
                 or self.status == "at the edge"
             ):
                 return Influence(likelihood, coef)
-        raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
+        raise changed_rows_error()

@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import ndtri
 
 from salsify.core.arrays import Floats
-from salsify.core.errors import DataError
 from salsify.core.plots import PALETTE, label, labels, themed, thinned
 from salsify.design.design import Design
 from salsify.formula.encoder import SpecialRows
@@ -18,6 +17,7 @@ from salsify.models.additive.statistics import FittedSmooth
 from salsify.models.additive.terms import RandomLevels, SmoothTerm
 from salsify.models.estimate import Reprepare
 from salsify.models.regression.plots import normal_shares
+from salsify.models.regression.trouble import rows_if_kept
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -30,11 +30,8 @@ TOO_FAR = 0.1
 def plot_smooths(fit: FittedSmooths, again: Reprepare) -> "ggplot":
     import plotnine as p9
 
-    try:
-        specials = again().specials
-    except DataError:
-        # A loaded fit has no rows, and so no rug.
-        specials = ()
+    prepared = rows_if_kept(again)
+    specials = () if prepared is None else prepared.specials
     shown = fit.smooths[:MOST_PANELS]
     titles = labels([_title(smooth, fit.smooth_terms[smooth.term]) for smooth in shown], longest=200)
     titles = titles.rename_categories(lambda title: title.replace(" | ", "\n", 1))

@@ -14,6 +14,7 @@ from salsify.core.arrays import Floats, Ints
 from salsify.data.frames import frame_of
 from salsify.glm.distributions import Gamma
 from salsify.glm.inference import log_likelihood, null_deviance
+from salsify.inference.ratios import information_criteria
 from salsify.models.inputs.training import Prepared
 
 
@@ -100,12 +101,9 @@ class AdditiveStatistics:
 
     def glance(self, n_coefficients: int, n_others: int) -> pd.DataFrame:
         """`n_others` counts an estimated dispersion or theta."""
-        df = self.corrected_df + n_others
         row = {
             "df": self.edf,
-            "logLik": self.log_likelihood,
-            "AIC": 2 * df - 2 * self.log_likelihood,
-            "BIC": math.log(self.n_rows) * df - 2 * self.log_likelihood,
+            **information_criteria(self.log_likelihood, self.corrected_df + n_others, self.n_rows),
             "deviance": self.deviance,
             "df.residual": self.df_residual,
             "nobs": self.n_rows,

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.printing import text_table
-from salsify.inference.printing import coefficient_text, p_value_text, stars
+from salsify.inference.printing import coefficient_text, notes, p_value_text, paragraphs, stars
 from salsify.models.additive.fitted_smooths import FittedSmooths
 from salsify.models.additive.statistics import smooth_table
-from salsify.models.regression.summary import heading, notes, paragraphs
+from salsify.models.regression.summary import heading
 
 # A smooth that uses more than this share of its basis might use more if it could.
 NEARLY_FULL = 0.9

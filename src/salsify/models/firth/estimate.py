@@ -20,20 +20,19 @@ from salsify.effects.model import LinearModel, LinearPredictor
 from salsify.formula.encoder import Encoder
 from salsify.glm.families import class_probabilities
 from salsify.glm.profile import Profile
-from salsify.inference.printing import aligned_numbers, p_value_text
+from salsify.inference.printing import aligned_numbers, coefficient_table, notes, p_value_text, paragraphs
+from salsify.inference.ratios import NestedModel
 from salsify.inference.wald import critical_value
-from salsify.likelihoods.base import linear_predictor
 from salsify.likelihoods.firth import Firth
 from salsify.models.estimate import Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.estimate import NestedModel
 from salsify.models.likelihood.working import Parameters, WorkingEstimate, WorkingModel
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import class_columns
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression.linear import check_estimable, class_intervals
-from salsify.models.regression.summary import coefficient_table, heading, notes, paragraphs
+from salsify.models.regression.summary import heading
 from salsify.optimization.point import Solution
 
 
@@ -102,7 +101,7 @@ class FirthEstimate(WorkingEstimate):
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         check_estimable(rows.design, rows.incomplete, self.values, self.dependencies)
-        eta = linear_predictor(rows.design, self.values)[None]
+        eta = rows.design.linear_predictor(self.values[None])
         if request.type == "raw":
             return Prediction({".pred_link": eta[0]})
         if request.type == "prob":
@@ -159,7 +158,7 @@ class FirthEstimate(WorkingEstimate):
     def residuals(self, reread: Reread, type: str | None) -> "pd.Series[float]":
         check_choice("type", type := type or "response", ("response",))
         rows = reread()
-        shares = class_probabilities(linear_predictor(rows.prepared.design, self.values)[None], "logit")
+        shares = class_probabilities(rows.prepared.design.linear_predictor(self.values[None]), "logit")
         return pd.Series(rows.prepared.design.outcome - shares[1], rows.labels, name=type)
 
     def linear_model(self, encoder: Encoder) -> LinearModel:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,17 @@ from attrs import evolve, field, frozen
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats, Ints, index_add
-from salsify.core.errors import ArgumentError, ConvergenceWarning, DataError, warn
+from salsify.core.errors import ArgumentError, ConvergenceWarning, warn
 from salsify.data.frames import frame_of
 from salsify.design.design import Design
 from salsify.inference.coefficients import Coefficients, CovarianceMatrix
+from salsify.inference.ratios import (
+    NestedModel,
+    chi_squared_tests,
+    deletion_table,
+    information_criteria,
+    successive_ratios,
+)
 from salsify.inference.terms import (
     TYPE_3_FIX,
     ModelTerm,
@@ -26,16 +33,10 @@ from salsify.inference.terms import (
 )
 from salsify.models.estimate import Estimate, Reprepare, Reread
 from salsify.models.inputs.training import Prepared
-from salsify.models.regression.anova import falls_along, tests_of
 from salsify.models.regression.comparison import check_same_rows
+from salsify.models.regression.linear import coef_series
+from salsify.models.regression.trouble import require_optimum
 from salsify.optimization.point import Solution, Status
-
-
-class NestedModel(NamedTuple):
-    """A model in a table of likelihood ratios, with the number of parameters that it estimates."""
-
-    log_likelihood: float
-    rank: int
 
 
 @frozen(eq=False, repr=False)
@@ -69,10 +70,6 @@ class LikelihoodEstimate(Estimate, ABC):
         """About how much each row moves each coefficient that is not aliased, with a row for each coefficient."""
 
     @abstractmethod
-    def ratio_table(self, models: Sequence[NestedModel]) -> dict[str, Any]:
-        """The columns of `anova()`, where each model is tested against the one before."""
-
-    @abstractmethod
     def likelihood_kind(self) -> str:
         """What two fits must share for their likelihoods to be compared."""
 
@@ -85,10 +82,16 @@ class LikelihoodEstimate(Estimate, ABC):
     def whole(self) -> NestedModel:
         return NestedModel(self.log_likelihood, len(self.covariance))
 
+    def criteria(self, n_observations: float) -> dict[str, float]:
+        return information_criteria(*self.whole, n_observations)
+
+    def ratio_table(self, ratios: dict[str, Floats]) -> dict[str, Floats]:
+        """The columns of `anova()` as R names them for this model, from those of `successive_ratios`."""
+        others = {name: ratios[name] for name in ("logLik", "df", "statistic", "p.value")}
+        return {"df.residual": self.n_rows - ratios["rank"]} | others
+
     def coef(self, epoch: int | None) -> "pd.Series[float]":
-        if epoch is not None:
-            raise self.lacks("coef(epoch=)")
-        return pd.Series(self.values.copy(), index=pd.Index(self.names, name="term"), name="estimate")
+        return coef_series(self.names, self.values, epoch)
 
     def vcov(self) -> pd.DataFrame:
         return self.coefficients.vcov()
@@ -100,12 +103,6 @@ class LikelihoodEstimate(Estimate, ABC):
             raise ArgumentError(f"{self.function}() has no profile intervals.", 'Use conf_method="wald", as R does.')
         return self.coefficients.tidy(conf_level, exponentiate)
 
-    def require_optimum(self, wanted: str) -> None:
-        if self.status == "not converged":
-            raise DataError(
-                f"{wanted} needs a fit at its optimum, and this one did not converge.", "Allow more iterations."
-            )
-
     def cluster_correction(self, n_clusters: int) -> float:
         """What a clustered covariance is multiplied by. This is the sandwich package's."""
         return n_clusters / (n_clusters - 1)
@@ -113,7 +110,7 @@ class LikelihoodEstimate(Estimate, ABC):
     def with_robust_errors(self, type: str | None, clusters: Sequence[str], reread: Reread) -> Self:
         if type not in (None, "HC0") or len(clusters) > 1:
             raise ArgumentError('This model takes vcov="HC0", and one `cluster`.', "Use one of these, or both.")
-        self.require_optimum("A robust covariance")
+        require_optimum(self.status, "A robust covariance")
         rows = reread()
         groups = rows.groups(clusters[0]) if clusters else None
         correction = 1 if groups is None else self.cluster_correction(int(groups.max()) + 1)
@@ -122,7 +119,7 @@ class LikelihoodEstimate(Estimate, ABC):
     def check_ratios(self, test: str | None, wanted: str) -> None:
         """Refuse a likelihood-ratio test that would not hold."""
         check_choice("test", "Chisq" if test is None else test, ("Chisq",))
-        self.require_optimum(wanted)
+        require_optimum(self.status, wanted)
 
     def reduced(self, prepared: Prepared, hypothesis: Floats, about: str) -> NestedModel:
         if not len(hypothesis):
@@ -143,7 +140,7 @@ class LikelihoodEstimate(Estimate, ABC):
             terms = model_terms(rows.prepared.encoder)
             labels = ["NULL", *(term.label for term in terms)]
             models = [self._without(rows.prepared, terms[n:], f"up to {label}") for n, label in enumerate(labels)]
-            return frame_of({"term": labels} | self.ratio_table(models))
+            return frame_of({"term": labels} | self.ratio_table(successive_ratios(models)))
         fits, labels = [(self, rows.prepared)], [rows.training.label]
         for number, (other, again) in enumerate(others, 2):
             if not isinstance(other, type(self)) or other.likelihood_kind() != self.likelihood_kind():
@@ -156,7 +153,7 @@ class LikelihoodEstimate(Estimate, ABC):
             check_same_rows(rows, own := again(), number)
             fits.append((other, own.prepared))
             labels.append(own.training.label)
-        return frame_of({"term": labels} | self.ratio_table(self.comparable(fits)))
+        return frame_of({"term": labels} | self.ratio_table(successive_ratios(self.comparable(fits))))
 
     @classmethod
     def comparable(cls, fits: Sequence[tuple[Self, Prepared]]) -> list[NestedModel]:
@@ -167,12 +164,8 @@ class LikelihoodEstimate(Estimate, ABC):
         self.check_ratios(test, "drop1()")
         prepared = reread().prepared
         terms = terms_to_drop(prepared.encoder, scope)
-        models = [self.whole, *(self._without(prepared, [term], f"without {term.label}") for term in terms)]
-        log_likelihoods, ranks = np.array(models).T
-        ratios, df = np.maximum(2 * (log_likelihoods[0] - log_likelihoods), 0), ranks[0] - ranks
-        ratios[0] = df[0] = np.nan
-        table = {"df": df, "AIC": 2 * (ranks - log_likelihoods), "LRT": ratios} | tests_of(ratios, df, 1, 0, "Chisq")
-        return frame_of({"term": ["<none>", *(term.label for term in terms)]} | table)
+        models = [self._without(prepared, [term], f"without {term.label}") for term in terms]
+        return deletion_table(self.whole, [term.label for term in terms], models)
 
     def term_tests(self, reread: Reread, type: int, test: str | None) -> pd.DataFrame:
         """car's likelihood-ratio tests."""
@@ -192,14 +185,7 @@ class LikelihoodEstimate(Estimate, ABC):
             changes.append((max(2 * (larger.log_likelihood - smaller.log_likelihood), 0), larger.rank - smaller.rank))
         ratios, df = np.array(changes, dtype=np.float64).reshape(-1, 2).T
         table = {"term": [term.label for term in terms], "statistic": ratios, "df": df}
-        return frame_of(table | tests_of(ratios, df, 1, 0, "Chisq"))
-
-
-def likelihood_ratios(models: Sequence[NestedModel]) -> tuple[Floats, Floats, Floats]:
-    """The statistic, degrees of freedom and p-value of each model against the one before."""
-    log_likelihoods, ranks = np.array(models).T
-    ratios, df = falls_along(-2 * log_likelihoods), falls_along(-ranks)
-    return ratios, df, tests_of(ratios, df, 1, 0, "Chisq")["p.value"]
+        return frame_of(table | chi_squared_tests(ratios, df))
 
 
 def sandwich(influence: Floats, clusters: Ints | None = None) -> Floats:

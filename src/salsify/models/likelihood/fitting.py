@@ -1,20 +1,19 @@
 """Fitting by maximum likelihood on any engine: calling it, judging its answer, and reporting trouble."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from attrs import evolve
 
 from salsify.core.arrays import Floats
-from salsify.core.errors import ArgumentError, ConvergenceWarning, EngineError, SeparationWarning, listing, warn
+from salsify.core.errors import ArgumentError, SeparationWarning, listing, warn
 from salsify.core.memory import require_memory
 from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.problem import LinearFit, OriginalFit
 from salsify.models.outcomes.base import Outcome
-from salsify.models.regression.trouble import RUNAWAY_SHARE
+from salsify.models.regression.trouble import largest_movers, require_finite, warn_short_of_optimum
 from salsify.optimization.factorization import factorize
 from salsify.optimization.newton import maximize, uphill_step
 from salsify.optimization.point import Objective, Solution
@@ -34,16 +33,6 @@ def refuse_penalty(args: Mapping[str, Any], model: str) -> None:
 def check_size(n_coefficients: int) -> None:
     what = f"The information matrix of {n_coefficients:,} coefficients"
     require_memory(COPIES * n_coefficients**2, what, "Leave out identifiers, and pool rare levels.")
-
-
-def call_engine(
-    engine: Engine, design: Design, problems: Sequence[Any], engine_args: Mapping[str, Any], size: int
-) -> list[LinearFit]:
-    """The engine's answers, each with `size` coefficients."""
-    fits = engine.fit_all(design, problems, engine_args) if size else [LinearFit(np.zeros(0))] * len(problems)
-    if not all(isinstance(fit, LinearFit) and np.size(fit.coef) == size for fit in fits):
-        raise EngineError(f"The {engine.name} engine did not return a LinearFit with {size} coefficients.")
-    return [evolve(fit, coef=np.asarray(fit.coef, dtype=np.float64).ravel()) for fit in fits]
 
 
 def native_of(fit: LinearFit, design: Design, problem: Any, coef: Floats, outcome: Outcome) -> object:
@@ -95,23 +84,13 @@ def report_status(
         moves: How far a step in the solution's coefficients moves each term, on a scale that the terms share.
         advice: The usual cause of a likelihood with no maximum, and what to do.
     """
-    if not math.isfinite(solution.deviance):
-        raise EngineError(
-            f"The {engine.name} engine reached a loss that is not finite.",
-            "Check the outcome and any offset for extreme values.",
-        )
+    require_finite(solution, engine)
     if solution.status == "not converged":
-        warn(
-            f"The {engine.name} engine did not converge, so the estimates are not at the optimum and have no standard "
-            "errors. Allow more iterations.",
-            ConvergenceWarning,
-        )
+        warn_short_of_optimum(engine.name)
     if solution.status == "separated":
         with np.errstate(all="ignore"):
             step = uphill_step(objective(solution.coef))
-        sizes = {name: abs(move) for name, move in moves(solution.coef if step is None else step).items()}
-        least = RUNAWAY_SHARE * max(sizes.values(), default=0)
-        terms = listing((name for name, size in sizes.items() if size > least), quote=False)
+        terms = listing(largest_movers(moves(solution.coef if step is None else step)), quote=False)
         warn(
             f"The likelihood of {outcome} has no maximum: it rises as the estimates of {terms or 'some terms'} run to "
             f"infinity, as in separation, so they mean little. {advice}",

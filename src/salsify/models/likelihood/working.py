@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats, Mask
-from salsify.core.errors import ArgumentError, DataError, EngineError
+from salsify.core.errors import DataError, EngineError
 from salsify.core.threads import one_blas_thread
 from salsify.design.design import Design
 from salsify.engines.registry import Engine
@@ -23,8 +23,10 @@ from salsify.inference.wald import exponentiated, wald_columns
 from salsify.likelihoods.base import WorkingLikelihood
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.estimate import LikelihoodEstimate, NestedModel, constrained, likelihood_ratios
-from salsify.models.likelihood.fitting import call_engine, check_size, covariance_of, report_status, verified
+from salsify.models.likelihood.estimate import LikelihoodEstimate, constrained
+from salsify.models.likelihood.fitting import check_size, covariance_of, report_status, verified
+from salsify.models.regression.native import call_engine
+from salsify.models.regression.trouble import require_optimum, robust_profile_error
 from salsify.optimization.point import Solution
 
 if TYPE_CHECKING:
@@ -147,16 +149,11 @@ class WorkingEstimate(LikelihoodEstimate, ABC):
         inverse = np.linalg.pinv(np.asarray(model.likelihood(coef).information), hermitian=True)
         return np.asarray(model.parameters.jacobian.T @ inverse @ model.likelihood.row_scores(coef))
 
-    def ratio_table(self, models: Sequence[NestedModel]) -> dict[str, Any]:
-        (ratios, df, p_values), (log_likelihoods, ranks) = likelihood_ratios(models), np.array(models).T
-        left = {"df.residual": self.n_rows - ranks, "logLik": log_likelihoods}
-        return left | {"df": df, "statistic": ratios, "p.value": p_values}
-
     def has_profile(self, conf_method: str | None) -> bool:
         if conf_method == "profile":
-            self.require_optimum("A profile interval")
+            require_optimum(self.status, "A profile interval")
             if self.robust is not None:
-                raise ArgumentError("A profile interval cannot use `vcov` or `cluster`.", "Leave out `conf_method`.")
+                raise robust_profile_error()
             return True
         return (
             conf_method is None and self.profiles_by_default and self.robust is None and self.status != "not converged"
@@ -166,8 +163,8 @@ class WorkingEstimate(LikelihoodEstimate, ABC):
         self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare, wanted: Mask
     ) -> dict[str, Floats]:
         """broom's columns for every coefficient. Only those that are `wanted` get an interval."""
-        coefficients, errors = self.coefficients, np.full(len(self.values), np.nan)
-        errors[coefficients.kept] = coefficients.std_errors(np.eye(len(errors))[coefficients.kept])
+        coefficients = self.coefficients
+        errors = coefficients.each_std_error()
         columns = wald_columns(self.values.copy(), errors, conf_level=conf_level)
         if conf_level is not None:
             bounds = np.where(wanted, [columns["conf.low"], columns["conf.high"]], np.nan)
@@ -193,8 +190,3 @@ class WorkingEstimate(LikelihoodEstimate, ABC):
             # A loaded fit has no rows to trace a profile on.
             return forest_plot(self.tidy(0.95, "wald", False, again, **self.every_coefficient), interval="Wald")
         return forest_plot(table, interval="profile" if self.has_profile(None) else "confidence")
-
-    def criteria(self, n_observations: float) -> dict[str, float]:
-        log_likelihood, rank = self.whole
-        penalties = {"AIC": 2, "BIC": np.log(n_observations)}
-        return {"logLik": log_likelihood} | {name: each * rank - 2 * log_likelihood for name, each in penalties.items()}

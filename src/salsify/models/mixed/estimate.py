@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats
-from salsify.core.errors import ArgumentError, DataError
+from salsify.core.errors import ArgumentError
 from salsify.data.frames import frame_of
 from salsify.data.table import Data
 from salsify.effects.model import LinearModel, LinearPredictor, Scale
@@ -28,6 +28,7 @@ from salsify.models.mixed.revisit import MixedRevisit
 from salsify.models.mixed.terms import chosen_columns
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression.effects import MEAN_NAMES, row_residuals
+from salsify.models.regression.trouble import rows_if_kept
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -91,11 +92,6 @@ class MixedEstimate(MixedParts):
         offset = own if design.offset is None else own + design.offset
         return [LinearPredictor(evolve(design, offset=offset), incomplete if incomplete.any() else None)]
 
-    def coef(self, epoch: int | None) -> "pd.Series[float]":
-        if epoch is not None:
-            raise ArgumentError("coef(epoch=) needs a fit that ran in epochs, and a mixed model does not.")
-        return pd.Series(self.coefficients[0], index=pd.Index(self.terms, name="term"), name="estimate", copy=True)
-
     def vcov(self) -> pd.DataFrame:
         return self.fixed_effects.vcov()
 
@@ -155,12 +151,9 @@ class MixedEstimate(MixedParts):
         return forest_plot(self.fixed_effects.tidy(0.95)) if type == "coefficients" else plots.plot_effects(self)
 
     def summary(self, again: Reprepare) -> str:
-        try:
-            prepared = again()
-        except DataError:
-            # A loaded fit has no rows, and so no residuals to show.
-            return summary.in_full(self, None)
-        return summary.in_full(self, MixedRevisit.of(self, prepared).influence.pearson_residuals)
+        prepared = rows_if_kept(again)
+        residuals = None if prepared is None else MixedRevisit.of(self, prepared).influence.pearson_residuals
+        return summary.in_full(self, residuals)
 
     def __str__(self) -> str:
         return summary.in_brief(self)

@@ -5,18 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from salsify.core.arguments import check_choice
-from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError
 from salsify.data.frames import frame_of
-from salsify.inference.terms import ModelTerm, wald_anova
+from salsify.inference.ratios import chi_squared_tests, deletion_table, falls_along
+from salsify.inference.terms import ModelTerm, wald_anova, wald_of_each
 from salsify.models.estimate import Estimate, Reread
 from salsify.models.inputs.training import Prepared
 from salsify.models.mixed.parts import MixedParts, MixedStatistics
 from salsify.models.mixed.revisit import MixedRevisit
-from salsify.models.regression.anova import falls_along
 from salsify.models.regression.comparison import check_comparable
 from salsify.models.regression.estimate import GlmEstimate
 
@@ -35,10 +33,7 @@ def wald_tests(fit: MixedParts, type: int) -> pd.DataFrame:
 
 def wald_deletions(fit: MixedParts, terms: Sequence[ModelTerm]) -> pd.DataFrame:
     """lmerTest's test that a term's own coefficients are zero."""
-    coefficients, picks = fit.fixed_effects, np.eye(len(fit.terms))
-    tests = [coefficients.joint_test(picks[term.columns[coefficients.kept[term.columns]]]) for term in terms]
-    table = pd.DataFrame(tests, columns=["statistic", "df", "df.residual", "p.value"], dtype=float)
-    return _with_squares(fit, table.assign(term=[term.label for term in terms]))
+    return _with_squares(fit, wald_of_each(fit.fixed_effects, terms))
 
 
 def _with_squares(fit: MixedParts, table: pd.DataFrame) -> pd.DataFrame:
@@ -50,13 +45,8 @@ def _with_squares(fit: MixedParts, table: pd.DataFrame) -> pd.DataFrame:
 def deletions(again: MixedRevisit, terms: Sequence[ModelTerm]) -> pd.DataFrame:
     """The likelihood ratio of a generalised model against its refit without each term."""
     everything = np.arange(len(again.fit.terms))
-    fits = [again.fit.statistics, *(again.by_likelihood(np.delete(everything, term.columns)) for term in terms)]
-    counts, log_likelihoods = np.array([(fit.n_parameters, fit.log_likelihood) for fit in fits]).T
-    df, ratios = counts[0] - counts, 2 * (log_likelihoods[0] - log_likelihoods)
-    df[0] = ratios[0] = math.nan
-    ratios, p_values = _chi_squared(ratios, df)
-    table = {"df": df, "AIC": np.array([fit.aic for fit in fits]), "LRT": ratios, "p.value": p_values}
-    return frame_of({"term": ["<none>", *(term.label for term in terms)]} | table)
+    models = [again.by_likelihood(np.delete(everything, term.columns)).nested for term in terms]
+    return deletion_table(again.fit.statistics.nested, [term.label for term in terms], models)
 
 
 def likelihood_ratios(fits: Sequence[tuple[Estimate, Reread]]) -> pd.DataFrame:
@@ -69,12 +59,12 @@ def likelihood_ratios(fits: Sequence[tuple[Estimate, Reread]]) -> pd.DataFrame:
     check_comparable([estimate.problem for estimate in estimates], rows)
     models = [_by_likelihood(estimate, own.prepared) for estimate, own in zip(estimates, rows, strict=True)]
     order = sorted(range(len(models)), key=lambda place: models[place].n_parameters)
-    values = [(models[p].n_parameters, models[p].aic, models[p].bic, models[p].log_likelihood) for p in order]
-    table = dict(zip(("npar", "AIC", "BIC", "logLik"), map(np.array, zip(*values, strict=True)), strict=True))
-    table["minus2logL"], df = -2 * table["logLik"], falls_along(-table["npar"])
-    ratios, p_values = _chi_squared(falls_along(table["minus2logL"]), df)
-    labels = [rows[place].training.label for place in order]
-    return frame_of({"term": labels, **table, "statistic": ratios, "df": df, "p.value": p_values})
+    table = pd.DataFrame([{"npar": models[place].n_parameters} | models[place].criteria for place in order])
+    columns = {name: table[name].to_numpy() for name in ("npar", "AIC", "BIC", "logLik")}
+    deviances, df = -2 * columns["logLik"], falls_along(-columns["npar"])
+    ratios, labels = np.maximum(falls_along(deviances), 0), [rows[place].training.label for place in order]
+    tests = {"statistic": ratios, "df": df} | chi_squared_tests(ratios, df)
+    return frame_of({"term": labels, **columns, "minus2logL": deviances, **tests})
 
 
 def _by_likelihood(estimate: MixedParts | GlmEstimate, prepared: Prepared) -> MixedStatistics:
@@ -84,8 +74,3 @@ def _by_likelihood(estimate: MixedParts | GlmEstimate, prepared: Prepared) -> Mi
     n_parameters = own.rank + (problem.has_dispersion or problem.distribution.has_theta)
     sigma = math.sqrt(own.dispersion)
     return MixedStatistics(own.log_likelihood, own.deviance, sigma, own.n_rows, own.n_incomplete, n_parameters)
-
-
-def _chi_squared(ratios: Floats, df: Floats) -> tuple[Floats, Floats]:
-    ratios = np.maximum(ratios, 0)
-    return ratios, np.asarray(chdtrc(np.where(df > 0, df, np.nan), ratios))

@@ -13,6 +13,7 @@ from salsify.data.factors import MISSING
 from salsify.design.design import Design
 from salsify.formula.encoder import Encoder
 from salsify.inference.coefficients import Coefficients
+from salsify.inference.ratios import NestedModel, information_criteria
 from salsify.mixed.problem import MixedGlm
 from salsify.mixed.solution import Satterthwaite, TermEffects
 from salsify.models.mixed.grouping import Grouping
@@ -72,12 +73,12 @@ class MixedStatistics:
     n_parameters: int
 
     @property
-    def aic(self) -> float:
-        return 2 * (self.n_parameters - self.log_likelihood)
+    def criteria(self) -> dict[str, float]:
+        return information_criteria(self.log_likelihood, self.n_parameters, self.n_rows)
 
     @property
-    def bic(self) -> float:
-        return math.log(self.n_rows) * self.n_parameters - 2 * self.log_likelihood
+    def nested(self) -> NestedModel:
+        return NestedModel(self.log_likelihood, self.n_parameters)
 
 
 @frozen(eq=False, repr=False)

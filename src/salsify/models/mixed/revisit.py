@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import ConvergenceWarning, DataError, warn
+from salsify.core.errors import ConvergenceWarning, warn
 from salsify.glm.influence import Influence
 from salsify.glm.likelihood import Likelihood
 from salsify.mixed.leverage import leverage
@@ -21,6 +21,7 @@ from salsify.models.inputs.training import Prepared
 from salsify.models.mixed.layout import MixedRows
 from salsify.models.mixed.parts import MixedParts, MixedStatistics
 from salsify.models.mixed.statistics import given_predictor, statistics_of
+from salsify.models.regression.trouble import changed_rows_error
 
 # The rows are taken to have changed if they give a deviance that is off by more than this share.
 CHANGED = 1e-5
@@ -48,7 +49,7 @@ class MixedRevisit:
             deviance = again.likelihood.at(np.zeros((1, 0)), information=False).deviance
             if abs(deviance - statistics.deviance) <= CHANGED * deviance + again.likelihood.rounding(deviance):
                 return again
-        raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
+        raise changed_rows_error()
 
     @cached_property
     def likelihood(self) -> Likelihood:

@@ -6,17 +6,17 @@ import numpy as np
 
 from salsify.core.arrays import Floats
 from salsify.core.printing import text_table
-from salsify.inference.printing import aligned_numbers, coefficient_text
-from salsify.mixed.solution import spread_of
-from salsify.models.mixed.parts import MixedParts
-from salsify.models.regression.summary import (
+from salsify.inference.printing import (
+    aligned_numbers,
     coefficient_table,
-    family_line,
-    heading,
+    coefficient_text,
     notes,
     paragraphs,
     quartile_lines,
 )
+from salsify.mixed.solution import spread_of
+from salsify.models.mixed.parts import MixedParts
+from salsify.models.regression.summary import family_line, heading
 
 # Past this many fixed effects their correlations are left to vcov(), as in lme4.
 MOST_CORRELATED = 12
@@ -54,7 +54,10 @@ def _criteria(fit: MixedParts) -> list[str]:
     own = fit.statistics
     if fit.reml:
         return [f"REML criterion at convergence: {-2 * own.log_likelihood:.1f}"]
-    values = [f"{value:.1f}" for value in (own.aic, own.bic, own.log_likelihood, -2 * own.log_likelihood)]
+    values = [
+        f"{value:.1f}"
+        for value in (own.criteria["AIC"], own.criteria["BIC"], own.log_likelihood, -2 * own.log_likelihood)
+    ]
     header = ["AIC", "BIC", "logLik", "-2*log(L)", "df.resid"]
     return [text_table(header, [[*values, str(own.n_rows - own.n_parameters)]], left=0)]
 

@@ -121,8 +121,7 @@ def _labels(terms: Sequence[tuple[FittedTerm, Sequence[str]]]) -> Columns:
 
 def glance_table(fit: MixedParts) -> pd.DataFrame:
     statistics = fit.statistics
-    row = {"nobs": statistics.n_rows, "sigma": statistics.sigma, "logLik": statistics.log_likelihood}
-    row |= {"AIC": statistics.aic, "BIC": statistics.bic}
+    row = {"nobs": statistics.n_rows, "sigma": statistics.sigma, **statistics.criteria}
     deviance = -2 * statistics.log_likelihood if fit.problem.is_least_squares else statistics.deviance
     row["REMLcrit" if fit.reml else "deviance"] = deviance
     row["df.residual"] = statistics.n_rows - statistics.n_parameters

@@ -1,8 +1,6 @@
 """A fitted ordinal regression, with the tables of R's `polr`."""
 
-from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,19 +11,16 @@ from salsify.data.frames import frame_of
 from salsify.data.table import Data
 from salsify.effects.model import LinearModel, LinearPredictor, Scale
 from salsify.formula.encoder import Encoder
-from salsify.inference.printing import coefficient_text
-from salsify.likelihoods.base import linear_predictor
+from salsify.inference.printing import coefficient_table, coefficient_text, notes, paragraphs
 from salsify.likelihoods.ordinal import ORDINAL_LINKS, CumulativeLink, class_shares
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.estimate import NestedModel, likelihood_ratios
 from salsify.models.likelihood.working import Parameters, WorkingEstimate, WorkingModel
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import class_columns
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression.linear import check_estimable
-from salsify.models.regression.summary import coefficient_table, notes, paragraphs
 
 
 def ordinal_model(problem: CumulativeLink, prepared: Prepared) -> WorkingModel:
@@ -68,7 +63,7 @@ class OrdinalEstimate(WorkingEstimate):
         coef = np.append(0, slopes)
         dependencies = np.hstack([-self.dependencies[:, -1:], self.dependencies[:, : self.n_slopes]])
         check_estimable(rows.design, rows.incomplete, coef, dependencies)
-        eta = linear_predictor(rows.design, coef)
+        eta = rows.design.linear_predictor(coef[None])[0]
         if request.type == "raw":
             return Prediction({".pred_link": eta})
         return Prediction(class_columns(self.outcome, self._shares(eta, thresholds[:, None])))
@@ -96,11 +91,10 @@ class OrdinalEstimate(WorkingEstimate):
     def likelihood_kind(self) -> str:
         return f"an ordinal model with the {self.problem.link} link"
 
-    def ratio_table(self, models: Sequence[NestedModel]) -> dict[str, Any]:
+    def ratio_table(self, ratios: dict[str, Floats]) -> dict[str, Floats]:
         """The columns are those of a GLM's table."""
-        (ratios, df, p_values), (log_likelihoods, ranks) = likelihood_ratios(models), np.array(models).T
-        left = {"df.residual": self.total_weight - ranks, "residual.deviance": -2 * log_likelihoods}
-        return left | {"df": df, "deviance": ratios, "p.value": p_values}
+        left = {"df.residual": self.total_weight - ratios["rank"], "residual.deviance": -2 * ratios["logLik"]}
+        return left | {"df": ratios["df"], "deviance": ratios["statistic"], "p.value": ratios["p.value"]}
 
     def linear_model(self, encoder: Encoder) -> LinearModel:
         """As in emmeans, the latent variable is measured from the mean of the thresholds."""

@@ -13,19 +13,18 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import ArgumentError, listing, warn
 from salsify.data.frames import frame_of
 from salsify.data.table import Data
-from salsify.design.design import Design
 from salsify.effects.model import LinearModel, LinearPredictor, Scale
 from salsify.formula.encoder import Encoder
 from salsify.inference.coefficients import Coefficients, JointTest
 from salsify.inference.forest import forest_plot
-from salsify.inference.printing import coefficient_text
+from salsify.inference.printing import coefficient_table, coefficient_text, notes, paragraphs
+from salsify.inference.ratios import information_criteria
 from salsify.models.estimate import Estimate, Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.prediction import Prediction, Request
 from salsify.models.quantile.outcome import QuantileOutcome
 from salsify.models.regression.comparison import check_same_rows
-from salsify.models.regression.linear import check_estimable
-from salsify.models.regression.summary import coefficient_table, notes, paragraphs
+from salsify.models.regression.linear import check_estimable, coef_series
 from salsify.quantile.covariance import PendingCovariance, QuantileCovariance
 
 if TYPE_CHECKING:
@@ -81,18 +80,12 @@ class QuantileEstimate(Estimate):
         dependencies = np.asarray(np.kron(np.eye(len(self.levels)), self.dependencies), dtype=np.float64)
         return Coefficients(self.names, self.values.ravel(), covariance, self.n_rows - self.rank, dependencies)
 
-    def _quantiles(self, design: Design) -> Floats:
-        quantiles: Floats = design.dot(np.nan_to_num(self.values))
-        return quantiles if design.offset is None else quantiles + design.offset
-
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         check_estimable(rows.design, rows.incomplete, self.values[0], self.dependencies)
-        return Prediction(self.outcome.named(self._quantiles(rows.design)))
+        return Prediction(self.outcome.named(rows.design.linear_predictor(self.values)))
 
     def coef(self, epoch: int | None) -> "pd.Series[float]":
-        if epoch is not None:
-            raise self.lacks("coef(epoch=)")
-        return pd.Series(self.values.flatten(), index=pd.Index(self.names, name="term"), name="estimate")
+        return coef_series(self.names, self.values, epoch)
 
     def vcov(self) -> pd.DataFrame:
         return self.coefficients.vcov()
@@ -116,15 +109,16 @@ class QuantileEstimate(Estimate):
         levels, n_rows = np.array(self.levels), self.n_rows
         with np.errstate(divide="ignore"):
             log_likelihood = n_rows * (np.log(levels * (1 - levels)) - 1 - np.log(self.losses / n_rows))
-        criteria = {name: each * self.rank - 2 * log_likelihood for name, each in (("AIC", 2), ("BIC", np.log(n_rows)))}
+        criteria = information_criteria(log_likelihood, self.rank, n_rows)
         df_residual = np.full(len(levels), n_rows - self.rank)
-        return frame_of({"tau": levels, "logLik": log_likelihood, **criteria, "df.residual": df_residual})
+        return frame_of({"tau": levels, **criteria, "df.residual": df_residual})
 
     def residuals(self, reread: Reread, type: str | None) -> "pd.Series[float] | pd.DataFrame":
         """Several levels have a column each."""
         check_choice("type", type or "response", ("response",))
         design, labels = (rows := reread()).prepared.design, rows.labels
-        table = frame_of(self.outcome.named(np.asarray(design.outcome) - self._quantiles(design), prefix=""), labels)
+        residuals = np.asarray(design.outcome) - design.linear_predictor(self.values)
+        table = frame_of(self.outcome.named(residuals, prefix=""), labels)
         return table.iloc[:, 0].rename("response") if len(self.levels) == 1 else table
 
     def anova(self, reread: Reread, others: Sequence[tuple[Estimate, Reread]], test: str | None) -> pd.DataFrame:

@@ -13,12 +13,13 @@ from salsify.engines.registry import Engine
 from salsify.engines.torch.quantiles import ExactFit
 from salsify.formula.values import Value
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.fitting import call_engine, native_of, refuse_penalty
+from salsify.models.likelihood.fitting import native_of, refuse_penalty
 from salsify.models.likelihood.working import Parameters
 from salsify.models.model import Model, Trained
 from salsify.models.outcomes.base import Response
 from salsify.models.quantile.estimate import QuantileEstimate
 from salsify.models.quantile.outcome import QuantileOutcome
+from salsify.models.regression.native import call_engine
 from salsify.quantile.covariance import PendingCovariance
 from salsify.quantile.problem import MODE, LinearQuantiles, pinball, read_levels
 from salsify.quantile.solver import QuantileSolver, Vertex

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import ArgumentError, ConvergenceWarning, warn
 from salsify.data.frames import frame_of
 from salsify.glm.problem import Glm
+from salsify.inference.ratios import chi_squared_tests, falls_along, tests_of
 from salsify.inference.terms import (
     TYPE_3_FIX,
     ModelTerm,
@@ -43,23 +43,9 @@ def choose_test(problem: Glm, test: str | None) -> str:
     return test or usual
 
 
-def tests_of(falls: Floats, df: Floats, dispersion: float, df_residual: int, test: str) -> dict[str, Floats]:
-    """The test of each fall in deviance. As in R there is none where it has no degrees of freedom, or is a rise."""
-    with np.errstate(all="ignore"):
-        scaled = np.where((df != 0) & (falls * df >= 0), np.abs(falls) / dispersion, np.nan)
-        if test == "Chisq":
-            return {"p.value": chdtrc(np.abs(df), scaled)}
-        ratios = scaled / np.abs(df)
-        return {"statistic": ratios, "p.value": np.asarray(fdtrc(np.abs(df), df_residual, ratios))}
-
-
 def n_observations(fit: Revisit) -> int:
     """A multinomial row is an observation for each linear predictor."""
     return fit.statistics.n_rows * len(fit.coefficients)
-
-
-def falls_along(values: Any) -> Floats:
-    return np.asarray(-np.diff(np.asarray(values, dtype=float), prepend=np.nan) + 0.0)
 
 
 def sequential(fit: Revisit, test: str) -> pd.DataFrame:
@@ -123,7 +109,7 @@ def deletions(fit: Revisit, test: str, scope: TermScope = None) -> pd.DataFrame:
         # Here R takes the mean deviance for the dispersion, and not Pearson's estimate.
         table |= tests_of(rises, df, statistics.residual_variance, statistics.df_residual, test)
     else:
-        table |= {"scaled.dev." if problem.has_dispersion else "LRT": ratios} | tests_of(ratios, df, 1, 0, test)
+        table |= {"scaled.dev." if problem.has_dispersion else "LRT": ratios} | chi_squared_tests(ratios, df)
     return frame_of({"term": ["<none>", *labels]} | table)
 
 

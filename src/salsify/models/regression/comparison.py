@@ -10,8 +10,9 @@ from salsify.core.errors import ArgumentError, DataError
 from salsify.data.factors import Factor
 from salsify.data.frames import frame_of
 from salsify.glm.problem import Glm
+from salsify.inference.ratios import chi_squared_tests, falls_along, tests_of
 from salsify.models.inputs.source import FittedRows
-from salsify.models.regression.anova import falls_along, n_observations, tests_of
+from salsify.models.regression.anova import n_observations
 from salsify.models.regression.revisit import Revisit
 
 _SAME_ROWS = "Fit every model to the same rows. Where values are missing, drop those rows from the data first."
@@ -28,7 +29,7 @@ def compare(fits: Sequence[Revisit], rows: Sequence[FittedRows], test: str) -> p
         log_likelihoods = np.array([fit.statistics.log_likelihood for fit in fits])
         ratios, thetas = falls_along(-2 * log_likelihoods), np.array([fit.problem.theta for fit in fits])
         table = {"theta": thetas, "logLik": log_likelihoods, "df": df, "statistic": ratios}
-        return frame_of(labels | table | tests_of(ratios, df, 1, 0, test))
+        return frame_of(labels | table | chi_squared_tests(ratios, df))
     deviances = np.array([fit.statistics.deviance for fit in fits])
     falls = falls_along(deviances)
     left, fall = ("rss", "sumsq") if problem.is_least_squares else ("residual.deviance", "deviance")

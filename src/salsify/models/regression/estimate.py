@@ -33,10 +33,11 @@ from salsify.models.regression.anova import choose_test, deletions, partial_test
 from salsify.models.regression.comparison import compare
 from salsify.models.regression.diagnostics import diagnose
 from salsify.models.regression.effects import regression_model, regression_residuals
-from salsify.models.regression.linear import LinearEstimate
+from salsify.models.regression.linear import LinearEstimate, coef_series
 from salsify.models.regression.revisit import Revisit
 from salsify.models.regression.robust import robust_covariance
 from salsify.models.regression.statistics import Statistics
+from salsify.models.regression.trouble import require_optimum, robust_profile_error, rows_if_kept
 from salsify.optimization.factorization import Root, require_square
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ class GlmEstimate(LinearEstimate):
             check_count("epoch", epoch, 0)
             check_number("epoch", epoch, 0, len(path) - 1)
             coefficients[self._estimable] = path[epoch].ravel()
-        return pd.Series(coefficients.ravel(), index=pd.Index(self.labels(), name="term"), name="estimate")
+        return coef_series(self.labels(), coefficients)
 
     def history(self) -> pd.DataFrame:
         return pd.DataFrame(self._descent("history()").history)
@@ -170,7 +171,7 @@ class GlmEstimate(LinearEstimate):
         if self.problem.is_multinomial and method == "profile":
             raise ArgumentError("multinom_reg() has no profile intervals.", 'Use conf_method="wald", as R does.')
         if self.sandwich is not None and method == "profile":
-            raise ArgumentError("A profile interval cannot use `vcov` or `cluster`.", "Leave out `conf_method`.")
+            raise robust_profile_error()
         if self._has_profile and method != "wald":
             wanted = np.arange(len(self.terms)) if wanted is None else wanted
             return self._revisit(again()).profile(level, self.std_errors()[0], wanted)
@@ -188,10 +189,7 @@ class GlmEstimate(LinearEstimate):
         return Revisit.of(self, self.statistics, prepared)
 
     def _at_optimum(self, prepared: Prepared, wanted: str) -> Revisit:
-        if self.status == "not converged":
-            raise DataError(
-                f"{wanted} needs a fit at its optimum, and this one did not converge.", "Allow more iterations."
-            )
+        require_optimum(self.status, wanted)
         return self._revisit(prepared)
 
     def with_robust_errors(self, type: str | None, clusters: Sequence[str], reread: Reread) -> Self:
@@ -258,10 +256,7 @@ class GlmEstimate(LinearEstimate):
         table = self.tidy(None, None, False, again)
         if not self._is_linear:
             return summary.of_glm(table, self.problem, self.outcome, self.statistics, self.status)
-        try:
-            prepared = again()
-        except DataError:
-            # A loaded fit has no rows, and so no residuals to show.
+        if (prepared := rows_if_kept(again)) is None:
             return summary.of_linear(table, None, False, self.statistics, self.status)
         quartiles, is_weighted = self._revisit(prepared).residual_quartiles(), prepared.design.weights is not None
         return summary.of_linear(table, quartiles, is_weighted, self.statistics, self.status)

@@ -1,7 +1,7 @@
 """Fitting a `Glm` on any engine: everything before and after the library's own work."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,13 @@ from salsify.core.arrays import Floats
 from salsify.core.errors import (
     ArgumentError,
     DataError,
-    EngineError,
     warn,
 )
 from salsify.core.memory import require_memory
 from salsify.core.threads import one_blas_thread, threads_if_large
-from salsify.design.design import Design
 from salsify.engines.registry import Engine
 from salsify.glm.basis import Basis
 from salsify.glm.covariance import InverseInformation
-from salsify.glm.families import family_of
 from salsify.glm.inference import log_likelihood, null_deviance
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.problem import Glm, LinearFit
@@ -30,7 +27,7 @@ from salsify.glm.verification import judge_descent, verify
 from salsify.models.inputs.training import Prepared
 from salsify.models.model import Trained
 from salsify.models.regression.estimate import GlmEstimate
-from salsify.models.regression.native import native_of, refitted
+from salsify.models.regression.native import call_engine, native_of, refitted
 from salsify.models.regression.statistics import Statistics
 from salsify.models.regression.trouble import check_reached, runaway_terms, warn_of_status
 from salsify.optimization.factorization import detached
@@ -69,7 +66,8 @@ def _fit(problem: Glm, prepared: Prepared, engine: Engine, engine_args: Mapping[
         basis = Basis.of(design, problem)
         problem = with_theta(problem, basis.design)
     likelihood = likelihood_of(basis.design, problem)
-    (fit,) = call_engine(engine, basis.design if is_scaled else design.columns(basis.kept), [problem], engine_args)
+    given = basis.design if is_scaled else design.columns(basis.kept)
+    (fit,) = call_engine(engine, given, [problem], engine_args, likelihood.shape)
     solution = _judge(fit, likelihood, fit.coef if is_scaled else basis.to_working(fit.coef))
     check_reached(solution, problem, likelihood, engine, is_own=fit.solution is not None, is_steered=bool(engine_args))
     with one_blas_thread(solution.coef.size):
@@ -132,21 +130,6 @@ def _check_memory(prepared: Prepared, problem: Glm) -> None:
         "Leave out identifiers, pool rare levels, and check that no column of numbers was read as text. "
         "A fit with a penalty needs far less.",
     )
-
-
-def call_engine(
-    engine: Engine, design: Design, problems: Sequence[Glm], engine_args: Mapping[str, Any]
-) -> list[LinearFit]:
-    """The engine's answers, with coefficients in the shape that the rest expects."""
-    shape = (family_of(problems[0]).n_predictors, design.n_columns)
-    fits = (
-        engine.fit_all(design, problems, engine_args)
-        if design.n_columns
-        else [LinearFit(np.zeros(shape))] * len(problems)
-    )
-    if not all(isinstance(fit, LinearFit) and np.size(fit.coef) == math.prod(shape) for fit in fits):
-        raise EngineError(f"The {engine.name} engine did not return a LinearFit with {math.prod(shape)} coefficients.")
-    return [evolve(fit, coef=np.asarray(fit.coef, dtype=np.float64).reshape(shape)) for fit in fits]
 
 
 def _judge(fit: LinearFit, likelihood: Likelihood, coef: Floats) -> Solution:

@@ -2,12 +2,14 @@
 
 import math
 from abc import ABC
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from attrs import frozen
 
 from salsify.core.arrays import Floats, Mask
-from salsify.core.errors import counted, listing, warn
+from salsify.core.errors import ArgumentError, counted, listing, warn
 from salsify.design.design import Design
 from salsify.glm.families import class_probabilities, family_of
 from salsify.glm.inference import mean_interval
@@ -42,6 +44,9 @@ class LinearEstimate(Estimate, ABC):
             return list(self.terms)
         return [f"{level}:{term}" for level in self.classes for term in self.terms]
 
+    def coef(self, epoch: int | None) -> "pd.Series[float]":
+        return coef_series(self.labels(), self.coefficients, epoch)
+
     def linear_predictor(self, design: Design) -> Floats:
         return design.linear_predictor(self.coefficients)
 
@@ -63,6 +68,13 @@ class LinearEstimate(Estimate, ABC):
 
     def check_estimable(self, design: Design, incomplete: Mask | None, dependencies: Floats) -> None:
         check_estimable(design, incomplete, self.coefficients[0], dependencies)
+
+
+def coef_series(names: Sequence[str], values: Floats, epoch: int | None = None) -> "pd.Series[float]":
+    """What `coef()` gives. A model that has no epochs passes on the user's `epoch`, which is then refused."""
+    if epoch is not None:
+        raise ArgumentError("coef(epoch=) needs a fit that ran in epochs, and this model has none.", "Leave it out.")
+    return pd.Series(values.flatten(), index=pd.Index(names, name="term"), name="estimate")
 
 
 def class_intervals(outcome: Outcome, link: str, eta: Floats, margin: Floats) -> dict[str, Floats]:

@@ -22,6 +22,7 @@ from salsify.glm.loss import FamilyLoss
 from salsify.glm.path import solve_glm_path, verify_penalized
 from salsify.glm.problem import Glm
 from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
+from salsify.inference.printing import MOST_TERMS_IN_BRIEF, NOTES, coefficient_table
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
@@ -29,10 +30,8 @@ from salsify.models.model import Trained
 from salsify.models.penalties import penalties_to_draw, warn_not_converged
 from salsify.models.plots import plot_path
 from salsify.models.prediction import Prediction, Request
-from salsify.models.regression import summary
-from salsify.models.regression.fitting import call_engine
 from salsify.models.regression.linear import LinearEstimate
-from salsify.models.regression.native import native_of
+from salsify.models.regression.native import call_engine, native_of
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -56,11 +55,6 @@ class PenalizedEstimate(LinearEstimate):
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         return Prediction(self.point_prediction(self.linear_predictor(rows.design), request.type))
-
-    def coef(self, epoch: int | None) -> "pd.Series[float]":
-        if epoch is not None:
-            raise self.lacks("coef(epoch=)")
-        return pd.Series(self.coefficients.flatten(), index=pd.Index(self.labels(), name="term"), name="estimate")
 
     def tidy(
         self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare
@@ -95,13 +89,13 @@ class PenalizedEstimate(LinearEstimate):
     def __str__(self) -> str:
         row, problem = self.glance().iloc[0], self.problem
         # Only the first terms are printed, so those in use go first where there are many.
-        is_long = len(self.terms) > summary.MOST_TERMS_IN_BRIEF
+        is_long = len(self.terms) > MOST_TERMS_IN_BRIEF
         order = np.argsort(is_long & ~self.coefficients.any(axis=0), kind="stable")
-        table = summary.coefficient_table(self.coefficients[:, order], [self.terms[j] for j in order], self.classes)
+        table = coefficient_table(self.coefficients[:, order], [self.terms[j] for j in order], self.classes)
         return (
             f"Penalty {problem.penalty:g}, mixture {problem.mixture:g}\n\n{table}\n\n"
             f"Predictors in use: {row['df']:.0f}. Deviance explained: {row['dev.ratio']:.1%}"
-            + ("" if self.status == "converged" else f"\n{summary.NOTES[self.status]}")
+            + ("" if self.status == "converged" else f"\n{NOTES[self.status]}")
         )
 
 
@@ -122,7 +116,7 @@ def fit_penalized(
         null = null_deviance(Likelihood(basis.design, family_of(evolve(problems[0], penalty=0))), design.intercept)
     trained: list[Trained] = []
     posed = [evolve(problem, penalty_factor=basis.factors) for problem in problems]
-    fits = call_engine(engine, basis.design, posed, engine_args)
+    fits = call_engine(engine, basis.design, posed, engine_args, likelihood.shape)
     for problem, working, fit in zip(problems, posed, fits, strict=True):
         solution = fit.solution or verify_penalized(likelihood, working, fit.coef)
         if not math.isfinite(solution.deviance):

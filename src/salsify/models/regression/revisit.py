@@ -10,7 +10,6 @@ from attrs import evolve, frozen
 from scipy.linalg import null_space, orth
 
 from salsify.core.arrays import Floats, Ints
-from salsify.core.errors import DataError
 from salsify.core.threads import threads_if_large
 from salsify.design.design import Design
 from salsify.glm.basis import Basis
@@ -25,6 +24,7 @@ from salsify.glm.structured import likelihood_of
 from salsify.models.inputs.training import Prepared
 from salsify.models.regression.linear import LinearEstimate
 from salsify.models.regression.statistics import Statistics
+from salsify.models.regression.trouble import changed_rows_error
 from salsify.optimization.factorization import factorize
 from salsify.optimization.point import Status
 from salsify.partitions.quantiles import quantiles_by_row
@@ -68,7 +68,7 @@ class Revisit:
             is_outside = estimate.status == "at the edge" and not np.isfinite(deviance)
             if is_outside or abs(deviance - statistics.deviance) <= allowed:
                 return cls(estimate.problem, estimate.coefficients, statistics, prepared, estimate.status)
-        raise DataError("The training data has been changed in place since the fit.", "Fit the model again.")
+        raise changed_rows_error()
 
     @cached_property
     def basis(self) -> Basis:

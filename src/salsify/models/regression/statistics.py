@@ -7,6 +7,7 @@ from attrs import frozen
 from scipy.special import fdtrc
 
 from salsify.glm.problem import Glm
+from salsify.inference.ratios import information_criteria
 
 
 @frozen
@@ -40,9 +41,7 @@ class Statistics:
 
     def _criteria(self, n_parameters: int) -> dict[str, float]:
         return {
-            "logLik": self.log_likelihood,
-            "AIC": 2 * n_parameters - 2 * self.log_likelihood,
-            "BIC": math.log(self.n_rows) * n_parameters - 2 * self.log_likelihood,
+            **information_criteria(self.log_likelihood, n_parameters, self.n_rows),
             "deviance": self.deviance,
             "df.residual": self.df_residual,
             "nobs": self.n_rows,

@@ -7,34 +7,22 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arrays import Floats
-from salsify.core.errors import counted
-from salsify.core.printing import text_table
 from salsify.glm.problem import Glm
-from salsify.inference.printing import aligned_numbers, coefficient_text, p_value_text
+from salsify.inference.printing import (
+    aligned_numbers,
+    coefficient_table,
+    coefficient_text,
+    notes,
+    p_value_text,
+    paragraphs,
+    quartile_lines,
+)
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import ClassOutcome
 from salsify.models.outcomes.numbers import NumericOutcome
 from salsify.models.outcomes.trials import CountOutcome
 from salsify.models.regression.statistics import Statistics
 from salsify.optimization.point import Status
-
-MOST_TERMS_IN_BRIEF = 30
-
-NOTES = {
-    "separated": "There is separation, so the likelihood has no maximum and some estimates mean little.",
-    "at the edge": "Some fitted means are at the edge of the family's range, so standard errors and tests mean little.",
-    "not converged": "The fit did not converge, so these estimates are not at the optimum.",
-}
-
-
-def coefficient_table(coefficients: Floats, terms: Sequence[str], classes: Sequence[str]) -> str:
-    shown = coefficients[:, :MOST_TERMS_IN_BRIEF]
-    table = text_table(
-        ["", *(classes if len(shown) > 1 else ["Estimate"])],
-        list(zip(terms, *map(aligned_numbers, shown), strict=False)),
-    )
-    hidden = len(terms) - shown.shape[1]
-    return f"{table}\n... and {counted(hidden, 'more term')}: see tidy()" if hidden else table
 
 
 def in_brief(
@@ -68,11 +56,6 @@ def of_linear(
     )
 
 
-def quartile_lines(title: str, quartiles: Floats) -> list[str]:
-    table = text_table(["Min", "1Q", "Median", "3Q", "Max"], [aligned_numbers(quartiles)], left=0)
-    return [title, table]
-
-
 def of_glm(table: pd.DataFrame, problem: Glm, outcome: Outcome, statistics: Statistics, status: Status) -> str:
     null, residual = aligned_numbers(np.array([statistics.null_deviance, statistics.deviance]), digits=5)
     is_multinomial = problem.is_multinomial
@@ -103,10 +86,6 @@ def family_line(problem: Glm) -> str:
     )
 
 
-def paragraphs(*groups: Sequence[str]) -> str:
-    return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in groups)))
-
-
 def heading(outcome: Outcome, link: str, n_aliased: int) -> str:
     labels = outcome.labels
     about = ""
@@ -124,8 +103,3 @@ def _coefficients(table: pd.DataFrame, outcome: Outcome, link: str, letter: str)
 def _residual_error(statistics: Statistics) -> str:
     sigma = math.sqrt(statistics.residual_variance)
     return f"Residual standard error: {sigma:.4g} on {statistics.df_residual} degrees of freedom"
-
-
-def notes(n_incomplete: int, status: Status) -> list[str]:
-    dropped = f"  ({counted(n_incomplete, 'observation')} deleted due to missingness)"
-    return [dropped if n_incomplete else "", NOTES.get(status, "")]

@@ -1,7 +1,6 @@
 """A fitted Cox model: its predictions, tables, residuals and effects."""
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,12 +15,12 @@ from salsify.design.design import Design
 from salsify.effects.model import LinearModel
 from salsify.formula.encoder import Encoder
 from salsify.inference.forest import forest_plot
+from salsify.inference.printing import notes
 from salsify.models.estimate import Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.estimate import NestedModel, likelihood_ratios
 from salsify.models.prediction import Prediction, Request
-from salsify.models.regression.summary import notes
+from salsify.models.regression.trouble import require_optimum
 from salsify.models.survival import text
 from salsify.models.survival.baseline import RiskCurves
 from salsify.models.survival.effects import cox_effects
@@ -67,10 +66,9 @@ class CoxEstimate(SurvivalRegression):
         strata = f" and the strata {listing(self.curves.strata)}" if self.curves.strata else ""
         return f"a Cox model with ties={self.ties!r}{strata}"
 
-    def ratio_table(self, models: Sequence[NestedModel]) -> dict[str, Any]:
-        ratios, df, p_values = likelihood_ratios(models)
-        log_likelihoods = np.array([model.log_likelihood for model in models])
-        return {"logLik": log_likelihoods, "statistic": np.abs(ratios), "df": np.abs(df), "p.value": p_values}
+    def ratio_table(self, ratios: dict[str, Floats]) -> dict[str, Floats]:
+        sizes = {name: np.abs(ratios[name]) for name in ("statistic", "df")}
+        return {"logLik": ratios["logLik"], **sizes, "p.value": ratios["p.value"]}
 
     def tidy(
         self, conf_level: float | None, conf_method: str | None, exponentiate: bool, again: Reprepare
@@ -83,9 +81,9 @@ class CoxEstimate(SurvivalRegression):
         return table
 
     def glance(self) -> pd.DataFrame:
-        statistics, coefficients, (log_likelihood, rank) = self.statistics.computed, self.coefficients, self.whole
+        statistics, coefficients, rank = self.statistics.computed, self.coefficients, self.whole.rank
         ratio = self.likelihood_ratio
-        wald = coefficients.joint_test(np.eye(len(self.names))[coefficients.kept]).statistic
+        wald = coefficients.test_of_zero(np.arange(len(self.names))).statistic
         row: dict[str, float] = {"n": self.n_rows, "nevent": self.n_events}
         tests = {"log": ratio, "sc": statistics.score_test, "wald": wald, "robust": statistics.robust_score_test}
         for name, value in tests.items():
@@ -96,9 +94,7 @@ class CoxEstimate(SurvivalRegression):
             "r.squared.max": -math.expm1(2 * self.null_log_likelihood / self.n_rows),
             "concordance": statistics.concordance,
             "std.error.concordance": statistics.concordance_error,
-            "logLik": log_likelihood,
-            "AIC": 2 * (rank - log_likelihood),
-            "BIC": math.log(self.n_events) * rank - 2 * log_likelihood,
+            **self.criteria(self.n_events),
             "nobs": self.n_events,
         }
         return pd.DataFrame([row])
@@ -108,7 +104,7 @@ class CoxEstimate(SurvivalRegression):
         return self._revisit(rows.prepared).residuals(type or "martingale", rows.labels)
 
     def cox_zph(self, reread: Reread, transform: str, terms: bool) -> pd.DataFrame:
-        self.require_optimum("cox_zph()")
+        require_optimum(self.status, "cox_zph()")
         return self._revisit(reread().prepared).test_proportionality(transform, terms)
 
     def linear_model(self, encoder: Encoder, *, eval_time: Any = None) -> LinearModel:

@@ -13,8 +13,9 @@ from salsify.engines.registry import Engine
 from salsify.glm.basis import ALIASED_IN_GLM, Basis
 from salsify.models.inputs.training import Prepared
 from salsify.models.likelihood.estimate import sandwich
-from salsify.models.likelihood.fitting import call_engine, check_size, covariance_of, native_of, report_status, verified
+from salsify.models.likelihood.fitting import check_size, covariance_of, native_of, report_status, verified
 from salsify.models.model import Trained
+from salsify.models.regression.native import call_engine
 from salsify.models.survival.baseline import RiskCurves
 from salsify.models.survival.cox import CoxEstimate
 from salsify.models.survival.parametric import LOG_SCALE, ParametricEstimate, refit_parametric, to_original

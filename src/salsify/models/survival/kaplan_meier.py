@@ -11,8 +11,7 @@ from salsify.core.arguments import check_choice, check_flag, check_level, verb
 from salsify.core.arrays import Floats
 from salsify.core.printing import Printable, text_table
 from salsify.data.frames import Frame, frame_of
-from salsify.inference.printing import aligned_numbers
-from salsify.models.regression.summary import notes, paragraphs
+from salsify.inference.printing import aligned_numbers, notes, paragraphs
 from salsify.models.survival.groups import read_groups
 from salsify.models.survival.plots import plot_curves, time_breaks
 from salsify.scoring.wide import distinct_numbers

@@ -10,8 +10,7 @@ from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
 from salsify.core.printing import Printable, text_table
 from salsify.data.frames import Frame, frame_of
-from salsify.inference.printing import aligned_numbers
-from salsify.models.regression.summary import notes, paragraphs
+from salsify.inference.printing import aligned_numbers, notes, paragraphs
 from salsify.models.survival.groups import read_groups
 from salsify.models.survival.text import chi_squared
 from salsify.survival.kaplan_meier import log_rank

@@ -1,8 +1,7 @@
 """A fitted parametric survival model: its predictions, tables, residuals and effects."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,12 @@ from salsify.effects.model import LinearModel, LinearPredictor
 from salsify.formula.encoder import Encoder
 from salsify.glm.basis import ALIASED_IN_GLM, Basis
 from salsify.inference.forest import forest_plot
+from salsify.inference.printing import coefficient_table, notes, paragraphs
 from salsify.models.estimate import Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.estimate import NestedModel, likelihood_ratios
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression.linear import check_estimable
-from salsify.models.regression.summary import coefficient_table, notes, paragraphs
 from salsify.models.survival import text
 from salsify.models.survival.outcome import quantile_levels, required_times
 from salsify.models.survival.regression import SurvivalRegression
@@ -113,10 +111,9 @@ class ParametricEstimate(SurvivalRegression):
         # The exponential is the Weibull with a scale of one, so their likelihoods can be compared.
         return f"a parametric model of the {'weibull' if self.dist == 'exponential' else self.dist} family"
 
-    def ratio_table(self, models: Sequence[NestedModel]) -> dict[str, Any]:
-        (ratios, df, p_values), (log_likelihoods, ranks) = likelihood_ratios(models), np.array(models).T
-        left = {"df.residual": self.n_rows - ranks, "logLik": log_likelihoods}
-        return {"df": df, "deviance": ratios} | left | {"p.value": p_values}
+    def ratio_table(self, ratios: dict[str, Floats]) -> dict[str, Floats]:
+        left = {"df.residual": self.n_rows - ratios["rank"], "logLik": ratios["logLik"]}
+        return {"df": ratios["df"], "deviance": ratios["statistic"], **left, "p.value": ratios["p.value"]}
 
     def coef(self, epoch: int | None) -> "pd.Series[float]":
         return SurvivalRegression.coef(self, epoch).iloc[: self.n_columns]
@@ -132,15 +129,12 @@ class ParametricEstimate(SurvivalRegression):
         return table
 
     def glance(self) -> pd.DataFrame:
-        log_likelihood, rank = self.whole
-        statistic, df = self.likelihood_ratio, self._n_slopes
+        rank, statistic, df = self.whole.rank, self.likelihood_ratio, self._n_slopes
         row = {
             "iter": self.iterations,
             "df": rank,
             "statistic": statistic,
-            "logLik": log_likelihood,
-            "AIC": 2 * (rank - log_likelihood),
-            "BIC": math.log(self.n_rows) * rank - 2 * log_likelihood,
+            **self.criteria(self.n_rows),
             "df.residual": self.n_rows - rank,
             "nobs": self.n_rows,
             "p.value": chdtrc(df, statistic) if df > 0 else math.nan,

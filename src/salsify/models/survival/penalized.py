@@ -15,11 +15,12 @@ from salsify.glm.standard import StandardBasis
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.fitting import call_engine, native_of
+from salsify.models.likelihood.fitting import native_of
 from salsify.models.model import Trained
 from salsify.models.penalties import penalties_to_draw, warn_not_converged
 from salsify.models.plots import plot_path
 from salsify.models.prediction import Prediction, Request
+from salsify.models.regression.native import call_engine
 from salsify.models.regression.penalized import PenalizedEstimate
 from salsify.models.survival.baseline import RiskCurves
 from salsify.models.survival.revisit import linear_score, without_intercept

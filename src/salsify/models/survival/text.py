@@ -7,8 +7,7 @@ import pandas as pd
 
 from salsify.core.errors import counted
 from salsify.core.printing import text_table
-from salsify.inference.printing import aligned_numbers, coefficient_text, p_value_text
-from salsify.models.regression.summary import MOST_TERMS_IN_BRIEF, paragraphs
+from salsify.inference.printing import MOST_TERMS_IN_BRIEF, aligned_numbers, coefficient_text, p_value_text, paragraphs
 
 _TESTS = {
     "log": "Likelihood ratio test",

@@ -10,7 +10,6 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice
 from salsify.core.arrays import Floats, Mask
-from salsify.core.errors import DataError
 from salsify.data.frames import frame_of
 from salsify.data.table import Data
 from salsify.design.design import Design
@@ -18,8 +17,7 @@ from salsify.effects.model import LinearModel, LinearPredictor, Scale
 from salsify.formula.encoder import Encoder
 from salsify.formula.model_frame import any_of
 from salsify.glm.links import LINKS
-from salsify.inference.printing import coefficient_text
-from salsify.likelihoods.base import linear_predictor
+from salsify.inference.printing import coefficient_table, coefficient_text, notes, paragraphs, quartile_lines
 from salsify.likelihoods.zero_counts import TwoPartDesign, ZeroCounts
 from salsify.models.estimate import Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
@@ -27,7 +25,7 @@ from salsify.models.inputs.training import Prepared
 from salsify.models.likelihood.working import Parameters, WorkingEstimate, WorkingModel
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression.linear import check_estimable
-from salsify.models.regression.summary import coefficient_table, notes, paragraphs, quartile_lines
+from salsify.models.regression.trouble import rows_if_kept
 
 LOG_THETA = "Log(theta)"
 
@@ -102,7 +100,7 @@ class ZeroCountEstimate(WorkingEstimate):
 
     def _linear_predictors(self, count: Design, zero: Design) -> Floats:
         pairs = zip((count, zero), self.parts, strict=True)
-        return np.array([linear_predictor(design, self.values[part]) for design, part in pairs])
+        return np.concatenate([design.linear_predictor(self.values[None, part]) for design, part in pairs])
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         zero = rows.special(0) if rows.encoder.specials else rows
@@ -204,11 +202,9 @@ class ZeroCountEstimate(WorkingEstimate):
 
     def summary(self, again: Reprepare) -> str:
         count, zero = (coefficient_text(self.tidy(None, None, False, again, type), "z") for type in ("count", "zero"))
-        try:
-            quartiles = np.quantile(self._residuals(again(), "pearson"), np.linspace(0, 1, 5))
-        except DataError:
-            # A loaded fit has no rows, and so no residuals to show.
+        if (prepared := rows_if_kept(again)) is None:
             return self._text(count, zero, [])
+        quartiles = np.quantile(self._residuals(prepared, "pearson"), np.linspace(0, 1, 5))
         return self._text(count, zero, quartile_lines("Pearson residuals:", quartiles))
 
     def __str__(self) -> str:
