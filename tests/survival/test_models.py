@@ -134,3 +134,12 @@ def test_the_models_plots_draw(veteran):
     assert "hazard ratio" in fitted.autoplot().labels.y
     assert len(fitted.autoplot(type="cox_zph").draw().axes) == 2
     assert set(sf.proportional_hazards(penalty=0.1).fit(FORMULA, veteran).autoplot().data["term"]) > {"karno"}
+
+
+@pytest.mark.parametrize("verb", ["predictions", "comparisons", "slopes", "avg_slopes"])
+def test_every_effect_on_survival_warns_once_that_the_baseline_is_taken_as_known(veteran, verb):
+    effects = getattr(COX.fit("Surv(time, status) ~ karno", veteran), verb)
+    with pytest.warns(sf.SalsifyWarning, match="baseline hazard as known") as caught:
+        effects(type="survival", eval_time=100)
+    assert len(caught) == 1
+    assert len(effects(type="risk"))

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve
 
 from salsify.core.arrays import Floats
-from salsify.core.errors import ArgumentError, warn
+from salsify.core.errors import ArgumentError
 from salsify.data.labels import level_text
 from salsify.data.table import Data
 from salsify.effects.model import LinearModel, LinearPredictor, Scale
@@ -21,6 +21,10 @@ from salsify.survival.functions import times_of
 
 # Before the first event the hazard is zero. A finite stand-in for its log keeps derivatives finite.
 LOG_OF_NO_HAZARD = -1e4
+_KNOWN_BASELINE = (
+    "The standard errors of a Cox model's survival take the baseline hazard as known, and may be too small. "
+    'Bootstrap them, or use type="lp" or "risk".'
+)
 
 
 def cox_effects(
@@ -40,10 +44,6 @@ def cox_effects(
         return [*uncentred(data), LinearPredictor.constant(len(data), range(len(means)), (-means).tolist())]
 
     def with_baseline(data: Data) -> list[LinearPredictor]:
-        warn(
-            "The standard errors of a Cox model's survival take the baseline hazard as known, and may be too small. "
-            'Bootstrap them, or use type="lp" or "risk".'
-        )
         score, centre = centred(data)
         log_hazards = _log_hazards(data, encoder, curves, times) + means @ coefficients.filled
         incomplete = np.asarray(np.isnan(log_hazards).any(axis=0))
@@ -55,8 +55,10 @@ def cox_effects(
 
     groups = tuple(level_text(time) for time in times.tolist()) if len(times) > 1 else ()
     scales = {
-        "survival": Scale(with_baseline, lambda eta: np.exp(-np.exp(eta[:1] + eta[1:])), groups),
-        "expected": Scale(with_baseline, lambda eta: np.exp(eta[:1] + eta[1:]), groups),
+        "survival": Scale(
+            with_baseline, lambda eta: np.exp(-np.exp(eta[:1] + eta[1:])), groups, caveat=_KNOWN_BASELINE
+        ),
+        "expected": Scale(with_baseline, lambda eta: np.exp(eta[:1] + eta[1:]), groups, caveat=_KNOWN_BASELINE),
         "lp": Scale(centred, lambda eta: eta[:1] + eta[1:]),
         "risk": Scale(centred, lambda eta: np.exp(eta[:1] + eta[1:])),
     }
