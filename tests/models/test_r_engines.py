@@ -124,3 +124,9 @@ def test_xgboosts_arguments_have_dials_ranges():
         sf.scale_pos_weight(),
         sf.mtry_prop(),
     ]
+
+
+def test_nnets_name_brings_its_network():
+    specs = sf.mlp("regression", engine="nnet"), sf.mlp("regression", hidden_units=5, activation="sigmoid")
+    by_name, by_hand = (spec.translate().partition("Model fit template")[2] for spec in specs)
+    assert by_name == by_hand != ""

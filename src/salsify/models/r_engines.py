@@ -71,7 +71,8 @@ PACKAGES = {
     "nnet": Package(
         "torch",
         ("multinom_reg", "mlp", "bag_mlp"),
-        defaults={"activation": "sigmoid"},
+        _same("times"),
+        defaults={"activation": "sigmoid", "hidden_units": 5},
         met={"trace": (False, 0), "MaxNWts": None},
     ),
     "brulee": Package("torch", ("linear_reg", "logistic_reg", "multinom_reg", "mlp"), _TRAINING),
