@@ -51,7 +51,8 @@ def _main_ones(table: pd.DataFrame) -> pd.DataFrame:
     spans = table.groupby(["predictor", "model", "level"], sort=False)["estimate"].agg(np.ptp)
     largest = spans.groupby("predictor", sort=False).mean().nlargest(MAIN_PREDICTORS)
     main = largest.index[largest >= FLAT * largest.max()]
-    return pd.concat([table[table["predictor"] == name] for name in main], ignore_index=True)
+    parts: list[pd.DataFrame] = [table[table["predictor"] == name] for name in main]
+    return pd.concat(parts, ignore_index=True)
 
 
 def _sample(frame: pd.DataFrame, most: int) -> pd.DataFrame:
