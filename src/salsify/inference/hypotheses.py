@@ -128,10 +128,8 @@ def joint_table(coefficients: Coefficients, sources: str | Sequence[str]) -> pd.
 def _linearised(coefficients: Coefficients, sources: str | Sequence[str]) -> tuple[list[str], Floats, Floats]:
     values = coefficients.values
     hypotheses = parse_hypotheses(sources, coefficients.names, len(values))
-    estimates, rows = (
-        np.array([h.value(values) for h in hypotheses]),
-        np.array([h.gradient(values) for h in hypotheses]),
-    )
+    estimates = np.array([hypothesis.value(values) for hypothesis in hypotheses])
+    rows = np.array([hypothesis.gradient(values) for hypothesis in hypotheses])
     return [hypothesis.label for hypothesis in hypotheses], estimates, rows
 
 

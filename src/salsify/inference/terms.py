@@ -97,7 +97,9 @@ def wald_anova(coefficients: Coefficients, encoder: Encoder, type: int, places: 
     terms, places = model_terms(encoder), _places(coefficients, encoder, places)
     if type == 3:
         refuse_aliased("A type 3 test", coefficients.names, coefficients.kept, TYPE_3_FIX)
-        hypotheses = (_spread(type_3_hypothesis(term, terms, encoder), places, coefficients) for term in terms)
+        hypotheses = (
+            _in_every_predictor(type_3_hypothesis(term, terms, encoder), places, coefficients) for term in terms
+        )
     else:
         hypotheses = (_type_2_hypothesis(term, terms, places, coefficients) for term in terms)
     return _table_of_tests(terms, [coefficients.joint_test(rows) for rows in hypotheses])
@@ -129,7 +131,7 @@ def _places(coefficients: Coefficients, encoder: Encoder, places: Ints | None) -
     return np.arange(len(encoder.names))[None] - lacks_intercept
 
 
-def _spread(hypothesis: Floats, places: Ints, coefficients: Coefficients) -> Floats:
+def _in_every_predictor(hypothesis: Floats, places: Ints, coefficients: Coefficients) -> Floats:
     """A hypothesis on the encoder's columns, as one on the coefficients of every linear predictor."""
     rows = np.zeros((len(places), len(hypothesis), len(coefficients.names)))
     used = hypothesis.any(axis=0)
@@ -138,7 +140,7 @@ def _spread(hypothesis: Floats, places: Ints, coefficients: Coefficients) -> Flo
     return rows.reshape(-1, len(coefficients.names))
 
 
-def _picking(terms: list[ModelTerm], places: Ints, coefficients: Coefficients) -> Floats:
+def _unit_rows(terms: list[ModelTerm], places: Ints, coefficients: Coefficients) -> Floats:
     """A row for each of the terms' coefficients that is not aliased."""
     chosen = np.array([place for term in terms for place in places[:, term.columns].ravel()], dtype=np.intp)
     chosen = chosen[coefficients.kept[chosen]]
@@ -147,8 +149,8 @@ def _picking(terms: list[ModelTerm], places: Ints, coefficients: Coefficients) -
 
 def _type_2_hypothesis(term: ModelTerm, terms: list[ModelTerm], places: Ints, coefficients: Coefficients) -> Floats:
     """The term's coefficients, less their regression on those of the interactions that hold it."""
-    own = _picking([term], places, coefficients)
-    outer = _picking([other for other in terms if term.is_inside(other)], places, coefficients)
+    own = _unit_rows([term], places, coefficients)
+    outer = _unit_rows([other for other in terms if term.is_inside(other)], places, coefficients)
     covariance = coefficients.covariance_of(np.concatenate([outer, own]))
     if not len(outer) or not np.isfinite(covariance).all():
         return own
@@ -224,7 +226,7 @@ def variance_inflation(coefficients: Coefficients, encoder: Encoder, places: Int
     refuse_aliased(
         "vif()", coefficients.names, coefficients.kept, "Their inflation is infinite. Drop them from the formula."
     )
-    covariance = coefficients.covariance_of(_picking(terms, places, coefficients))
+    covariance = coefficients.covariance_of(_unit_rows(terms, places, coefficients))
     errors = np.sqrt(covariance.diagonal())
     correlations = covariance / np.outer(errors, errors)
     inverse, df = np.linalg.inv(correlations), np.array([len(places) * len(term.columns) for term in terms])

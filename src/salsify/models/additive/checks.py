@@ -16,6 +16,7 @@ from salsify.models.additive.fitted_smooths import FittedSmooths
 from salsify.models.additive.statistics import FittedSmooth
 from salsify.models.inputs.source import FittedRows
 from salsify.models.inputs.training import Prepared
+from salsify.models.regression.diagnostics import influence_columns
 from salsify.models.regression.plots import normal_shares, plot_panels
 
 if TYPE_CHECKING:
@@ -69,13 +70,11 @@ def _neighbors(fit: FittedSmooths, smooth: FittedSmooth, x: Floats) -> tuple[Int
 
 def diagnose(fit: FittedSmooths, rows: Influence) -> dict[str, Floats]:
     """As for a GLM, with the leverages of the penalised fit and its effective degrees of freedom."""
-    statistics, residuals = fit.statistics, rows.deviance_residuals
+    statistics = fit.statistics
     with np.errstate(all="ignore"):
         leverage = rows.working_weights * fit.variances(rows.design) / statistics.dispersion
-        variances = statistics.dispersion * (1 - leverage)
-        cooks = rows.pearson_residuals**2 / variances * leverage / (1 - leverage) / statistics.edf
-        standardised = residuals / np.sqrt(variances)
-    return {".fitted": rows.eta[0], ".resid": residuals, ".hat": leverage, ".cooksd": cooks, ".std.resid": standardised}
+    columns = influence_columns(rows, leverage, statistics.dispersion, statistics.edf)
+    return {".fitted": rows.eta[0], ".resid": rows.deviance_residuals} | columns
 
 
 def plot_diagnostics(fit: FittedSmooths, fitted_rows: FittedRows) -> "ggplot":

@@ -25,7 +25,8 @@ def term_tests(fit: FittedSmooths, encoder: Encoder, type: int | None, test: str
         plain = wald_of_each(coefficients, terms)
     else:
         plain = wald_anova(coefficients, encoder, type, np.arange(fit.n_plain)[None])
-    smooths, plain["edf"], plain["ref.df"] = smooth_table(fit.smooths, fit.test_df), plain["df"], plain["df"]
+    plain["edf"] = plain["ref.df"] = plain["df"]
+    smooths = smooth_table(fit.smooths, fit.test_df)
     numbers = {name: np.concatenate([plain[name], smooths[name]]) for name in smooths.columns[1:]}
     return frame_of({"term": [*(term.label for term in terms), *smooths["term"]]} | numbers)
 

@@ -85,10 +85,8 @@ class AdditiveEstimate(FittedSmooths):
 
             return of
 
-        is_fixed, response = (
-            [not term.is_random for term in self.smooth_terms],
-            MEAN_NAMES.get(self.problem.family, "response"),
-        )
+        is_fixed = [not term.is_random for term in self.smooth_terms]
+        response = MEAN_NAMES.get(self.problem.family, "response")
         model = LinearModel.with_link(self.inference, predictors([True] * len(is_fixed)), self.problem.link, response)
         return evolve(
             model,

@@ -78,6 +78,7 @@ def _estimate(
 ) -> AdditiveEstimate:
     posterior, columns = Posterior.of(fit), fit.columns
     is_kept = np.isin(np.arange(design.n_columns), columns.sources)
+    rank = int(is_kept.sum())
     root = columns.to_original(posterior.inverse.root.dense)[:, is_kept] * np.sqrt(posterior.dispersion)
     smooths = _smooths(posterior, terms, penalties, prepared.design.n_columns)
     names = [*prepared.design.names, *(f"{each.label}.{i + 1}" for each in smooths for i in range(each.width))]
@@ -87,9 +88,7 @@ def _estimate(
         terms=tuple(names),
         coefficients=np.where(is_kept, columns.to_original(posterior.coef), np.nan)[None],
         status=fit.status,
-        covariance=Root.missing(is_kept.sum())
-        if fit.status == "not converged"
-        else Root(root, np.zeros(is_kept.sum())),
+        covariance=Root.missing(rank) if fit.status == "not converged" else Root(root, np.zeros(rank)),
         dependencies=columns.dependencies(),
         smooth_terms=tuple(each.term for each in terms),
         smooths=smooths,

@@ -75,9 +75,11 @@ def _family(mode: str, family: str | None, link: str | None) -> Glm:
         if mode not in ("unknown", _FAMILIES[family]):
             raise ArgumentError(f"The {family} family does not suit {mode}.", f"Use mode={_FAMILIES[family]!r}.")
         mode = _FAMILIES[family]
-    # Until there is a mode or a family, there is nothing to check the link against.
-    model, link = "logistic_reg" if mode == "classification" else "linear_reg", None if mode == "unknown" else link
-    return choose_family(model, family, link, 0.0, 1.0)
+    if mode == "unknown":
+        # Until there is a mode or a family, there is nothing to check the link against.
+        link = None
+    model = "logistic_reg" if mode == "classification" else "linear_reg"
+    return choose_family(model, family, link, penalty=0.0, mixture=1.0)
 
 
 def _knots(knots: object) -> tuple[tuple[str, tuple[float, ...]], ...]:

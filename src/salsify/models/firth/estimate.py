@@ -27,7 +27,8 @@ from salsify.likelihoods.firth import Firth
 from salsify.models.estimate import Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.working import Parameters, WorkingEstimate, WorkingModel
+from salsify.models.likelihood.parameters import Parameters
+from salsify.models.likelihood.working import WorkingEstimate, WorkingModel
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import class_columns
 from salsify.models.prediction import Prediction, Request

@@ -57,5 +57,5 @@ def _ranked(term: FittedTerm, column: int) -> pd.DataFrame:
 def plot_diagnostics(again: MixedRevisit, row_labels: "pd.Index[Any]") -> "ggplot":
     """The panels of R's `plot.lm`, with the residuals and the fitted values given the modes."""
     pearson, is_linear = again.influence.pearson_residuals, again.fit.problem.is_least_squares
-    panels = usual_panels(again.diagnostics(), pearson, again.standardised_pearson, is_linear=is_linear)
+    panels = usual_panels(again.diagnostics(), pearson, again.fit.statistics.sigma**2, is_linear=is_linear)
     return plot_panels(panels, row_labels, max(int(again.fit.fixed_effects.kept.sum()), 1))

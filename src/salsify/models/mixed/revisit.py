@@ -21,6 +21,7 @@ from salsify.models.inputs.training import Prepared
 from salsify.models.mixed.layout import MixedRows
 from salsify.models.mixed.parts import MixedParts, MixedStatistics
 from salsify.models.mixed.statistics import given_predictor, statistics_of
+from salsify.models.regression.diagnostics import influence_columns
 from salsify.models.regression.trouble import changed_rows_error
 
 # The rows are taken to have changed if they give a deviance that is off by more than this share.
@@ -67,20 +68,14 @@ class MixedRevisit:
         roots = self.minimum(self.rows, reml=self.fit.reml).point.parameters.roots
         return leverage(Precision.of(RandomDesign.of(design.terms), roots, weights), design.fixed, weights)
 
-    @cached_property
-    def standardised_pearson(self) -> Floats:
-        return np.asarray(self.influence.pearson_residuals / (self.fit.statistics.sigma * np.sqrt(1 - self.leverage)))
-
     def diagnostics(self) -> dict[str, Floats]:
         """broom.mixed's columns. `.fitted` and `.fixed` are on the scale of the link."""
-        rest, rank = 1 - self.leverage, self.fit.fixed_effects.kept.sum() or math.nan
+        dispersion, rank = self.fit.statistics.sigma**2, int(self.fit.fixed_effects.kept.sum())
         outcome, residuals = self.likelihood.outcome, self.influence.deviance_residuals
         return {
             ".fitted": self.eta,
             ".resid": outcome - self.eta if self.fit.problem.is_least_squares else residuals,
-            ".hat": self.leverage,
-            ".cooksd": self.standardised_pearson**2 * self.leverage / (rest * rank),
-            ".std.resid": residuals / (self.fit.statistics.sigma * np.sqrt(rest)),
+            **influence_columns(self.influence, self.leverage, dispersion, rank),
             ".fixed": self.fixed,
         }
 

@@ -16,7 +16,8 @@ from salsify.likelihoods.ordinal import ORDINAL_LINKS, CumulativeLink, class_sha
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.working import Parameters, WorkingEstimate, WorkingModel
+from salsify.models.likelihood.parameters import Parameters
+from salsify.models.likelihood.working import WorkingEstimate, WorkingModel
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import class_columns
 from salsify.models.prediction import Prediction, Request
@@ -60,6 +61,7 @@ class OrdinalEstimate(WorkingEstimate):
 
     def predict(self, rows: NewRows, request: Request) -> Prediction:
         slopes, thresholds = np.split(self.values, [self.n_slopes])
+        # The design has an intercept. It is zero, and raising it would be the same as lowering every threshold.
         coef = np.append(0, slopes)
         dependencies = np.hstack([-self.dependencies[:, -1:], self.dependencies[:, : self.n_slopes]])
         check_estimable(rows.design, rows.incomplete, coef, dependencies)

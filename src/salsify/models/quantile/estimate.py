@@ -128,8 +128,7 @@ class QuantileEstimate(Estimate):
             return _test_table([self._equal_slopes()])
         rows, smaller, labels, tests = reread(), self, [], []
         for number, (larger, again) in enumerate(others, 2):
-            is_alike = isinstance(larger, QuantileEstimate) and larger.levels == self.levels
-            if not (isinstance(larger, QuantileEstimate) and is_alike and set(smaller.terms) < set(larger.terms)):
+            if not (isinstance(larger, QuantileEstimate) and smaller._is_nested_in(larger)):
                 raise ArgumentError(
                     f"Model {number} must have the `quantile_levels` and the terms of the one before, and more terms.",
                     "Give the fits from the smallest to the largest.",
@@ -140,6 +139,9 @@ class QuantileEstimate(Estimate):
             tests += [coefficients.joint_test(np.kron(level, added)) for level in np.eye(len(self.levels))]
             labels += [own.training.label] * len(self.levels)
         return pd.concat([frame_of({"term": labels, "tau": [*self.levels] * len(others)}), _test_table(tests)], axis=1)
+
+    def _is_nested_in(self, larger: "QuantileEstimate") -> bool:
+        return larger.levels == self.levels and set(self.terms) < set(larger.terms)
 
     def _equal_slopes(self) -> JointTest:
         slopes = np.eye(len(self.terms))[(np.array(self.terms) != "(Intercept)") & ~np.isnan(self.values[0])]

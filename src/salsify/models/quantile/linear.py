@@ -14,7 +14,7 @@ from salsify.engines.torch.quantiles import ExactFit
 from salsify.formula.values import Value
 from salsify.models.inputs.training import Prepared
 from salsify.models.likelihood.fitting import native_of, refuse_penalty
-from salsify.models.likelihood.working import Parameters
+from salsify.models.likelihood.parameters import Parameters
 from salsify.models.model import Model, Trained
 from salsify.models.outcomes.base import Response
 from salsify.models.quantile.estimate import QuantileEstimate
@@ -73,14 +73,12 @@ def _fit(problem: LinearQuantiles, prepared: Prepared, engine: Engine, engine_ar
     design, parameters = Parameters.of_design(given)
     if not design.n_columns:
         raise DataError("The model has no coefficients to estimate.", "Add an intercept or a predictor.")
-    solver, (fit,) = (
-        QuantileSolver(design),
-        call_engine(engine, design, [problem], engine_args, len(levels) * design.n_columns),
-    )
+    solver = QuantileSolver(design)
+    (fit,) = call_engine(engine, design, [problem], engine_args, (len(levels), design.n_columns))
     if isinstance(fit, ExactFit):
         vertices = list(fit.vertices)
     else:
-        pairs = zip(fit.coef.reshape(len(levels), -1), levels, strict=True)
+        pairs = zip(fit.coef, levels, strict=True)
         vertices = [_verified(solver, coef, level, engine, is_steered=bool(engine_args)) for coef, level in pairs]
     values = np.array([parameters.reported(vertex.coef) for vertex in vertices])
     # With a discrete outcome a coefficient is often exactly zero, and should print so.

@@ -10,7 +10,7 @@ from salsify.core.arrays import Floats, Ints
 from salsify.core.errors import DataError
 from salsify.core.plots import MOST_POINTS, PALETTE, label, themed
 from salsify.core.quiet import quietly
-from salsify.models.regression.diagnostics import diagnose, standardised_pearson
+from salsify.models.regression.diagnostics import diagnose, standardised
 from salsify.models.regression.revisit import Revisit
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ Panels: TypeAlias = dict[str, tuple[Floats, Floats, Floats]]
 
 def plot_diagnostics(fit: Revisit, row_labels: "pd.Index[Any]") -> "ggplot":
     pearson, is_linear = fit.influence.pearson_residuals, fit.problem.is_least_squares
-    panels = usual_panels(diagnose(fit), pearson, standardised_pearson(fit), is_linear=is_linear)
+    panels = usual_panels(diagnose(fit), pearson, fit.statistics.dispersion, is_linear=is_linear)
     return plot_panels(panels, row_labels, fit.statistics.rank)
 
 
@@ -65,9 +65,9 @@ def plot_panels(panels: Panels, row_labels: "pd.Index[Any]", rank: int) -> "ggpl
     return themed(plot, width=9, height=7)
 
 
-def usual_panels(columns: dict[str, Floats], raw_pearson: Floats, pearson: Floats, *, is_linear: bool) -> Panels:
-    """`columns` are those of `diagnostics()`, and `pearson` the standardised Pearson residuals."""
-    fitted = columns[".fitted"]
+def usual_panels(columns: dict[str, Floats], raw_pearson: Floats, dispersion: float, *, is_linear: bool) -> Panels:
+    """`columns` are those of `diagnostics()`."""
+    fitted, pearson = columns[".fitted"], standardised(raw_pearson, columns[".hat"], dispersion)
     residuals = columns[".resid"] if is_linear else raw_pearson
     # A GLM's residuals need not be symmetric, so R sets their sizes against the half-normal.
     spread = pearson if is_linear else np.abs(columns[".std.resid"])

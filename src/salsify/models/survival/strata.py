@@ -81,8 +81,6 @@ def timed_design(prepared: Prepared) -> Design:
 
 def new_strata(encoder: Encoder, rows: Sequence[SpecialRows], levels: tuple[Level, ...]) -> Ints | None:
     """The stratum of each new row. One that training lacked has no baseline hazard, and is missing."""
-    strata, name = (
-        crossed(list(zip(encoder.specials, rows, strict=True))),
-        " + ".join(term.node.text for term in encoder.specials),
-    )
+    strata = crossed(list(zip(encoder.specials, rows, strict=True)))
+    name = " + ".join(term.node.text for term in encoder.specials)
     return None if strata is None else on_known_levels(strata, levels, name).codes

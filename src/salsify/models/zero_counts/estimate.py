@@ -22,7 +22,8 @@ from salsify.likelihoods.zero_counts import TwoPartDesign, ZeroCounts
 from salsify.models.estimate import Reprepare, Reread
 from salsify.models.inputs.new_rows import NewRows
 from salsify.models.inputs.training import Prepared
-from salsify.models.likelihood.working import Parameters, WorkingEstimate, WorkingModel
+from salsify.models.likelihood.parameters import Parameters
+from salsify.models.likelihood.working import WorkingEstimate, WorkingModel
 from salsify.models.prediction import Prediction, Request
 from salsify.models.regression.linear import check_estimable
 from salsify.models.regression.trouble import rows_if_kept
@@ -184,7 +185,9 @@ class ZeroCountEstimate(WorkingEstimate):
             return Scale(predictors, lambda eta: self._predicted(type, eta)[None])
 
         scales = {type: scale(type) for type in ("response", "count", "zero")}
-        places = np.arange(self.n_count * (1 if encoder.specials else 2)).reshape(-1, max(self.n_count, 1))
+        # With no bar, a term is tested in both parts at once. With one, the terms are those of the count part.
+        n_parts = 1 if encoder.specials else 2
+        places = np.arange(n_parts * self.n_count).reshape(-1, max(self.n_count, 1))
         return LinearModel(self.coefficients, scales, scales["response"], term_places=places)
 
     def _text(self, count: str, zero: str, opening: list[str]) -> str:
