@@ -10,6 +10,7 @@ from salsify.core.arrays import Floats, Ints, Mask, cholesky, cholesky_solve
 from salsify.design.design import Design
 from salsify.glm.columns import Columns, ColumnsByPredictor
 from salsify.glm.loss import DiagonalCurvature, Loss, RowCurvature, RowLoss
+from salsify.optimization.conjugate_gradients import conjugate_gradients
 from salsify.optimization.point import Point
 
 # These shares are added to the diagonal in turn, until dependent columns can be solved for. Later steps undo it.
@@ -154,23 +155,18 @@ class Implicit:
     ) -> Move:
         """Preconditioned by the diagonal. A coefficient that is not active has a preconditioner of zero."""
         ridge = ridge + CG_DAMPING * self._diagonal
-        inverse, step, residual = np.zeros(len(right)), np.zeros(len(right)), right.copy()
+        inverse = np.zeros(len(right))
         inverse[active] = 1 / (self._diagonal + ridge)[active]
         target = max(CG_REDUCTION * np.abs(right[active]).max(), tolerance)
-        direction = inverse * residual
-        length = direction @ residual
-        for _ in range(max_steps):
+
+        def times(direction: Floats) -> Floats:
             self.effort.count()
-            product = self.times(direction) + ridge * direction
-            if not (bend := direction @ product) > 0:
-                break
-            step += length / bend * direction
-            residual -= length / bend * product
-            if np.abs(residual[active]).max() <= target:
-                break
-            scaled = inverse * residual
-            length, before = scaled @ residual, length
-            direction = scaled + length / before * direction
+            return self.times(direction) + ridge * direction
+
+        def is_close(residual: Floats, _: float) -> bool:
+            return bool(np.abs(residual[active]).max() <= target)
+
+        step, residual = conjugate_gradients(times, inverse.__mul__, right, is_close, max_steps)
         return Move(step, right - residual - ridge * step)
 
 

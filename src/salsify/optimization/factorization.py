@@ -19,6 +19,7 @@ from salsify.core.arrays import (
 )
 from salsify.core.memory import require_memory
 from salsify.optimization.bordered import Bordered
+from salsify.optimization.conjugate_gradients import conjugate_gradients
 
 # Newton's method gains this factor with each step that is solved so roughly, and the next step is cheaper than more.
 ROUGH_SOLUTION = 0.02
@@ -151,16 +152,13 @@ class ConjugateGradients:
         return self.preconditioner.pivots
 
     def solve(self, vector: Array) -> Array:
-        """Stops on the residual's length in the preconditioner's metric, which no scaling of a column changes."""
-        residual = to_numpy(vector)
-        solution, direction = np.zeros(len(residual)), self.preconditioner.solve(residual)
-        first = size = float(residual @ direction)
-        for _ in range(MAX_PRODUCTS):
-            if size <= ROUGH_SOLUTION**2 * first or not (bend := direction @ (product := self.matrix @ direction)) > 0:
-                break
-            solution, residual = solution + size / bend * direction, residual - size / bend * product
-            last, size = size, float(residual @ (whitened := self.preconditioner.solve(residual)))
-            direction = whitened + size / last * direction
+        solution, _ = conjugate_gradients(
+            self.matrix.__matmul__,
+            self.preconditioner.solve,
+            to_numpy(vector),
+            lambda _, share: share <= ROUGH_SOLUTION,
+            MAX_PRODUCTS,
+        )
         return like_array(solution, vector)
 
     def inverse_root(self) -> Root:
