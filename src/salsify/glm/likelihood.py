@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from attrs import evolve, frozen
 
-from salsify.core.arrays import Array, Floats, zeros
+from salsify.core.arrays import Array, Floats, like_array, to_numpy, zeros
 from salsify.design.block import Block
 from salsify.design.design import Design
 from salsify.design.partwise import over_rows
 from salsify.glm.families import Family
 from salsify.optimization.newton import ROUNDING
 from salsify.optimization.point import Point
+
+# A family makes about this many temporaries for each linear predictor, and all should stay in the cache.
+TEMPORARIES = 4
 
 
 @frozen(eq=False)
@@ -41,9 +45,9 @@ class Likelihood:
         """A deviance that is small whatever the scale of the weights."""
         return 1.0 if self.design.weights is None else min(float(self.design.weights.mean()), 1.0)
 
-    @cached_property
+    @property
     def total_weight(self) -> float:
-        return float(self.design.n_rows if self.design.weights is None else self.design.weights.sum())
+        return self.design.total_weight
 
     def rounding(self, deviance: float) -> float:
         """A bound on the rounding error in a deviance."""
@@ -110,21 +114,34 @@ class Likelihood:
 
     def at_each(self, coefs: Floats) -> tuple[Floats, Floats]:
         """The deviance and the score at each row of `coefs`, from one sweep. The family has one linear predictor."""
-        sums = self._sums_at_each(coefs)
+        sums = self._sums_at_each(coefs, with_loss=True)
         return 2 * (sums[:, 0] - self.least_loss), sums[:, 1:]
 
+    def canonical_scores(self, coefs: Floats) -> Floats:
+        """The scores of `at_each` alone, for a canonical link. They need only the means, which cost less."""
+        return self._sums_at_each(coefs, with_loss=False)[:, 1:]
+
     @over_rows()
-    def _sums_at_each(self, coefs: Floats) -> Floats:
-        design, sums = self.design, np.zeros((len(coefs), 1 + coefs.shape[1]))
-        # A family makes about four temporaries for each linear predictor, and all should stay in the cache.
-        for rows, block in design.blocks(4 * len(coefs)):
-            eta = block.dot(coefs) if design.offset is None else block.dot(coefs) + design.offset[rows]
-            weights = None if design.weights is None else design.weights[rows]
-            with np.errstate(all="ignore"):
-                losses, residual, _ = self.family.terms(self.outcome[rows], eta[None])
-                sums[:, 0] += losses.sum(axis=1) if weights is None else losses @ weights
-                sums[:, 1:] += block.t_dot(_times(residual[0], weights))
-        return sums
+    def _sums_at_each(self, coefs: Floats, *, with_loss: bool) -> Floats:
+        """For each row of `coefs`, the loss and then the score."""
+        width, shaped = TEMPORARIES * len(coefs), like_array(coefs, self.outcome)
+
+        def of_run(run: Design) -> Floats:
+            sums, outcome = np.zeros((len(coefs), 1 + coefs.shape[1])), cast(Array, run.outcome)
+            for rows, block in run.blocks(width):
+                eta, weights = block.dot(shaped), None if run.weights is None else run.weights[rows]
+                if run.offset is not None:
+                    eta += run.offset[rows]
+                with np.errstate(all="ignore"):
+                    if with_loss:
+                        losses, (residual,), _ = self.family.terms(outcome[rows], eta[None])
+                        sums[:, 0] += to_numpy(losses.sum(-1) if weights is None else losses @ weights)
+                    else:
+                        residual = outcome[rows] - self.family.mean(eta)
+                    sums[:, 1:] += to_numpy(block.t_dot(_times(residual, weights)))
+            return sums
+
+        return np.asarray(sum(self.design.shared_out(of_run, width)))
 
 
 def pearson_residuals(residual: Array, curvature: Array | None) -> Array:

@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 from attrs import define
 
-from salsify.core.arrays import Array, Floats, like_array, to_numpy
-from salsify.design.design import Design
-from salsify.glm.families import Binomial, Family, Poisson
+from salsify.core.arrays import Floats
+from salsify.glm.families import Binomial, Poisson
 from salsify.glm.lasso import Penalty
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.proximal import Evaluate, PenalizedMinimum, Tolerances, proximal_step, proximal_steps
@@ -23,8 +22,6 @@ DRAFT_REACH, REFRESH_REACH = 0.03, 0.3
 MAX_DRAFT_STEPS = 10
 # No step is halved while polishing, so a draft whose steps are longer than this is left for a solver that searches.
 LONGEST_STEP = 0.01
-# A sweep holds about this many numbers for each row and penalty.
-TEMPORARIES = 4
 
 
 def can_polish(likelihood: Likelihood, n_penalties: int) -> bool:
@@ -41,34 +38,44 @@ class _Draft:
     information: Floats
     point: Point | None = None
     is_done: bool = False
+    is_closing_in: bool = False
 
-    def advance(self, score: Floats, deviance: float) -> bool:
-        """Take a step, given the score where the last one ended. Returns whether another sweep is worth its cost."""
-        last_size = math.inf
-        if self.point is not None:
-            # Over so short a step, the scores at its ends give the change in the deviance to rounding.
-            move = self.coef - self.point.coef
-            deviance = self.point.deviance - float((self.point.score + score) @ move)
-            self.information = bfgs_update(self.information, move, self.point.score - score)
-            last_size = float(np.abs(move).max())
-        if not (math.isfinite(deviance) and np.isfinite(score).all()):
-            return False
-        self.point = Point(self.coef, deviance, score, self.information)
-        step = proximal_step(self.point, self.penalty)
-        size = float(np.abs(step).max())
-        self.coef, self.is_done = self.coef + step, size < TOLERANCE
-        return not self.is_done and size < min(last_size / 2, LONGEST_STEP)
+    def begin(self, deviance: float, score: Floats) -> None:
+        """Take the first step, given the loss at the draft."""
+        self._step(deviance, score, LONGEST_STEP)
+
+    def advance(self, score: Floats) -> None:
+        """Take another step, given the score where the last one ended."""
+        assert self.point is not None
+        move = self.coef - self.point.coef
+        self.information = bfgs_update(self.information, move, self.point.score - score)
+        # Over so short a step, the scores at its ends give the change in the deviance to rounding.
+        deviance = self.point.deviance - float((self.point.score + score) @ move)
+        self._step(deviance, score, float(np.abs(move).max()) / 2)
+
+    def _step(self, deviance: float, score: Floats, longest: float) -> None:
+        """Another sweep is worth its cost only after a step that is shorter than `longest`."""
+        self.is_closing_in = False
+        if math.isfinite(deviance) and np.isfinite(score).all():
+            self.point = Point(self.coef, deviance, score, self.information)
+            step = proximal_step(self.point, self.penalty)
+            size = float(np.abs(step).max())
+            self.coef, self.is_done = self.coef + step, size < TOLERANCE
+            self.is_closing_in = TOLERANCE <= size < longest
 
 
 def polished(
     likelihood: Likelihood, evaluate: Evaluate, start: Point, penalties: Sequence[Penalty], precision: Tolerances
 ) -> list[PenalizedMinimum | None]:
     """Each penalty's minimum, or None where its steps did not shrink quickly."""
-    unfinished = drafts = list(_drafts(evaluate, start, penalties, precision))
-    while unfinished:
-        coefs = np.array([draft.coef for draft in unfinished])
-        scores, deviances = _sweep(likelihood, coefs, with_loss=unfinished is drafts)
-        unfinished = [d for d, *at in zip(unfinished, scores, deviances, strict=True) if d.advance(*at)]
+    drafts, total = list(_drafts(evaluate, start, penalties, precision)), likelihood.total_weight
+    deviances, scores = likelihood.at_each(np.array([draft.coef for draft in drafts]))
+    for draft, deviance, score in zip(drafts, deviances / total, scores / total, strict=True):
+        draft.begin(deviance, score)
+    while unfinished := [draft for draft in drafts if draft.is_closing_in]:
+        scores = likelihood.canonical_scores(np.array([draft.coef for draft in unfinished]))
+        for draft, score in zip(unfinished, scores / total, strict=True):
+            draft.advance(score)
     return [
         PenalizedMinimum(draft.point, draft.coef, True) if draft.point and draft.is_done else None for draft in drafts
     ]
@@ -89,30 +96,3 @@ def _drafts(evaluate: Evaluate, point: Point, penalties: Sequence[Penalty], prec
                 break
             travelled = 0 if travelled + reach > REFRESH_REACH else travelled + reach
         yield _Draft(penalty, point.coef + step, np.asarray(point.information))
-
-
-def _sweep(likelihood: Likelihood, coefs: Floats, *, with_loss: bool) -> tuple[Floats, Floats]:
-    """Per unit of weight, the score and perhaps the deviance for each row of `coefs`."""
-    design = likelihood.design
-    runs = design.shared_out(lambda run: _sums(run, likelihood.family, coefs, with_loss), TEMPORARIES * len(coefs))
-    scores, losses = np.sum([run[0] for run in runs], axis=0), np.sum([run[1] for run in runs], axis=0)
-    return scores / design.total_weight, 2 * (losses - likelihood.least_loss) / design.total_weight
-
-
-def _sums(design: Design, family: Family, coefs: Floats, with_loss: bool) -> tuple[Floats, Floats]:
-    scores, losses, shaped = np.zeros(coefs.shape), np.zeros(len(coefs)), like_array(coefs, design.outcome)
-    outcome: Array = design.outcome
-    for rows, block in design.blocks(TEMPORARIES * len(coefs)):
-        y, eta = outcome[rows], block.dot(shaped)
-        if design.offset is not None:
-            eta += design.offset[rows]
-        with np.errstate(all="ignore"):
-            if with_loss:
-                loss, residual, _ = family.terms(y, eta[None])
-                losses += to_numpy(loss.sum(-1) if design.weights is None else loss @ design.weights[rows])
-            else:
-                residual = (y - family.mean(eta))[None]
-            scores += to_numpy(
-                block.t_dot(residual[0] if design.weights is None else residual[0] * design.weights[rows])
-            )
-    return scores, losses

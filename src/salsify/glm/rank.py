@@ -55,8 +55,7 @@ def find_rank(design: Design, gram: Floats, floors: Floats) -> Rank:
         if np.all(left_over <= np.delete(floors, kept)):
             return Rank(kept, dependencies)
     kept, upper = _sweep_columns(design.triangular_factor(design.weights), floors)
-    total_weight = design.n_rows if design.weights is None else design.weights.sum()
-    return Rank(kept, _dependencies(kept, upper), inverse_upper(upper[:, kept]) * np.sqrt(total_weight))
+    return Rank(kept, _dependencies(kept, upper), inverse_upper(upper[:, kept]) * np.sqrt(design.total_weight))
 
 
 def _sweep_gram(gram: Floats, floors: Floats) -> tuple[Ints, Floats]:
