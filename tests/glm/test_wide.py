@@ -16,6 +16,7 @@ from salsify import (
     all_predictors,
     linear_reg,
     logistic_reg,
+    mn_log_loss,
     multinom_reg,
     poisson_reg,
     recipe,
@@ -147,3 +148,20 @@ def test_a_path_on_wide_data_gives_each_penalty_the_score_it_has_alone(shape):
 def test_a_wide_fit_prints_the_terms_in_use():
     x = np.random.default_rng(5).normal(size=(40, 200))
     assert "V150" in str(linear_reg(penalty=0.5).fit_xy(x, x[:, 149]))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_long_path_on_many_rows_and_levels_predicts_as_each_penalty_does_alone(family):
+    rng = np.random.default_rng(3)
+    codes = (1200 * rng.random(30_000) ** 1.5).astype(int)
+    data = pd.DataFrame({"level": pd.Categorical(codes), "y": outcome(family, rng.normal(size=1200)[codes], rng)})
+    flow, folds = workflow("y ~ level", MODELS[family](penalty=tune(), mixture=0.5)), vfold_cv(data, v=4, seed=1)[:1]
+    metric, column = (rmse, ".pred") if family == "gaussian" else (mn_log_loss, ".pred_1")
+    grid = pd.DataFrame({"penalty": np.geomspace(2e-4, 0.02, 10)})
+    whole = tune_grid(flow, folds, grid, metric, save_pred=True)
+    for penalty in grid["penalty"][::4]:
+        alone = tune_grid(flow, folds, pd.DataFrame({"penalty": [penalty]}), metric, save_pred=True)
+        scores, predictions = whole.collect_metrics(), whole.collect_predictions()
+        score, predicted = scores["mean"][scores["penalty"] == penalty], predictions[predictions["penalty"] == penalty]
+        assert score.item() == pytest.approx(alone.collect_metrics()["mean"].item(), rel=1e-6)
+        assert np.abs(predicted[column].to_numpy() - alone.collect_predictions()[column].to_numpy()).max() < 1e-4

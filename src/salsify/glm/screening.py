@@ -16,7 +16,7 @@ from salsify.core.arrays import Floats, Ints
 from salsify.design.design import Design
 from salsify.glm.columns import Columns
 from salsify.glm.curvature import Effort, Implicit, point_of
-from salsify.glm.lasso import ElasticNet
+from salsify.glm.lasso import ElasticNet, Penalty
 from salsify.glm.loss import Loss, RowLoss
 from salsify.glm.proximal import PenalizedMinimum, Tolerances, proximal_newton
 from salsify.optimization.point import Point, Solution
@@ -24,10 +24,11 @@ from salsify.optimization.point import Point, Solution
 # A fit has converged when its violation is below both this share of the spread of the null model's residuals, and this
 # share of the penalty. The second matters where more columns than rows leave the penalty alone to decide.
 OF_RESIDUALS, OF_PENALTY = 2e-8, 1e-5
-# A path of this many penalties, on this many rows and this many for each coefficient, is for choosing among them, and
-# its predictions settle long before its rarest levels' coefficients. Its fits stop at this many times that violation.
+# A long path on many rows serves to choose a penalty, and its scores settle before its rarest levels' coefficients.
+# So it may stop at `PATH_SLACK` times that violation, which saves a quarter of its time.
 LONG_PATH, MANY_ROWS, ROWS_PER_COEFFICIENT, PATH_SLACK = 10, 20_000, 3, 50
-# A lasso more than this many times lighter than the last is reached by way of rough fits, to this share of theirs.
+# A lasso more than this many times lighter than the last is reached by way of penalties in between. Those fits stop
+# at a violation of this share of their penalty.
 WIDEST_GAP, ROUGH = 2.0, 0.01
 # The working columns at most double from one fit to the next, or grow by this many.
 FEWEST_NEW = 200
@@ -38,7 +39,7 @@ SINGLE_ROUNDING = 1e-6
 
 
 class ScreenedPath:
-    """Keeps the last two solutions, and at the last how hard the loss pulls on each column."""
+    """Keeps the last two solutions. `pulls` has the size of each column's score at the last, per unit of penalty."""
 
     def __init__(self, design: Design, loss: Loss, weights: Floats, start: Floats, precision: Tolerances) -> None:
         self.design, self.loss, self.weights, self.precision = design, loss, weights, precision
@@ -105,9 +106,7 @@ class ScreenedPath:
 
         last = self.coef[:, index].ravel()
         start = None if guess is None else evaluate(guess[:, index].ravel())
-        if start is None or not start.deviance / 2 + penalty(start.coef) <= self.rows.value / self.total + penalty(
-            last
-        ):
+        if start is None or not self._beats_last(start, last, penalty):
             start = evaluate(last)
         precision = evolve(self.precision, score=max(tolerance, self.precision.score))
         found = proximal_newton(evaluate, start, penalty, precision, max_iter)
@@ -116,6 +115,9 @@ class ScreenedPath:
         scores = np.abs(self.columns.rounded.t_dot(self.rows.residual)).max(axis=0) / self.total
         np.divide(scores + SINGLE_ROUNDING * self._spread(), self.weights, out=self.pulls, where=self.weights > 0)
         return found
+
+    def _beats_last(self, point: Point, last: Floats, penalty: Penalty) -> bool:
+        return point.deviance / 2 + penalty(point.coef) <= self.rows.value / self.total + penalty(last)
 
     def _spread(self) -> float:
         """The root mean square of the residuals, which bounds the score of a standardised column."""
