@@ -119,9 +119,9 @@ def text_to_lasso():
         ("every word", None, tokens),
         ("5,000 words", 5_000, tokens.step_tokenfilter("text", max_tokens=5_000)),
     ]:
-        flow = workflow(rec.step_tfidf("text"), logistic_reg(penalty=0.005))
+        flow = workflow(rec.step_tfidf("text"), logistic_reg(penalty=0.003))
         # The two weight and scale the words differently. With these penalties they keep about as many.
-        lasso = LogisticRegression(l1_ratio=1, solver="liblinear", C=1)
+        lasso = LogisticRegression(l1_ratio=1, solver="liblinear", C=0.45)
         twin = make_pipeline(TfidfVectorizer(max_features=most), lasso)
         ours, peers = (
             {"": partial(flow.fit, data)},

@@ -103,8 +103,7 @@ class Tokens:
         entries = amounts[self.codes], (columns % (n_columns + 1))[self.codes], np.append(0, self.lengths.cumsum())
         totals = scipy.sparse.csr_array(entries, shape=(len(self), n_columns + 1)).tocsc()
         totals.sum_duplicates()
-        totals.resize(len(self), n_columns)
-        return totals
+        return scipy.sparse.csc_array(totals[:, :n_columns])
 
     def to_lists(self) -> "np.ndarray[Any, Any]":
         """An array that has a list of tokens for each document."""

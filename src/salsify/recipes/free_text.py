@@ -95,7 +95,7 @@ def _levels_read(expression: Expression, use: FactorUse) -> Collection[str]:
 def _lean_expressions(trained: Mutated, needed: set[str], use: FactorUse) -> Mutated:
     """R code keeps the levels of the text that it makes, as in `paste(title, body)`. This adds to `needed`."""
     expressions = dict(trained.expressions)
-    for name, expression in reversed(trained.expressions.items()):
+    for name, expression in reversed(list(expressions.items())):
         if name not in needed and not _reads_codes(expression):
             levels = {text: own if own.ordered else Levels((), False) for text, own in expression.memory.levels.items()}
             expressions[name] = evolve(expression, memory=evolve(expression.memory, levels=levels))

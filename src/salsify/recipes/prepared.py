@@ -37,8 +37,9 @@ from salsify.recipes.free_text import FactorUse, tokenized_by_name, without_free
 from salsify.recipes.outcomes import check_outcome, renamed
 from salsify.recipes.step import Step, unused_role
 from salsify.recipes.steps.encoding import polynomial_dummies
+from salsify.recipes.steps.expressions import Mutated
 from salsify.recipes.steps.products import polynomial_products
-from salsify.recipes.trained import OnFrames, TableStep
+from salsify.recipes.trained import OnFrames, Removed, TableStep
 from salsify.recipes.training import FREQUENCIES, WEIGHTS, Roles, Training, schema_of
 
 
@@ -127,6 +128,21 @@ class PreparedRecipe(Printable):
                 "Count them with step_tf(), step_tfidf() or step_texthash().",
             )
         return names
+
+    def ignored_columns(self) -> set[str]:
+        """The columns that are removed before any step reads them, so that their values cannot matter."""
+        ignored: set[str] = set()
+        read: set[str] = set()
+        for each in self.steps:
+            if isinstance(each.trained, OnFrames) or each.step.has_users_functions:
+                break
+            if isinstance(each.trained, Removed):
+                ignored.update(set() if each.step.skip else set(each.trained.names) - read)
+            elif isinstance(each.trained, Mutated):
+                read.update(*(expression.memory.columns for expression in each.trained.expressions.values()))
+            else:
+                read.update(each.trained.tidy().get("terms", ()))
+        return ignored
 
     def polynomial_factors(self, among: Collection[str]) -> list[str]:
         """The factors that have polynomial contrasts among these baked columns."""

@@ -1,7 +1,7 @@
 """The recipe: columns with roles, and steps that have not been trained."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Concatenate, ParamSpec, Self, cast
+from typing import Any, Self, cast
 
 import pandas as pd
 from attrs import evolve, frozen
@@ -48,8 +48,6 @@ from salsify.recipes.steps import (
     transforms,
 )
 from salsify.recipes.training import WEIGHTS, Roles, schema_of
-
-P = ParamSpec("P")
 
 
 @frozen(eq=False, repr=False)
@@ -163,10 +161,6 @@ class Recipe(Printable, Tunable):
 
     def without_rows(self) -> Self:
         return evolve(self, template=cast(Any, NoRows("recipe")), kind=None)
-
-    def pipe(self, function: Callable[Concatenate[Self, P], Self], /, *args: P.args, **kwargs: P.kwargs) -> Self:
-        """`function(recipe, ...)`, to put a step of your own in a chain."""
-        return function(self, *args, **kwargs)
 
     @verb
     def update_role(self, *terms: Selection, new_role: str = "predictor", old_role: str | None = None) -> Self:

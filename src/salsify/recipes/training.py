@@ -141,6 +141,6 @@ class Training:
             return column.by_level[there], counts[there].astype(np.float64), bool(counts[there].sum() < len(column))
         if isinstance(column, SparseColumn) and len(column.rows) < len(column) and not has_nan(column.sp_values):
             counts = np.append(len(column) - len(column.rows), np.ones(len(column.rows)))
-            return np.append(0, column.sp_values), counts, False
+            return np.append(0.0, column.sp_values), counts.astype(np.float64), False
         x = self.table.numbers(name)
         return (x[~np.isnan(x)], None, True) if has_nan(x) else (x, None, False)

@@ -1,6 +1,7 @@
 """Steps that replace numeric columns with independent components, or with places on a map of the training rows."""
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any, Unpack
 
 import numpy as np
@@ -234,8 +235,7 @@ def _target(training: Training, outcome: Selection | None) -> tuple[Any, str]:
 
 def _umap_class() -> Any:
     try:
-        from umap import UMAP
+        return import_module("umap").UMAP
     except ImportError:
         fix = 'Install it with: pip install "salsify[umap]".'
         raise ArgumentError("It needs the umap-learn package, which is not installed.", fix) from None
-    return UMAP

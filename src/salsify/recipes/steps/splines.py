@@ -62,7 +62,7 @@ def _learn(
         edges = [basis.boundary[0], *basis.knots, basis.boundary[1]]
         if len(set(edges)) < len(edges) and given["knots"] is None:
             # As in splines2, knots are evenly spaced where tied values would put two in one place.
-            basis = evolve(basis, knots=tuple(np.linspace(*basis.boundary, len(edges))[1:-1].tolist()))
+            basis = evolve(basis, knots=tuple(np.linspace(edges[0], edges[-1], len(edges))[1:-1].tolist()))
         learnt[name] = {"basis": basis}
     return Derived(spline_columns, learnt)
 

@@ -16,7 +16,7 @@ from salsify.recipes.trained import Derived, NewColumns, report
 from salsify.recipes.training import Training
 
 _FEATURES: dict[str, Callable[[pd.DatetimeIndex], Any]] = {
-    "am": lambda t: pd.Series(t.hour < 12, dtype="boolean").mask(t.isna()),
+    "am": lambda t: pd.Series(t.hour < 12, dtype="boolean").mask(pd.Series(t).isna()),
     "hour": lambda t: t.hour,
     "hour12": lambda t: (t.hour - 1) % 12 + 1,
     "minute": lambda t: t.minute,

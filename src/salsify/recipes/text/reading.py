@@ -32,7 +32,9 @@ def tokens_of(table: Table, name: str) -> Tokens:
     """A column that `step_tokenize` made, or one that holds a list of strings in each row."""
     if isinstance(column := table.get(name), Tokens):
         return column
-    documents = [[] if gap else value for value, gap in zip(table[name].tolist(), table.missing(name), strict=True)]
+    documents: list[Any] = [
+        [] if gap else value for value, gap in zip(table[name].tolist(), table.missing(name), strict=True)
+    ]
     if not all(map(is_words, documents)):
         raise wrong_kind(table[name], "tokens", fix="Put step_tokenize() before this step.")
     return Tokens.of(documents)
