@@ -103,6 +103,7 @@ from salsify.models.learners.mars import mars
 from salsify.models.learners.svm import svm_linear, svm_poly, svm_rbf
 from salsify.models.learners.trees import bag_tree, boost_tree, decision_tree, rand_forest
 from salsify.models.mixed import specs as _mixed_specs  # noqa: F401
+from salsify.models.networks.bag import bag_mlp
 from salsify.models.networks.specs import mlp, train_nn
 from salsify.models.ordinal.specs import ordinal_reg
 from salsify.models.quantile import specs as _quantile_specs  # noqa: F401
@@ -398,6 +399,7 @@ __all__ = [
     "autoplot",
     "average_precision",
     "average_precision_vec",
+    "bag_mlp",
     "bag_tree",
     "bal_accuracy",
     "bal_accuracy_vec",

@@ -60,7 +60,7 @@ register_engine(
     fit="salsify.engines.torch.network:fit_network",
     fit_many="salsify.engines.torch.network:fit_networks",
     describe="salsify.engines.torch.network:describe_network",
-    supports=FEATURES.keys() - {"offset", "missing", "partitions"},
+    supports=FEATURES.keys() - {"missing", "partitions"},
 )
 register_engine(
     "sklearn",

@@ -61,5 +61,5 @@ register_engine(
     CoxNetwork,
     fit="salsify.engines.torch.network:fit_network",
     describe="salsify.engines.torch.network:describe_network",
-    supports=FEATURES.keys() - {"offset", "missing", "partitions"},
+    supports=FEATURES.keys() - {"missing", "partitions"},
 )
