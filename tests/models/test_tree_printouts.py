@@ -81,3 +81,15 @@ def test_importance_by_permutation_is_twice_the_variance_that_a_column_explains(
 def test_an_importance_that_cannot_be_given_is_refused(given, message):
     with pytest.raises(sf.ArgumentError, match=message):
         sf.rand_forest(R, trees=3).set_engine("sklearn", **given).fit("mpg ~ .", CARS).vi()
+
+
+def test_a_forest_draws_its_importance():
+    fitted = sf.rand_forest(C, trees=5, seed=1).fit("Species ~ .", IRIS)
+    assert fitted.autoplot().data["Variable"].tolist() == fitted.vi()["Variable"].tolist()[::-1]
+    with pytest.raises(sf.ArgumentError, match="plot_predictions"):
+        sf.nearest_neighbor(C).fit("Species ~ .", IRIS).autoplot()
+
+
+@pytest.mark.parametrize("spec", [sf.null_model(C), sf.naive_Bayes(), sf.discrim_linear(), sf.discrim_quad()])
+def test_a_model_of_class_shares_prints_them(spec):
+    assert str(spec.fit("Species ~ .", IRIS[25:])).endswith("setosa 0.2, versicolor 0.4 and virginica 0.4")

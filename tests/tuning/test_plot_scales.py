@@ -38,6 +38,7 @@ def test_a_workflow_has_one_colour_in_every_plot(mroz):
     ("spec", "formula", "title"),
     [
         (sf.poisson_reg().set_engine("torch", family="negative_binomial"), "hp ~ wt", "Negative Binomial Regression"),
+        (sf.poisson_reg().set_engine("torch", zeros="hurdle"), "I(carb - 1) ~ wt", "Hurdle Poisson Regression"),
         (sf.linear_reg().set_engine("torch", family="gamma", link="log"), "mpg ~ wt", "Gamma Regression"),
         (sf.logistic_reg().set_engine("torch", link="probit"), "am ~ wt", "Probit Regression"),
         (sf.logistic_reg().set_engine("torch", link="probit"), "vs ~ (1 | gear)", "Mixed-Effects Probit Regression"),

@@ -10,7 +10,8 @@ import pandas as pd
 from attrs import evolve, field, frozen
 
 from salsify.core.arrays import Array, Floats, Ints
-from salsify.data.labels import Level
+from salsify.core.errors import listing
+from salsify.data.labels import Level, level_text
 from salsify.design.design import Design
 from salsify.engines.moments import Shift
 from salsify.engines.problems import Learning
@@ -50,6 +51,11 @@ class Labels:
     shifts: dict[int, Shift] = field(factory=dict)
     target: Shift = Shift()
     ranks: dict[int, Floats] = field(factory=dict)
+
+    def by_class(self, shares: Floats) -> str:
+        """A probability for each class, to print."""
+        pairs = zip(self.classes, shares, strict=True)
+        return listing((f"{level_text(level)} {share:.4g}" for level, share in pairs), quote=False, most=12)
 
     @property
     def class_order(self) -> Ints:

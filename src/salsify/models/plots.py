@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from salsify.core.arrays import Floats
-from salsify.core.plots import colours, labels, themed, thinned_path, whole_breaks
+from salsify.core.plots import PALETTE, colours, labels, themed, thinned_path, whole_breaks
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
 MOST_NAMED = 7
 MOST_DRAWN = 200
+MOST_BARS = 10
 
 
 def plot_history(history: pd.DataFrame) -> "ggplot":
@@ -61,3 +62,16 @@ def plot_path(
     across = math.ceil(len(classes) ** 0.5) if len(classes) > 3 else len(classes)
     size = {"width": max(6.0, 2.6 * across), "height": max(4.5, 2.2 * math.ceil(len(classes) / across))}
     return themed(plot, **size, legend=front["term"].cat.categories) + p9.theme(legend_position="right")
+
+
+def plot_importance(table: pd.DataFrame, geom: str = "col") -> "ggplot":
+    """A bar or a point for each row of `vi()`, the first at the top."""
+    import plotnine as p9
+
+    table = table.dropna(subset="Importance")[::-1]
+    plot = p9.ggplot(table.assign(Variable=labels(table["Variable"])), p9.aes("Variable", "Importance"))
+    marks = p9.geom_col(fill=PALETTE[0], width=0.7) if geom == "col" else p9.geom_point(color=PALETTE[0], size=2.5)
+    plot += [marks, p9.coord_flip(), p9.labs(x="")]
+    if "StDev" in table:
+        plot += p9.geom_linerange(p9.aes(ymin="Importance - StDev", ymax="Importance + StDev"))
+    return themed(plot, height=min(1.2 + 0.3 * len(table), 20))

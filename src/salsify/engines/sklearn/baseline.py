@@ -28,6 +28,11 @@ class FittedBaseline(Learnt):
         repeated = np.tile(self.values, (design.n_rows, 1))
         return Answer(repeated if len(self.values) > 1 else repeated[:, 0])
 
+    def printout(self, labels: Labels) -> str:
+        if labels.classes:
+            return f"Probabilities in every row: {labels.by_class(self.values)}"
+        return f"Prediction in every row: {labels.target.undo(self.values)[0]:.6g}"
+
     def engine_object(self, labels: Labels) -> object:
         if labels.classes:
             return restore(blank(DummyClassifier(), labels), {}, class_prior_=self.values[labels.class_order])

@@ -55,6 +55,9 @@ class FittedLda(Learnt):
             coef, intercept, {name: getattr(model, name) for name in _OF_LDA if hasattr(model, name)}, parameters
         )
 
+    def printout(self, labels: Labels) -> str:
+        return f"Prior probabilities: {labels.by_class(self.attributes['priors_'])}"
+
     def predict(self, design: Design) -> Answer:
         return _probabilities(design, lambda x: self.coef @ x + self.intercept[:, None])
 
@@ -91,6 +94,9 @@ class FittedQda(Learnt):
     @classmethod
     def of(cls, model: Any, parameters: dict[str, Any]) -> Self:
         return cls(model.priors_, model.means_, tuple(model.rotations_), tuple(model.scalings_), parameters)
+
+    def printout(self, labels: Labels) -> str:
+        return f"Prior probabilities: {labels.by_class(self.priors)}"
 
     def predict(self, design: Design) -> Answer:
         whiteners = [(axes / np.sqrt(each)).T for axes, each in zip(self.rotations, self.variances, strict=True)]

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from salsify.core.arrays import Floats
 from salsify.core.errors import DataError
 from salsify.design.design import Design
-from salsify.engines.learnt import Answer, Learnt
+from salsify.engines.learnt import Answer, Labels, Learnt
 from salsify.engines.matrices import columns_of
 from salsify.engines.moments import moments, row_count
 from salsify.engines.problems import NaiveBayes
@@ -50,6 +50,9 @@ class FittedNaiveBayes(Learnt):
 
     priors: Floats
     columns: tuple[tuple[TabledDensity | NormalDensity, ...], ...]
+
+    def printout(self, labels: Labels) -> str:
+        return f"Prior probabilities: {labels.by_class(self.priors)}"
 
     def predict(self, design: Design) -> Answer:
         logs = np.repeat(np.log(self.priors)[:, None], design.n_rows, axis=1)

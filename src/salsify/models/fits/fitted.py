@@ -115,7 +115,8 @@ class Fitted(WithInference, ABC):
         Args:
             type: "coefficients" or "diagnostics" for a regression, "path" for a penalised one, "smooths" for an
                 additive one, and "history" for a fit that ran in epochs. The default is whichever of "history", "path",
-                "smooths" and "coefficients" the fit has first.
+                "smooths" and "coefficients" the fit has first. A tree has "tree", and a forest, boosting or MARS
+                "importance".
             exponentiate: Whether to draw the coefficients as odds, rate or hazard ratios, on a log axis.
             vcov: As in `tidy`, for the coefficients' intervals.
             cluster: As in `tidy`.

@@ -8,11 +8,11 @@ import pandas as pd
 
 from salsify.core.arguments import check_choice, check_count, check_flag, refuse, verb
 from salsify.core.errors import ArgumentError
-from salsify.core.plots import PALETTE, labels, themed
 from salsify.core.quiet import quietly
 from salsify.core.random import Seed, stream_of
 from salsify.data.frames import Frame, as_pandas, require_rows
 from salsify.models.fits.predictor import Predictor
+from salsify.models.plots import MOST_BARS, plot_importance
 from salsify.scoring.metric import Metric
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class WithImportance(Predictor, ABC):
     @verb
     def vip(
         self,
-        num_features: int = 10,
+        num_features: int = MOST_BARS,
         method: str = "model",
         data: Frame = None,
         metric: Metric | None = None,
@@ -86,18 +86,9 @@ class WithImportance(Predictor, ABC):
         geom: str = "col",
     ) -> "ggplot":
         """The `num_features` most important variables, each as a "col" or a "point". Other arguments are `vi`'s."""
-        import plotnine as p9
-
         check_count("num_features", num_features)
         check_choice("geom", geom, ("col", "point"))
-        table = self.vi(method, data, metric, nsim, scale, seed, lambda_)
-        table = table.dropna(subset="Importance").head(num_features)[::-1]
-        plot = p9.ggplot(table.assign(Variable=labels(table["Variable"])), p9.aes("Variable", "Importance"))
-        marks = p9.geom_col(fill=PALETTE[0], width=0.7) if geom == "col" else p9.geom_point(color=PALETTE[0], size=2.5)
-        plot += [marks, p9.coord_flip(), p9.labs(x="")]
-        if "StDev" in table:
-            plot += p9.geom_linerange(p9.aes(ymin="Importance - StDev", ymax="Importance + StDev"))
-        return themed(plot, height=min(1.2 + 0.3 * len(table), 20))
+        return plot_importance(self.vi(method, data, metric, nsim, scale, seed, lambda_).head(num_features), geom)
 
 
 def _by_permutation(fitted: Predictor, data: Frame, metric: Metric | None, nsim: int, seed: Seed) -> pd.DataFrame:

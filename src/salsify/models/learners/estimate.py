@@ -8,7 +8,7 @@ import pandas as pd
 from attrs import frozen
 
 from salsify.core.arguments import check_choice
-from salsify.core.errors import counted
+from salsify.core.errors import ArgumentError, counted
 from salsify.data.labels import Level
 from salsify.engines.learnt import Answer, Labels, Learnt, once
 from salsify.engines.moments import Shift
@@ -19,6 +19,7 @@ from salsify.models.learners.features import Features
 from salsify.models.learners.tree_plot import plot_tree
 from salsify.models.outcomes.base import Outcome
 from salsify.models.outcomes.classes import ClassOutcome, class_columns
+from salsify.models.plots import MOST_BARS, plot_importance
 from salsify.models.prediction import Prediction, Request
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ class LearnerEstimate(Estimate):
 
     @property
     def verbs(self) -> tuple[str, ...]:  # type: ignore[override]
-        has = {"summary": True, "glance": self.learnt.glance(), "autoplot": self._tree_nodes()}
+        has_plot = self._tree_nodes() is not None or self.learnt.importance() is not None
+        has = {"summary": True, "glance": self.learnt.glance(), "autoplot": has_plot}
         return tuple(verb for verb, is_there in has.items() if is_there)
 
     def labels(self) -> Labels:
@@ -69,8 +71,16 @@ class LearnerEstimate(Estimate):
         return dict(zip(self.names, (values * (target.scale**2 if target else 1)).tolist(), strict=True))
 
     def autoplot(self, type: str | None, again: Reprepare) -> "ggplot":
-        if (nodes := self._tree_nodes()) is None:
-            raise self.lacks("autoplot")
+        nodes = self._tree_nodes()
+        if nodes is None and (importance := self.importance()) is not None:
+            check_choice("type", type or "importance", ("importance",))
+            table = pd.DataFrame(importance.items(), columns=["Variable", "Importance"])
+            return plot_importance(table.nlargest(MOST_BARS, "Importance"))
+        if nodes is None:
+            raise ArgumentError(
+                "autoplot() does not apply to this kind of model.",
+                'plot_predictions("x") draws its predictions along x, and vip(method="permute", data=) what matters.',
+            )
         check_choice("type", type or "tree", ("tree",))
         return plot_tree(list(nodes), self.labels(), self.outcome.name)
 
