@@ -183,3 +183,10 @@ def test_arguments_that_would_be_ignored_are_refused(data):
         GCV.fit("y ~ s(a)", data).tidy(conf_int=True)
     with pytest.raises(SalsifyError, match="adjust_deg_free=500"):
         GCV.set_args(adjust_deg_free=500).fit("y ~ s(a)", data)
+
+
+@pytest.mark.parametrize("right", ["s(a) + s(b) - s(b)", "s(a) - te(a, b)"])
+def test_a_smooth_can_be_taken_out_with_a_minus(data, right):
+    fitted, alone = REML.fit(f"y ~ {right}", data), REML.fit("y ~ s(a)", data)
+    pd.testing.assert_series_equal(fitted.residuals(), alone.residuals())
+    pd.testing.assert_frame_equal(fitted.predict(data[["a"]]), alone.predict(data))

@@ -216,3 +216,7 @@ def test_too_many_crossed_effects_are_refused_at_once():
 def test_no_argument_is_ignored(fitted, sleep, call, message):
     with pytest.raises(ArgumentError, match=message):
         call(fitted, sleep)
+
+
+def test_a_random_term_can_be_taken_out_with_a_minus(sleep, fitted):
+    assert linear_reg().fit(f"{SLOPES} + (1 | Days) - (1 | Days)", sleep).tidy().equals(fitted.tidy())

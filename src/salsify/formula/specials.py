@@ -4,7 +4,7 @@ The expansion of a formula keeps each as a variable of its own. A model claims t
 needs of each. They then leave the ordinary terms, and their variables share the model's rule for missing rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 from attrs import evolve, frozen
@@ -42,6 +42,14 @@ class Special:
     formula: Node = Literal(1.0)
     settings: tuple[tuple[str, Node], ...] = ()
     interacts: bool = False
+
+
+def without_removed_specials(terms: Terms, specials_of: Callable[[Node], Sequence[Special]]) -> Terms:
+    """A variable that was taken out with `-` is still evaluated, as in R. A special term cannot be, so it goes."""
+    unused = set(range(len(terms.variables))).difference(terms.in_use)
+    if removed := {place for place in unused if specials_of(terms.variables[place])}:
+        return terms.on_variables({place: node for place, node in enumerate(terms.variables) if place not in removed})
+    return terms
 
 
 def ordinary_terms(terms: Terms, specials: Sequence[Special]) -> Terms:

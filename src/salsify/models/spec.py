@@ -23,6 +23,7 @@ from salsify.core.quiet import collecting
 from salsify.data.frames import Frame
 from salsify.engines.registry import Engine, engines_for, find_engine
 from salsify.formula.scope import Formula
+from salsify.formula.specials import without_removed_specials
 from salsify.formula.terms import Terms
 from salsify.hyperparameters.marks import Mark, check_no_marks, filled, marks
 from salsify.hyperparameters.tunable import Tunable
@@ -277,7 +278,8 @@ def train_together(specs: Sequence[ModelSpec], training: TrainingData) -> list[M
     specials = tuple(special for node in training.terms.expressions for special in model.specials(node))
     # Columns are read in runs only if that suits every problem.
     reading = min((model.reading(problem, engine) for problem in problems), key=lambda reading: reading.runs)
-    training = evolve(training, reading=reading, specials=specials)
+    terms = without_removed_specials(training.terms, model.specials)
+    training = evolve(training, terms=terms, reading=reading, specials=specials)
     prepared = training.prepare(partial(model.read_outcome, problems[0]))
     present = {"case_weights": prepared.design.weights, "offset": prepared.design.offset}
     for problem in problems:
