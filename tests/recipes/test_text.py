@@ -138,3 +138,11 @@ def test_lists_of_strings_are_tokens_already():
 def test_mistakes_are_explained(add, message):
     with pytest.raises(sf.SalsifyError, match=message):
         add(sf.recipe("y ~ .", notes())).prep()
+
+
+def test_a_loaded_workflow_makes_grids_without_the_text_that_it_removed(tmp_path):
+    steps = sf.recipe("y ~ .", notes()).step_rm("text").step_dummy("g")
+    sf.save_fit(fitted := sf.workflow(steps, sf.linear_reg()).fit(notes()), path := tmp_path / "fit.zip")
+    loaded = sf.load_fit(path)
+    np.testing.assert_allclose(loaded.emmeans("g").tidy()["estimate"], fitted.emmeans("g").tidy()["estimate"])
+    assert_frame_equal(loaded.predict(loaded.datagrid(x=[0, 1])), fitted.predict(fitted.datagrid(x=[0, 1])))

@@ -26,6 +26,9 @@ def recipe_inputs(
             codes = [expression.code for expression in each.trained.expressions.values()]
             factors |= made_factors(parse_expression(code) for code in codes if isinstance(code, str))
     free_text = {name for name, source in recipe.sources.items() if source.type.kind == "nominal" and not source.levels}
+    if saved is not None:
+        # A grid can leave text that is only removed as missing, so it needs none of the values that were not saved.
+        saved = {name: ColumnSummary(name, "empty") for name in free_text & recipe.ignored_columns()} | dict(saved)
     read_rows = partial(training_rows, model, after_recipe=False) if has_rows(model) else None
     return Inputs(
         tuple(names), frozenset(factors), None, read_rows, saved, frozenset(free_text), _baked_outcome(recipe)
