@@ -132,7 +132,10 @@ def test_dropped_rows_are_warned_of_once(penguins):
 
 
 def test_networks_differ_by_chance_and_a_seed_repeats_them(iris):
-    flow, folds = workflow("Species ~ .", mlp(mode="classification", epochs=40, learn_rate=0.1)), vfold_cv(iris, v=2, seed=1)
+    flow, folds = (
+        workflow("Species ~ .", mlp(mode="classification", epochs=40, learn_rate=0.1)),
+        vfold_cv(iris, v=2, seed=1),
+    )
     first, again = (compare_engines(flow, folds, seed=3) for _ in range(2))
     assert "random model" in first.verdict()
     pd.testing.assert_frame_equal(first.collect_metrics(), again.collect_metrics())
