@@ -53,7 +53,6 @@ nav:
       - resampling.md
       - tuning.md
       - postprocessing.md
-      - postprocessing.md
       - comparing.md
   - Running:
       - engines.md

@@ -29,7 +29,7 @@ SECTIONS = {
     "Resampling": ("resampling", "core.random", "tuning.intervals"),
     "Tuning and comparing": ("tuning", "reports"),
     "Parameters and grids": ("hyperparameters",),
-    "After the model": ("postprocessing", "adjustments"),
+    "After the model": ("adjustments", "postprocessing"),
     "Saving and scikit-learn": ("storage", "interop"),
     "Engines and extending": ("",),
     "Errors and warnings": ("core.errors", "storage.errors"),

@@ -21,6 +21,8 @@ from plotnine.composition import Compose
 from salsify.core.results import as_results
 
 BLOCK = re.compile(r"^```python\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
+# A search should find the prose, and not the numbers in a table.
+UNSEARCHED = "<div data-search-exclude>{}</div>"
 MOST_ROWS = 16
 # A plot has more pixels than its width on the page, so that it is sharp on a dense screen.
 DPI, PAGE_DPI = 150, 85
@@ -97,4 +99,4 @@ def on_page_markdown(markdown, page, files, config):
 
 def on_page_content(content, page, **_):
     results = _RESULTS.pop(page.file.src_uri)
-    return re.sub(r"<!-- result (\d+) -->", lambda found: results[int(found[1])], content)
+    return re.sub(r"<!-- result (\d+) -->", lambda found: UNSEARCHED.format(results[int(found[1])]), content)
