@@ -14,7 +14,7 @@ from salsify.glm.cells import pooled
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.scoring import finish, solve_by_scoring
-from salsify.glm.steps import has_stalled, separated_at
+from salsify.glm.stopping import has_stalled, separated_at
 from salsify.optimization.factorization import dense_matrix, factorize
 from salsify.optimization.newton import MAX_ITERATIONS, NEGLIGIBLE_FALL, TOLERANCE, iterate
 from salsify.optimization.point import Solution

@@ -22,7 +22,7 @@ from salsify.glm.proximal import Tolerances
 from salsify.glm.ridge import DualRidge, has_smaller_dual
 from salsify.glm.scoring import flat_start
 from salsify.glm.screening import ScreenedPath
-from salsify.optimization.point import Solution, Status
+from salsify.optimization.point import Solution
 
 # The information matrix of all coefficients is formed for this few, or for this many while the data is far larger.
 FEW_COEFFICIENTS, MANY_COEFFICIENTS, FAR_LARGER = 100, 1_000, 16
@@ -32,8 +32,6 @@ COPIES = 5
 LEAST_SCORE = 1e-14
 # glmnet's path for a ridge starts where that for this share of lasso would.
 LEAST_MIXTURE = 1e-3
-# A library's coefficients have converged when their violation is below this share of the outcome's spread.
-LIBRARY_TOLERANCE = 1e-7
 
 
 def solve_path(design: Design, loss: Loss, nets: Sequence[ElasticNet], *, max_iter: int = 100) -> list[Solution]:
@@ -129,15 +127,3 @@ def net_of(problem: Glm) -> ElasticNet:
 def solve_glm_path(likelihood: Likelihood, problems: Sequence[Glm], *, max_iter: int = 100) -> list[Solution]:
     """A solution for each problem. They differ only in their penalties."""
     return solve_path(likelihood.design, FamilyLoss(likelihood), [*map(net_of, problems)], max_iter=max_iter)
-
-
-def verify_penalized(likelihood: Likelihood, problem: Glm, coef: Floats) -> Solution:
-    """Check the optimality conditions at a library's coefficients, since libraries stop short without a word."""
-    design, y, net = likelihood.design, likelihood.outcome, net_of(problem)
-    point = likelihood.at(coef, information=False)
-    penalty = net.penalty(net.weights(design.n_columns, design.intercept), len(coef))
-    violation = penalty.violation(coef.ravel(), point.score / design.total_weight)
-    # A constant outcome has no spread, so a share of its size stands in.
-    scale = 1.0 if problem.distribution.has_classes else float(np.std(y) + 1e-6 * np.abs(y).mean())
-    status: Status = "converged" if violation <= LIBRARY_TOLERANCE * scale else "not converged"
-    return Solution(coef, point.deviance, None, status, 0)

@@ -13,7 +13,7 @@ from salsify.design.design import Design
 from salsify.design.partwise import average, changed, like_rows, over_rows
 from salsify.glm.families import Linked
 from salsify.glm.likelihood import Likelihood
-from salsify.glm.steps import has_stalled, separated_at
+from salsify.glm.stopping import has_stalled, separated_at
 from salsify.optimization.factorization import factorize
 from salsify.optimization.newton import NEGLIGIBLE_FALL, NOISY_STEP, RUNAWAY_STEP, iterate, newton_step
 from salsify.optimization.point import Point, Solution, Status

@@ -2,17 +2,23 @@
 
 import math
 
-from salsify.core.arrays import Array
+import numpy as np
+
+from salsify.core.arrays import Array, Floats
 from salsify.glm.families import Gaussian, Linked
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.newton import largest_move, solve
+from salsify.glm.path import net_of
+from salsify.glm.problem import Glm
 from salsify.glm.scoring import relative_size
 from salsify.optimization.factorization import Factorization, factorize
 from salsify.optimization.newton import TOLERANCE
-from salsify.optimization.point import Solution
+from salsify.optimization.point import Solution, Status
 
 # Libraries stop by rules of their own, so their linear predictors may be this far from the optimum's.
 LIBRARY_TOLERANCE = 1e-6
+# A library's penalised fit has converged when its violation is below this share of the outcome's spread.
+PENALIZED_TOLERANCE = 1e-7
 # A pivot below this share of the largest has lost its weights, as happens under separation.
 VANISHED = 1e-9
 # A descent has arrived within a thousandth of a standard error, whose square this is.
@@ -68,3 +74,15 @@ def judge_descent(likelihood: Likelihood, coef: Array) -> Solution:
     return point.solution(
         "converged" if gap @ (best.information @ gap) <= DESCENT_TOLERANCE * unit else "not converged", 0
     )
+
+
+def verify_penalized(likelihood: Likelihood, problem: Glm, coef: Floats) -> Solution:
+    """Check the optimality conditions at a library's coefficients, since libraries stop short without a word."""
+    design, y, net = likelihood.design, likelihood.outcome, net_of(problem)
+    point = likelihood.at(coef, information=False)
+    penalty = net.penalty(net.weights(design.n_columns, design.intercept), len(coef))
+    violation = penalty.violation(coef.ravel(), point.score / design.total_weight)
+    # A constant outcome has no spread, so a share of its size stands in.
+    scale = 1.0 if problem.distribution.has_classes else float(np.std(y) + 1e-6 * np.abs(y).mean())
+    status: Status = "converged" if violation <= PENALIZED_TOLERANCE * scale else "not converged"
+    return Solution(coef, point.deviance, None, status, 0)

@@ -23,8 +23,8 @@ from salsify.scoring.numeric import rmse
 from salsify.scoring.probabilities import brier_class
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.records import Note, Score, metric_keys, noting, over_resamples, scores_frame
+from salsify.tuning.reporting import report
 from salsify.tuning.results import TuneResults
-from salsify.tuning.running import report
 from salsify.tuning.scoring import Scoring
 
 TYPES = ("uncalibrated", "calibrated")

@@ -30,7 +30,8 @@ from salsify.resampling.splits import Resamples, Split, ValidationSplit
 from salsify.scoring.metric import Metric
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.records import RunLog
-from salsify.tuning.running import report, run_tasks
+from salsify.tuning.reporting import report
+from salsify.tuning.running import run_tasks
 from salsify.tuning.scoring import Scoring
 from salsify.tuning.search import check_workflow
 from salsify.tuning.tasks import Task

@@ -18,7 +18,8 @@ from salsify.models.spec import ModelSpec
 from salsify.resampling.random import bootstraps
 from salsify.resampling.splits import APPARENT, Resamples, Split
 from salsify.tuning.records import Note, noting
-from salsify.tuning.running import PROGRESS_AFTER_SECONDS, report
+from salsify.tuning.reporting import report
+from salsify.tuning.running import PROGRESS_AFTER_SECONDS
 from salsify.workflows.workflow import workflow
 
 ENOUGH_RESAMPLES = 1_000

@@ -15,8 +15,9 @@ from salsify.scoring.metric import Metric
 from salsify.scoring.sets import MetricSet
 from salsify.tuning.candidates import ranges_of, tasks_of
 from salsify.tuning.records import RunLog
+from salsify.tuning.reporting import report
 from salsify.tuning.results import TuneResults
-from salsify.tuning.running import report, run_tasks
+from salsify.tuning.running import run_tasks
 from salsify.tuning.scoring import Scoring
 from salsify.tuning.tasks import Job
 from salsify.workflows.workflow import Workflow, WorkflowFit

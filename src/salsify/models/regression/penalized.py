@@ -19,9 +19,10 @@ from salsify.glm.families import family_of
 from salsify.glm.inference import null_deviance
 from salsify.glm.likelihood import Likelihood
 from salsify.glm.loss import FamilyLoss
-from salsify.glm.path import solve_glm_path, verify_penalized
+from salsify.glm.path import solve_glm_path
 from salsify.glm.problem import Glm
 from salsify.glm.standard import StandardBasis, centred_classes, with_outcome_scale
+from salsify.glm.verification import verify_penalized
 from salsify.inference.printing import MOST_TERMS_IN_BRIEF, NOTES, coefficient_table
 from salsify.models.estimate import Reprepare
 from salsify.models.inputs.new_rows import NewRows

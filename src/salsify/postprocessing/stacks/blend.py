@@ -18,7 +18,7 @@ from salsify.resampling.random import bootstraps
 from salsify.scoring.metric import Metric, measured
 from salsify.scoring.observations import Observations
 from salsify.tuning.records import Note, Score, noting, over_resamples, scores_frame
-from salsify.tuning.running import report
+from salsify.tuning.reporting import report
 from salsify.tuning.selection import badness
 
 if TYPE_CHECKING:

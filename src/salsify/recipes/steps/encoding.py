@@ -18,7 +18,7 @@ from salsify.data.table import Coded, Table
 from salsify.formula.functions.contrasts import MAX_POLYNOMIAL_LEVELS
 from salsify.formula.library import contrast_matrix
 from salsify.formula.memory import on_known_levels
-from salsify.glm.steps import STALLED
+from salsify.glm.stopping import STALLED
 from salsify.models.regression.specs import linear_reg, logistic_reg
 from salsify.recipes.names import level_columns
 from salsify.recipes.selectors import all_outcomes
