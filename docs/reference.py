@@ -25,7 +25,7 @@ SECTIONS = {
     "Marginal means and model tables": ("effects", "inference", "reports.model_tables"),
     "Recipes and selectors": ("recipes", "data.selectors"),
     "Workflows": ("workflows", "data.weights"),
-    "Metrics": ("scoring",),
+    "Metrics": ("scoring", "quantile.metrics"),
     "Resampling": ("resampling", "core.random", "tuning.intervals"),
     "Tuning and comparing": ("tuning", "reports"),
     "Parameters and grids": ("hyperparameters",),
