@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import salsify as sf
 
@@ -22,11 +22,17 @@ EXPECTED_FAILURES = {
 }
 
 
+CHECKS = [
+    check
+    for spec in (sf.linear_reg(), sf.multinom_reg())
+    for check in estimator_checks_generator(
+        sf.as_sklearn(sf.workflow("y ~ .", spec)), expected_failed_checks=EXPECTED_FAILURES, mark="xfail"
+    )
+]
+
+
 @pytest.mark.filterwarnings("ignore::salsify.SalsifyWarning")
-@parametrize_with_checks(
-    [sf.as_sklearn(sf.workflow("y ~ .", spec)) for spec in (sf.linear_reg(), sf.multinom_reg())],
-    expected_failed_checks=lambda _: EXPECTED_FAILURES,
-)
+@pytest.mark.parametrize(("estimator", "check"), CHECKS)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

@@ -17,7 +17,7 @@ import pandas as pd
 import salsify as sf
 from salsify.engines.learnt import Learnt
 from salsify.formula.encoder import Encoder
-from salsify.formula.values import Value
+from salsify.formula.values import RunColumns, Value
 from salsify.models.estimate import Estimate
 from salsify.recipes.trained import TableStep
 from salsify.storage import catalogue
@@ -47,9 +47,10 @@ def classes_of_fits():
         found += cls.__subclasses__()
     # attrs leaves behind the class from which it made the one with slots.
     ours = [cls for cls in found if catalogue.library_of(cls) == "salsify" and attrs.has(cls)]
+    # A run of columns lives only while a design is built.
     return [
         cls
-        for cls in ours
+        for cls in set(ours) - {RunColumns}
         if vars(sys.modules[cls.__module__]).get(cls.__name__) is cls and not inspect.isabstract(cls)
     ]
 

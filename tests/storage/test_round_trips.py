@@ -136,7 +136,7 @@ def test_frames_keep_their_types_and_labels(restored):
         nullable=NEW["size"].astype("Int8").where(NEW["flag"]),
         text=NEW["holey"].astype("string"),
         bins=pd.cut(NEW["z"], 2),
-        zoned=NEW["day"].dt.tz_localize("Asia/Tokyo"),
+        zoned=NEW["day"].dt.tz_localize(ZoneInfo("Asia/Tokyo")),
         elapsed=NEW["day"].diff(),
         mixed=pd.Series([1, "a", None, (1, 2), np.float32(2), pd.NA]),
     ).set_index(["group", "size"])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import salsify as sf
-from tests.storage.examples import EXAMPLES, NEW, TRAINING, example
+from tests.storage.examples import EXAMPLES, NEW, TRAINING, example, survival
 from tests.storage.examples.basic import simulated
 
 MADE_OF_ROWS = ("nearest_neighbor", "svm", "step_impute_knn", "step_isomap", "step_umap")
@@ -28,7 +28,9 @@ def share_found(values, content):
 def test_a_file_has_no_more_of_a_column_than_its_quantiles(name, path):
     sf.save_fit(example(name), path)
     content = unpacked(path)
-    assert max(share_found(TRAINING[column], content) for column in ("x", "z", "share")) < 0.1
+    # A survival curve steps at the times in z, as docs/saving.md says.
+    columns = ("x", "share") if name in survival.EXAMPLES else ("x", "z", "share")
+    assert max(share_found(TRAINING[column], content) for column in columns) < 0.1
 
 
 def test_the_callers_variables_and_the_index_are_left_out(reloaded, path):

@@ -37,7 +37,7 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, left: in
     return "\n".join("  ".join(row).rstrip() for row in aligned)
 
 
-class Text(Printable, str):
+class Printout(Printable, str):
     """A string that shows itself without quotes."""
 
     __slots__ = ()

@@ -15,7 +15,7 @@ from salsify.data.table import Coded
 from salsify.design.block import FactorTerm, SparseTerm
 from salsify.design.design import Design
 from salsify.formula.functions.contrasts import Coding
-from salsify.formula.values import Run, as_numbers
+from salsify.formula.values import RunColumns, as_numbers
 
 MAX_COLUMNS = 100_000
 MAX_NUMBERS = 2_000_000_000
@@ -92,7 +92,7 @@ def assemble(
             indicators[id(coded.source)].append((start, coded))
             start += 1
             continue
-        if len(term) == 1 and isinstance(run := values[term[0].variable], Run):
+        if len(term) == 1 and isinstance(run := values[term[0].variable], RunColumns):
             if isinstance(run.values, np.ndarray):
                 numeric += list(run.values)
                 numeric_at += range(start, start + len(run.names))

@@ -23,7 +23,7 @@ from salsify.formula.terms import Terms, fully_coded
 from salsify.formula.values import (
     Logical,
     Matrix,
-    Run,
+    RunColumns,
     Text,
     Unusable,
     Value,
@@ -89,7 +89,7 @@ class Encoder:
                 arrays[variable] = np.maximum(as_factor(values[variable]).recoded(self.levels[variable]).codes, 0)
             else:
                 value = values[variable]
-                arrays[variable] = value if isinstance(value, Coded | Run) else as_numbers(value)
+                arrays[variable] = value if isinstance(value, Coded | RunColumns) else as_numbers(value)
         with np.errstate(all="ignore"):
             design = assemble(self.parts, self.names, arrays, n_rows, self.terms.intercept)
         offsets = [as_numbers(arrays[variable]).reshape(-1) for variable in self.terms.offsets]
@@ -150,7 +150,7 @@ class SpecialEncoder:
 
 def check_finite(value: Value, name: str, rows: Ints | None = None) -> None:
     """Refuse infinite values, among `rows` if given."""
-    if isinstance(value, Run):
+    if isinstance(value, RunColumns):
         for label, column in value.doubtful.items():
             check_finite(column, label, rows)
         return
@@ -174,7 +174,7 @@ def _with_final_levels(value: Factor | Logical, complete: Ints | None, keep_unus
 
 def _part(frame: ModelFrame, variable: int, full: bool, factor: Factor | None) -> Part:
     name, value = frame.terms.variables[variable].text, frame.values[variable]
-    if isinstance(value, Run):
+    if isinstance(value, RunColumns):
         return Part(variable, value.names)
     if factor is None:
         suffixes = value.names if isinstance(value, Matrix) and len(value.names) > 1 else ("",)

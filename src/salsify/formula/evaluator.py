@@ -25,7 +25,7 @@ from salsify.formula.scope import Scope
 from salsify.formula.syntax import flat_arguments, literal_value, unknown_function, with_cbind_names
 from salsify.formula.values import (
     Matrix,
-    Run,
+    RunColumns,
     Unusable,
     Value,
     as_factor,
@@ -168,14 +168,14 @@ class Evaluator:
         if name not in self._names:
             raise ColumnError(f"The new data lacks the column {name!r}.", missing_column_fix(name, self.data))
 
-    def _run(self, node: ColumnRun) -> Run:
+    def _run(self, node: ColumnRun) -> RunColumns:
         """New data may store the columns in any way, and they are then read one at a time."""
         self.columns_read += node.names
         if (run := read_run(node, self.data)) is not None:
             return run
         for name in node.names:
             self._require(name)
-        return Run(np.array([as_vector(_NUMERIC.read(self.data[name])) for name in node.names]), node.labels)
+        return RunColumns(np.array([as_vector(_NUMERIC.read(self.data[name])) for name in node.names]), node.labels)
 
     def _unknown_name_fix(self, name: str) -> str:
         if name in ("True", "False", "None"):

@@ -12,7 +12,7 @@ from salsify.data.sparse import SparseColumn, is_sparse, sparse_matrix
 from salsify.data.table import Data, Table
 from salsify.formula.nodes import ColumnRun, Node
 from salsify.formula.terms import Terms
-from salsify.formula.values import Run
+from salsify.formula.values import RunColumns
 
 # Fewer columns than this cost little when each is read on its own.
 SHORTEST_RUN = 20
@@ -41,20 +41,20 @@ def with_runs(terms: Terms, data: Data) -> Terms:
     )
 
 
-def read_run(node: ColumnRun, data: Data) -> Run | None:
+def read_run(node: ColumnRun, data: Data) -> RunColumns | None:
     """The run's columns, or None unless they are all there as dense numbers or all as sparse ones."""
     storage = _storage(data, node.names)
     if (storage == _SPARSE).all():
         columns = map(data.get if isinstance(data, Table) else data.__getitem__, node.names)
-        return Run(sparse_matrix([getattr(column, "array", column) for column in columns]), node.labels)
+        return RunColumns(sparse_matrix([getattr(column, "array", column) for column in columns]), node.labels)
     if not (storage == _DENSE).all():
         return None
     if isinstance(data, Table):
-        return Run(np.array([data.numbers(name) for name in node.names]), node.labels)
+        return RunColumns(np.array([data.numbers(name) for name in node.names]), node.labels)
     places = _places(data, node.names)
     # A slice borrows the frame's memory where the columns lie together.
     chosen = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
-    return Run(data.iloc[:, chosen].to_numpy(dtype=np.float64).T, node.labels)
+    return RunColumns(data.iloc[:, chosen].to_numpy(dtype=np.float64).T, node.labels)
 
 
 def _places(data: pd.DataFrame, names: Sequence[str]) -> Ints:

@@ -83,7 +83,7 @@ class Matrix:
 
 
 @frozen(eq=False)
-class Run(Matrix):
+class RunColumns(Matrix):
     """The columns of a `ColumnRun`, under their own names. `values` may be a SciPy sparse matrix."""
 
     values: Array
@@ -152,7 +152,7 @@ def logical(condition: Mask, missing: Mask) -> Logical:
 def missing_rows(value: Value) -> Mask:
     if isinstance(value, Factor):
         return value.missing
-    if isinstance(value, Run):
+    if isinstance(value, RunColumns):
         return np.asarray(np.isnan([np.zeros(len(value)), *value.doubtful.values()]).any(axis=0))
     if isinstance(value, Coded) and not np.isnan(value.by_level).any():
         return value.source.missing
@@ -164,14 +164,14 @@ def is_clean(value: Value) -> bool:
     """Whether no value is missing or infinite. That is the usual case, and one quick pass tells it."""
     if isinstance(value, Factor):
         return bool(value.codes.min(initial=0) >= 0)
-    if isinstance(value, Run):
+    if isinstance(value, RunColumns):
         return not value.doubtful
     return value.is_finite if isinstance(value, Coded) else all_finite(as_numbers(value))
 
 
 def named_parts(value: Value, name: str) -> Mapping[str, Value]:
     """What a message about missing or infinite values speaks of: a variable, or each such column of a run."""
-    return value.doubtful if isinstance(value, Run) else {name: value}
+    return value.doubtful if isinstance(value, RunColumns) else {name: value}
 
 
 def shaped_like(values: Floats, *sources: Value) -> Value:

@@ -18,7 +18,7 @@ from salsify.core.errors import (
     warn,
 )
 from salsify.core.no_rows import NoRows
-from salsify.core.printing import Printable, Text
+from salsify.core.printing import Printable, Printout
 from salsify.core.quiet import collecting
 from salsify.data.frames import Frame
 from salsify.engines.registry import Engine, engines_for, find_engine
@@ -171,7 +171,7 @@ class ModelSpec(Printable, Tunable):
     def translate(self) -> str:
         """The specification, and the library call that `fit` will make."""
         problem, engine, engine_args = self.job()
-        return Text(f"{self}\n\nModel fit template:\n{engine.describe(problem, engine_args)}")
+        return Printout(f"{self}\n\nModel fit template:\n{engine.describe(problem, engine_args)}")
 
     @verb
     def fit(self, formula: str, data: Frame, case_weights: str | None = None) -> "ModelFit":

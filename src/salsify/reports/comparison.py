@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from salsify.core.arguments import check_choice, check_flag, check_level, refuse, verb
 from salsify.core.errors import ArgumentError
-from salsify.core.printing import Printable, Text
+from salsify.core.printing import Printable, Printout
 from salsify.core.random import Seed, settled_seed
 from salsify.core.results import as_results
 from salsify.data.frames import Frame
@@ -51,7 +51,7 @@ class EngineComparison(Printable):
     def verdict(self) -> str:
         """Which engines agree and which is fastest, or where they differ and why."""
         _, headline, details = verdict_of(self.findings)
-        return Text("\n".join([headline, *details]))
+        return Printout("\n".join([headline, *details]))
 
     @verb
     def tidy(self, type: str = "long") -> pd.DataFrame:
@@ -159,7 +159,7 @@ class EngineComparison(Printable):
     @verb
     def to_markdown(self, title: str | None = None, note: str | None = None) -> str:
         """The report without its plots, for a pull request or an issue. A `title` or a `note` replaces its own."""
-        return Text(markdown(evolve(self.findings, **_wording(title, note))))
+        return Printout(markdown(evolve(self.findings, **_wording(title, note))))
 
     @verb
     def to_html(self, path: str | os.PathLike[str], title: str | None = None, note: str | None = None) -> Path:

@@ -12,7 +12,7 @@ from sklearn.linear_model import GammaRegressor, LogisticRegression, PoissonRegr
 from salsify.core.arguments import check_count, check_number
 from salsify.core.arrays import Floats
 from salsify.core.memory import require_memory
-from salsify.core.printing import Text, call_text
+from salsify.core.printing import Printout, call_text
 from salsify.core.quiet import quietly
 from salsify.design.design import Design
 from salsify.engines.sklearn import penalized
@@ -110,6 +110,6 @@ def describe_glm(problem: Glm, *, max_iter: int, tol: float) -> str:
     estimator, options = _estimator(problem, max_iter, tol)
     if problem.penalty:
         estimator, options = penalized.estimator(problem, 1, max_iter, tol)
-        options |= {"C": Text(f"{options['C']:g} / n")} if "C" in options else {}
-        options |= {"alpha": Text(f"{options['alpha']:g} * n")} if estimator is Ridge else {}
+        options |= {"C": Printout(f"{options['C']:g} / n")} if "C" in options else {}
+        options |= {"alpha": Printout(f"{options['alpha']:g} * n")} if estimator is Ridge else {}
     return call_text(f"sklearn.linear_model.{estimator.__name__}", options) + ".fit(X, y, sample_weight=weights)"

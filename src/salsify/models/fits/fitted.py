@@ -8,7 +8,7 @@ import pandas as pd
 
 from salsify.core.arguments import check_choice, check_flag, check_level, verb
 from salsify.core.errors import ArgumentError, DataError
-from salsify.core.printing import Text
+from salsify.core.printing import Printout
 from salsify.data.frames import Frame
 from salsify.engines.native import Deferred
 from salsify.formula.contrast_note import contrast_note, polynomial_factors
@@ -153,7 +153,7 @@ class Fitted(WithInference, ABC):
         parts = [model.header(), model.estimate.summary(model.prepare_again)]
         if "coef" in model.estimate.verbs and (factors := self.polynomial_factors()):
             parts.append(contrast_note(factors))
-        return Text("\n\n".join(parts))
+        return Printout("\n\n".join(parts))
 
     def polynomial_factors(self) -> list[str]:
         """The factors that reach the model as polynomial contrasts."""

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from salsify.core.arguments import check_choice, check_count, check_flag, check_level, check_number, refuse, verb
 from salsify.core.errors import ArgumentError, did_you_mean, listing
-from salsify.core.printing import Printable, Text
+from salsify.core.printing import Printable, Printout
 from salsify.models.fits.fitted import Fitted
 from salsify.models.fits.viewed import Cluster
 from salsify.reports.model_tables import formats
@@ -71,7 +71,7 @@ class ModelTable(Printable):
 def _written(text: str, path: Destination) -> str:
     if path is not None:
         write_text(text + "\n", path, "The table")
-    return Text(text)
+    return Printout(text)
 
 
 @verb
