@@ -74,10 +74,12 @@ class Engine:
 
     def require(self, problem: object, needed: Collection[str], model: str) -> None:
         """Refuse what this engine cannot do, and name those that can."""
-        if lacking := [FEATURES[feature] for feature in needed if feature not in self.features(problem)]:
+        lacking = [feature for feature in needed if feature not in self.features(problem)]
+        # Without any penalty, which kind is lacking needs no saying.
+        if names := [FEATURES[feature] for feature in lacking if feature != "lasso" or "penalty" not in lacking]:
             able = [e.name for e in engines_for(self.problem) if set(needed) <= set(e.features(problem))]
             raise EngineError(
-                f"The {self.name} engine cannot fit {model} with {listing(lacking, quote=False)}.",
+                f"The {self.name} engine cannot fit {model} with {listing(names, quote=False)}.",
                 f"Use engine={listing(able, last='or')}." if able else "No registered engine can.",
             )
 

@@ -191,7 +191,7 @@ def _speed(found: Findings, main: Sequence[Entry]) -> Iterator[str]:
         first, second = rivals[:2]
         among = " of those that agree" if len(main) > 1 and len(found.ran) > len(main) else ""
         ratio = second.fit_seconds / first.fit_seconds
-        margin = f"{ratio:,.1f} times as fast as" if ratio >= CLEARLY_FASTER else "about level with"
+        margin = f"{ratio:,.{int(ratio < 10)}f} times as fast as" if ratio >= CLEARLY_FASTER else "about level with"
         time = duration(first.fit_seconds)
         yield f"{names_of([first])} is fastest{among}: it fits in {time}, {margin} {names_of([second])}."
 
