@@ -36,6 +36,7 @@ TARGETS = {
     "ordinal": 3,
     "zero_inflated": 3,
     "one_quantile": 1,
+    "text_to_lasso": 1.3,
 }
 
 for module in pkgutil.iter_modules(benchmarks.__path__):
