@@ -41,10 +41,9 @@ FEWEST_DEGREES = 4.0
 # curvature is averaged over the posterior's own draws, as in a variational fit (Opper and Archambeau, 2009).
 CLASS_ROUNDS, CURVATURE_DRAWS = 3, 32
 LEAST_CURVATURE = 1e-12
-# The prior that predicts best shrinks the fit. So that intervals allow for that bias, theirs has a wider variance.
-WIDENING = 3.0
-# For a prior that was neither given nor chosen: the sum of the variances of a unit's weights, as wide as the above.
-USUAL_GAIN = 20.0
+# Where no prior was given, the sum of the variances of a unit's weights. The prior that predicts best is narrower, and
+# shrinks the fit. This one is wide enough for the intervals to allow for that bias.
+GAIN = 12.0
 
 
 @frozen(eq=False)
@@ -223,16 +222,14 @@ def _at_means(net: Net) -> Net:
 
 def _prior_spreads(layer: LinearLayer, problem: Network) -> Tensor:
     module, one = layer.module, layer.weight.new_ones(())
-    if not isinstance(module, BayesLinear) or (
-        problem.hidden and not problem.learns_prior and not module.has_given_prior
-    ):
-        weight, bias = one * min(USUAL_GAIN / layer.weight.shape[1], 1), one
-    else:
-        weight = module.prior_variances(learnt=problem.learns_prior and bool(problem.hidden))[0]
-        bias = one * module.prior_sigma**2
-    if isinstance(module, BayesLinear) and problem.learns_prior:
-        # An input that was switched off may still matter. A lighter KL term shrinks the means as a wider prior would.
-        weight, bias = weight.clamp(min=weight.mean()) * WIDENING / problem.kl_weight, bias / problem.kl_weight
+    weight, bias = one * min(GAIN / layer.weight.shape[1], 1), one
+    if isinstance(module, BayesLinear) and (module.has_given_prior or not problem.hidden):
+        # A lighter KL term shrinks the means as a wider prior would.
+        weight = bias = one * module.prior_sigma**2 / problem.kl_weight
+    elif isinstance(module, BayesLinear) and problem.learns_prior:
+        shares = module.prior_variances(learnt=True)[0]
+        # An input that was switched off may still matter.
+        weight, bias = GAIN * shares.clamp(min=shares.mean()), GAIN * one
     return layer.joined(weight, None if layer.bias is None else bias).double().sqrt()
 
 

@@ -153,6 +153,10 @@ class Objective(nn.Module):
             else:
                 fit = fit + layer.kl() / self.n_rows
         for size, multiple in self.shrinkage.items():
+            if self.problem.group_penalty and isinstance(self.loss, GaussianNoise):
+                # A chosen penalty is weighed against the squared error. Against the likelihood, a close fit would
+                # weaken it and a poor one strengthen it, so that a run could end at either extreme.
+                multiple = multiple * 0.5 * (-2 * self.loss.log_sigma.detach()).exp()
             for weight in self.penalised:
                 fit = fit + (multiple * size(weight)).sum()
         return fit

@@ -19,7 +19,7 @@ from salsify.nn.problem import Network
 # From the strongest, which wins a tie. A penalty is one of these over the root of the number of rows.
 PENALTY_STRENGTHS = (0.7, 0.25, 0.09, 0.03, 0.008)
 # Pairs of the KL term's weight and a penalty's strength. At full weight, the KL term switches off most units.
-BAYESIAN_STRENGTHS, USUAL_STRENGTH = ((0.2, 0.4), (0.03, 0.6), (0.12, 0.12), (0.03, 0.12), (0.03, 0.015)), 2
+BAYESIAN_STRENGTHS, USUAL_STRENGTH = ((0.1, 0.7), (0.1, 0.25), (0.1, 0.08), (0.05, 0.025), (0.03, 0.004)), 1
 # It makes the prior as wide as one of 10, which leaves standardised coefficients as the data has them.
 REGRESSION_KL_WEIGHT = 0.01
 # Of five folds, as many are used as hold out this many rows.
@@ -29,6 +29,9 @@ ROUNDS, ROUND_STEPS = 10, 80
 # Multiplications in a step of the search, beyond which it would take over ten seconds or so.
 MAX_WORK = 100_000_000
 DRAWS = 8
+# The log-likelihood that each step to a weaker penalty must gain. On a few dozen rows, squared errors can favour one
+# by chance, and it then predicts far worse.
+WEAKER_COST = 1.5
 
 
 class SearchInterrupted(KeyboardInterrupt):
@@ -113,6 +116,9 @@ def _best(candidates: list[Network], rows: Rows, objective_of: Callable[[Network
     else:
         losses = trials.stack.losses(outputs, trials.scored)
     totals = (losses * trials.held_weights).view(len(candidates), -1).sum(dim=1)
+    if first.standardises_outcome:
+        log_likelihoods = -trials.held_weights[:n_folds].sum() / 2 * totals.log()
+        totals = WEAKER_COST * torch.arange(len(candidates), device=totals.device) - log_likelihoods
     best = int(totals.nan_to_num(math.inf).argmin())
     if run.stopped == "interrupted":
         raise SearchInterrupted(objectives[best * n_folds])

@@ -35,7 +35,9 @@ from salsify.nn.units import find_units
 
 # Multiplications in a stack's step, above which the arithmetic is all that takes time.
 MAX_STACKED_WORK = 20_000_000
+# The optimiser's step for one level of an embedded factor takes as long as so many multiplications.
 LEVEL_WORK = 100
+# Up to so many rows, training a bag twice still takes only a few seconds.
 FEW_ROWS = 600
 
 
@@ -179,7 +181,6 @@ def _training(design: Design, problem: Network) -> Iterator[_Setup]:
     options, n_rows = problem.options, design.n_rows
     n_weights = sum(a * b for a, b in itertools.pairwise([design.n_columns, *problem.hidden, problem.n_outputs]))
     batch_size = min(options.batch_size or n_rows, n_rows)
-    # Each level's numbers take part in the optimiser's step, though not in every row's.
     work = batch_size * n_weights + LEVEL_WORK * sum(problem.embedded)
     seed, device = settled_seed(options.seed), choose_device(options.device)
     with seeded(seed, device), torch.inference_mode(False), torch.enable_grad():
