@@ -22,7 +22,7 @@ from salsify import (
     save_fit,
     train_nn,
 )
-from salsify.nn.curvature import Curvature
+from salsify.nn.curvature import WeightPrecision
 
 BAYES = nn_arch(layer=BayesLinear)
 SHORT = train_nn("regression", BAYES, hidden_neurons=8, epochs=3, seed=1)
@@ -107,7 +107,7 @@ def test_each_way_to_solve_gives_the_covariance(shape, variance):
     generator = torch.Generator().manual_seed(0)
     rows = torch.randn(shape, dtype=torch.float64, generator=generator)
     precision = torch.eye(shape[1]) + rows.T @ rows / variance
-    curvature = Curvature(iter(rows.clone().split(7)), *shape, generator)
+    curvature = WeightPrecision(iter(rows.clone().split(7)), *shape, generator)
     directions = curvature.directions(variance, exact=False)
     assert (directions @ precision * directions).sum().item() == pytest.approx(shape[1], rel=0.03)
     assert curvature.effective_weights(variance) == pytest.approx(shape[1] - precision.inverse().trace().item())

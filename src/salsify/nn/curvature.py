@@ -12,7 +12,7 @@ RANK = 192
 LARGEST_SYSTEM = 1536
 
 
-class Curvature:
+class WeightPrecision:
     """The precision `I + A' A / variance` of weights that are scaled to have a standard prior. `A` comes in blocks.
 
     With few weights, `A' A` is summed. With many, Woodbury's identity needs only `A A'`. If the rows are too many as

@@ -115,7 +115,7 @@ def steps_per_epoch(options: TrainingOptions, n_rows: int) -> int:
 
 def _batch_size(n_rows: int) -> int:
     """Equal batches of 128 to 512 rows at most. A smaller one takes nearly as long."""
-    return math.ceil(n_rows / math.ceil(n_rows / np.clip(4 * math.sqrt(n_rows), 128, 512)))
+    return math.ceil(n_rows / math.ceil(n_rows / min(max(4 * math.sqrt(n_rows), 128), 512)))
 
 
 def _rate(problem: Network) -> float:

@@ -19,13 +19,13 @@ from torch.quasirandom import SobolEngine
 
 from salsify.core.arrays import Floats
 from salsify.nn.bayes import BayesLinear
-from salsify.nn.curvature import Curvature
+from salsify.nn.curvature import WeightPrecision
 from salsify.nn.jacobian import LinearLayer, is_right, jacobian, linear_layers
 from salsify.nn.learner import Rows
 from salsify.nn.network import PROBE_ROWS, Net
 from salsify.nn.noise import NoiseModel
 from salsify.nn.outputs import TorchOutputs
-from salsify.nn.problem import Network, Weights
+from salsify.nn.problem import LayerPosterior, Network
 from salsify.nn.runtime import explained, threads_for
 
 # Mean-field draws in the mean. Their spread is less than the posterior's, so few are enough.
@@ -47,7 +47,7 @@ GAIN = 12.0
 
 
 @frozen(eq=False)
-class Solved:
+class SolvedLaplace:
     """The weights' covariance is `directions' directions`. Classes and counts have no `noise`."""
 
     directions: Floats
@@ -55,7 +55,7 @@ class Solved:
 
 
 @frozen(eq=False)
-class Evidence:
+class LikelihoodRows:
     """The training rows, with each one's weight in the likelihood. With `is_log`, the output is a log rate."""
 
     rows: Rows
@@ -68,11 +68,11 @@ class LaplacePosterior:
     """It is solved when first needed, since that can take longer than a short run, and a mean does not need it."""
 
     outputs: TorchOutputs
-    source: Solved | Evidence
+    source: SolvedLaplace | LikelihoodRows
 
     @cached_property
-    def solved(self) -> Solved:
-        if isinstance(self.source, Solved):
+    def solved(self) -> SolvedLaplace:
+        if isinstance(self.source, SolvedLaplace):
             return self.source
         with threads_for(len(self.source.counts) * self.n_weights), torch.no_grad():
             return self._solve(self.source)
@@ -129,11 +129,13 @@ class LaplacePosterior:
             deviations[:, -slopes.shape[1] :, rows] = moves.unflatten(1, slopes.shape[:2]).mT
         return deviations.mT
 
-    def weights(self) -> list[Weights]:
+    def weights(self) -> list[LayerPosterior]:
         layers, directions = linear_layers(self.net), self._directions
         parts = directions.split([layer.mean.numel() for layer in layers], dim=1)
         return [
-            Weights(layer.mean.double().numpy(), part.unflatten(1, layer.mean.shape).numpy(), layer.bias is not None)
+            LayerPosterior(
+                layer.mean.double().numpy(), part.unflatten(1, layer.mean.shape).numpy(), layer.bias is not None
+            )
             for layer, part in zip(layers, parts, strict=True)
         ]
 
@@ -151,19 +153,19 @@ class LaplacePosterior:
                 slopes = jacobian(self._linearised, self._rows(x[start : start + step]))
             yield slice(start, start + step), slopes
 
-    def _solve(self, evidence: Evidence) -> Solved:
+    def _solve(self, evidence: LikelihoodRows) -> SolvedLaplace:
         problem, rows, counts = self.outputs.problem, evidence.rows, evidence.counts
         x, generator = rows.x.double().numpy(), torch.Generator().manual_seed(self.outputs.seed)
         mean = torch.from_numpy(self.mean(x)[0])
         linear = mean if rows.offset is None else mean + rows.offset
         spreads = torch.cat([_prior_spreads(layer, problem).flatten() for layer in linear_layers(self.net)])
 
-        def curvature_of(by_row: Tensor) -> Curvature:
+        def curvature_of(by_row: Tensor) -> WeightPrecision:
             roots = torch.linalg.cholesky(by_row).mT * counts.sqrt()[:, None, None]
             blocks = ((roots[some] @ slopes).flatten(0, 1).mul_(spreads) for some, slopes in self._slopes(x))
-            return Curvature(blocks, roots.shape[0] * roots.shape[1], self.n_weights, generator)
+            return WeightPrecision(blocks, roots.shape[0] * roots.shape[1], self.n_weights, generator)
 
-        def directions_of(curvature: Curvature, variance: float = 1.0) -> Tensor:
+        def directions_of(curvature: WeightPrecision, variance: float = 1.0) -> Tensor:
             return curvature.directions(variance, exact=not problem.hidden) * spreads
 
         if evidence.is_log:
@@ -186,8 +188,10 @@ class LaplacePosterior:
         noise = NoiseModel.learn(x, mean[:, 0].numpy(), (squares * counts).numpy(), math.sqrt(total / degrees))
         return self._solved(directions_of(curvature, total / degrees) * stretch, noise)
 
-    def _solved(self, directions: Tensor, noise: NoiseModel | None = None) -> Solved:
-        return Solved(directions.numpy().astype(np.float32 if self.outputs.problem.hidden else np.float64), noise)
+    def _solved(self, directions: Tensor, noise: NoiseModel | None = None) -> SolvedLaplace:
+        return SolvedLaplace(
+            directions.numpy().astype(np.float32 if self.outputs.problem.hidden else np.float64), noise
+        )
 
 
 def posterior_of(outputs: TorchOutputs, rows: Rows, mean_weight: float, *, is_log: bool) -> LaplacePosterior | str:
@@ -209,7 +213,7 @@ def posterior_of(outputs: TorchOutputs, rows: Rows, mean_weight: float, *, is_lo
     if len(counts) > most:
         sample = torch.randperm(len(counts))[:most]
         rows, counts = rows.take(sample), counts[sample] * (len(counts) / most)
-    return LaplacePosterior(outputs, Evidence(rows, counts, is_log))
+    return LaplacePosterior(outputs, LikelihoodRows(rows, counts, is_log))
 
 
 def _at_means(net: Net) -> Net:

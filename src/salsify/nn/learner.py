@@ -1,6 +1,6 @@
 """A network as the training loop sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 import torch
@@ -23,12 +23,16 @@ class Rows(NamedTuple):
     offset: Tensor | None = None
 
     def take(self, index: Tensor | slice) -> Self:
-        return self._make(None if part is None else part[index] for part in self)
+        return self._each(lambda part: part[index])
 
     def to(self, device: torch.device) -> Self:
         """On the device, with weights whose mean is one."""
         rows = self if self.weights is None else self._replace(weights=self.weights / self.weights.mean())
-        return self._make(None if part is None else part.to(device) for part in rows)
+        return rows._each(lambda part: part.to(device))
+
+    def _each(self, change: Callable[[Tensor], Tensor]) -> Self:
+        optional = (None if part is None else change(part) for part in (self.weights, self.offset))
+        return type(self)(change(self.x), change(self.target), *optional)
 
 
 class NetworkLearner:

@@ -16,7 +16,7 @@ from salsify.core.errors import TrainingError
 from salsify.nn.optimizers import make_optimizer
 from salsify.nn.problem import History, Stopped, TrainingOptions
 from salsify.nn.runtime import same_draws_after
-from salsify.nn.stopping import Plan, is_falling
+from salsify.nn.stopping import RunLength, is_falling
 
 PROGRESS_AFTER_SECONDS = 3
 
@@ -40,7 +40,7 @@ class Trainable(Protocol):
 
 
 @frozen(eq=False)
-class Run:
+class TrainingRun:
     """`epoch` is the one whose state the learner is left in."""
 
     history: History
@@ -59,7 +59,7 @@ def shuffled_batches(n_rows: int, size: int | None, device: torch.device) -> tup
     return torch.randperm(n_rows).to(device), [*batches, slice(starts[-1], None)]
 
 
-def train(learner: Trainable, options: TrainingOptions) -> Run:
+def train(learner: Trainable, options: TrainingOptions) -> TrainingRun:
     """Ctrl-C raises, as it does anywhere."""
     (run,) = train_in_step([learner], [options])
     if run.stopped == "interrupted":
@@ -67,7 +67,7 @@ def train(learner: Trainable, options: TrainingOptions) -> Run:
     return run
 
 
-def train_in_step(learners: Sequence[Trainable], all_options: Sequence[TrainingOptions]) -> list[Run]:
+def train_in_step(learners: Sequence[Trainable], all_options: Sequence[TrainingOptions]) -> list[TrainingRun]:
     """Train learners that share their batches, and where one's `backward` finds the gradients of all.
 
     Ctrl-C ends the runs, and leaves each learner as it was at its best epoch.
@@ -106,7 +106,7 @@ class _Trainer:
         self.learner, self.options = learner, options
         self.optimizer = make_optimizer(learner.parameters, options)
         self.rows: list[dict[str, float]] = []
-        self.plan = Plan(options)
+        self.plan = RunLength(options)
         self.stopped: Stopped | None = None
         self.losses: list[float] = []
         self.best = 0
@@ -139,7 +139,7 @@ class _Trainer:
             self.stopped = "level" if self.plan.is_level else "epochs"
         return self.stopped is None
 
-    def finish(self) -> Run:
+    def finish(self) -> TrainingRun:
         epoch = len(self.rows) - 1
         if self.options.stop_iter is not None or self.stopped is None:
             epoch = self.best
@@ -149,7 +149,8 @@ class _Trainer:
         columns = {name: np.array([row[name] for row in self.rows]) for name in self.rows[0]}
         fit = columns.pop("fit", columns["loss"])
         falling = self.stopped == "epochs" and is_falling(list(columns.get("valid_loss", fit)))
-        return Run({"epoch": np.arange(len(self.rows))} | columns, epoch, self.stopped or "interrupted", falling)  # type: ignore[arg-type]
+        history: dict[str, Any] = {"epoch": np.arange(len(self.rows)), **columns}
+        return TrainingRun(history, epoch, self.stopped or "interrupted", falling)
 
 
 def _still_going(trainers: list[_Trainer]) -> list[_Trainer]:

@@ -29,7 +29,9 @@ class NoiseModel:
 
     def __call__(self, x: Floats, mean: Floats) -> Floats:
         variables, curves = [mean, *x.T], zip(self.columns, self.knots, self.heights, strict=True)
-        total = sum((np.interp(variables[column], *curve) for column, *curve in curves), np.zeros(len(x)))
+        total = np.zeros(len(x))
+        for column, knots, heights in curves:
+            total += np.interp(variables[column], knots, heights)
         return np.asarray(self.sigma * np.exp(total / 2))
 
     @classmethod

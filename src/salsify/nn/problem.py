@@ -215,7 +215,7 @@ class RestatesNative(Protocol):
     def restate(self, native: Any, recoding: Recoding) -> object: ...
 
 
-class Weights(NamedTuple):
+class LayerPosterior(NamedTuple):
     """A layer's posterior: the mean of its weights, units by inputs, with the bias as a last column if it has one.
 
     `deviations` has a first axis more. The sum of their products over it is a covariance.
@@ -226,7 +226,7 @@ class Weights(NamedTuple):
     has_bias: bool
 
 
-class Posterior(Protocol):
+class NetworkPosterior(Protocol):
     """What a Bayesian network's intervals come from. It speaks of standardised rows and outputs, as `Outputs` does."""
 
     @property
@@ -245,7 +245,7 @@ class Posterior(Protocol):
     def noise(self, x: Floats, mean: Floats) -> Floats:
         """The standard deviation of each row's noise."""
 
-    def weights(self) -> list[Weights]: ...
+    def weights(self) -> list[LayerPosterior]: ...
 
 
 Stopped: TypeAlias = Literal["epochs", "level", "no better", "interrupted"]
@@ -281,5 +281,5 @@ class NetworkFit:
     settings: Mapping[str, float | str] = field(factory=dict)
     stopped: Stopped = "epochs"
     is_falling: bool = False
-    posterior: Posterior | None = None
+    posterior: NetworkPosterior | None = None
     no_posterior: str | None = None

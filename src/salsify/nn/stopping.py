@@ -20,7 +20,7 @@ LATE_SHARE = 0.17
 CLEAR_OF_NOISE = 3
 
 
-class Plan:
+class RunLength:
     """The epoch at which a run ends, and the multiple of the rate until then.
 
     With a `window`, the rate is steady until the loss is level. With `cools` it then falls to zero in a straight line,

@@ -21,7 +21,7 @@ from salsify.nn.defaults import chosen_settings
 from salsify.nn.laplace import LaplacePosterior, posterior_of
 from salsify.nn.layers import Average
 from salsify.nn.learner import NetworkLearner, Rows
-from salsify.nn.loop import Run, train_in_step
+from salsify.nn.loop import TrainingRun, train_in_step
 from salsify.nn.losses import Objective
 from salsify.nn.network import Net, build
 from salsify.nn.optimizers import takes_one_gradient, takes_one_vector
@@ -100,7 +100,7 @@ def _search(design: Design, problem: Network) -> Network | NetworkFit:
             best = interruption.best
         scores = NetworkLearner(best, setup.training, setup.validation, flatten=False).measure()
         history = {name: np.array([value]) for name, value in {"epoch": 0, **scores}.items() if name != "fit"}
-        return setup.fit_of(best, Run(history, 0, "interrupted", is_falling=False))
+        return setup.fit_of(best, TrainingRun(history, 0, "interrupted", is_falling=False))
 
 
 def _fit_some(design: Design, problems: Sequence[Network]) -> list[NetworkFit]:
@@ -138,7 +138,7 @@ class _Setup:
     def can_stack(self, objective: Objective) -> bool:
         return objective.can_stack and takes_one_gradient(objective.problem.options) and self.work <= MAX_STACKED_WORK
 
-    def fit_of(self, objective: Objective, run: Run) -> NetworkFit:
+    def fit_of(self, objective: Objective, run: TrainingRun) -> NetworkFit:
         if run.stopped == "interrupted":
             check_interruption()
         net, problem = objective.net.cpu().eval(), objective.problem

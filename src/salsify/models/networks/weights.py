@@ -7,12 +7,12 @@ import pandas as pd
 
 from salsify.core.arrays import Floats
 from salsify.data.labels import level_text
-from salsify.nn.problem import Recoding, Weights
+from salsify.nn.problem import LayerPosterior, Recoding
 
 INTERCEPT = "(Intercept)"
 
 
-def weight_table(layers: Sequence[Weights], names: Sequence[str]) -> pd.DataFrame:
+def weight_table(layers: Sequence[LayerPosterior], names: Sequence[str]) -> pd.DataFrame:
     """Each weight, on the standardised scale. `names` are those of the first layer's inputs, if they are known."""
     tables = []
     for number, (mean, deviations, has_bias) in enumerate(layers, start=1):
@@ -27,7 +27,7 @@ def weight_table(layers: Sequence[Weights], names: Sequence[str]) -> pd.DataFram
     return pd.concat(tables, ignore_index=True)
 
 
-def coefficient_table(layer: Weights, recoding: Recoding) -> pd.DataFrame:
+def coefficient_table(layer: LayerPosterior, recoding: Recoding) -> pd.DataFrame:
     """A network with no hidden layer as a regression, on the user's units. Classes are set against the first."""
     units, classes = recoding.units, recoding.classes
 
