@@ -19,7 +19,7 @@ from salsify.nn.problem import Network
 # From the strongest, which wins a tie. A penalty is one of these over the root of the number of rows.
 PENALTY_STRENGTHS = (0.7, 0.25, 0.09, 0.03, 0.008)
 # Pairs of the KL term's weight and a penalty's strength. At full weight, the KL term switches off most units.
-BAYESIAN_STRENGTHS, USUAL_STRENGTH = ((0.1, 0.7), (0.1, 0.25), (0.1, 0.08), (0.05, 0.025), (0.03, 0.004)), 1
+BAYESIAN_STRENGTHS, USUAL_STRENGTH = ((0.1, 0.7), (0.1, 0.25), (0.1, 0.08), (0.05, 0.025), (0.008, 0.004)), 1
 # It makes the prior as wide as one of 10, which leaves standardised coefficients as the data has them.
 REGRESSION_KL_WEIGHT = 0.01
 # Of five folds, as many are used as hold out this many rows.
