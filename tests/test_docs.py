@@ -25,6 +25,8 @@ def test_example_runs_and_prints(path, capsys, tmp_path, monkeypatch):
     assert capsys.readouterr().out
 
 
+# The page on data shows this warning on purpose.
+@pytest.mark.filterwarnings("ignore:The fit leaves out 11 rows of 344")
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -30,6 +30,7 @@ ARGUMENTS = {
     "null_model": {},
     "mars": {},
 }
+PLOTTED = ("decision_tree", "bag_tree", "rand_forest", "boost_tree", "mars")
 UNWEIGHTED = ("nearest_neighbor", "discrim_linear", "discrim_quad")
 COMPLETE_ROWS = (*UNWEIGHTED, "svm_linear", "svm_rbf", "svm_poly", "mars")
 OUTCOMES = {"regression": ["amount"], "classification": ["flag", "kind"]}
@@ -124,9 +125,14 @@ def test_refuses_what_it_cannot_do_and_says_what_it_does(case):
         spec.fit(formula + " + offset(z)", simulate())
     with pytest.raises(ArgumentError, match="no argument 'nonsense'"):
         spec.set_engine(spec.engine, nonsense=1).fit(formula, simulate())
-    for verb in ("tidy", "coef") if name == "decision_tree" else ("tidy", "coef", "autoplot"):
+    for verb in ("tidy", "coef"):
         with pytest.raises(ArgumentError, match=rf"(?s){verb}\(\) does not apply.*predict\(\)"):
             getattr(fitted, verb)()
+    if name in PLOTTED:
+        assert len(fitted.autoplot().data)
+    else:
+        with pytest.raises(ArgumentError, match=r"(?s)autoplot\(\) does not apply.*plot_predictions"):
+            fitted.autoplot()
     assert "160 rows" in fitted.summary()
     if name not in ("naive_Bayes", "mars"):
         assert type(fitted.extract_fit_engine()).__module__.startswith(spec.engine)

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -43,9 +43,28 @@ def one_blas_thread(n_columns: int) -> Iterator[None]:
         _OWNER.release()
 
 
-def threads_if_large(n_numbers: float) -> AbstractContextManager[None]:
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    torch = sys.modules.get("torch")
+    if torch is None or (before := torch.get_num_threads()) == 1:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def threads_if_large(n_numbers: float) -> Iterator[None]:
     """Small work keeps BLAS to one thread. Its threads would spend longer waiting for each other than working."""
-    return one_blas_thread(0) if n_numbers < SMALL_WORK else nullcontext()
+    if n_numbers >= SMALL_WORK:
+        yield
+        return
+    # Where NumPy and torch share MKL, torch's setting overrides the limit on BLAS.
+    with one_blas_thread(0), one_torch_thread():
+        yield
 
 
 def in_threads(function: Callable[[T], R], items: Sequence[T], *, n_numbers: int) -> list[R]:

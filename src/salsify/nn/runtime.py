@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 
 import torch
 
 from salsify.core.arguments import refuse
 from salsify.core.errors import SalsifyError, TrainingError
+from salsify.core.threads import one_torch_thread
 
 # Multiplications in a step, below which waking more threads takes longer than they save.
 WORTH_THREADS = 2_000_000
@@ -45,22 +46,13 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def threads_for(work: float) -> Iterator[None]:
+def threads_for(work: float) -> AbstractContextManager[None]:
     """Small work runs on one thread. It then rounds alike in every worker, and starts no threads for a fork to lose."""
-    before = torch.get_num_threads()
-    if before == 1:
-        yield
-        return
-    if work >= WORTH_THREADS:
+    if work < WORTH_THREADS:
+        return one_torch_thread()
+    if torch.get_num_threads() > 1:
         _keep_forks_to_one_thread()
-        yield
-        return
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+    return nullcontext()
 
 
 @cache

@@ -30,7 +30,8 @@ class TabledDensity:
     logs: Floats
 
     def at(self, values: Floats) -> Floats:
-        places = values - (self.start - self.step / 2)
+        # The middle of the data's range is halfway between two points. It takes the lower, whatever the rounding.
+        places = values - (self.start - self.step * (0.5 - 1e-9))
         places /= self.step
         return self.logs[np.clip(places, 0, len(self.logs) - 1, out=places).astype(np.intp)]
 
