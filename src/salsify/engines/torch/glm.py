@@ -61,7 +61,7 @@ def fit_glm(
         if options is not None:
             coef, descent = descend(tensors, problem, options)
             return LinearFit(to_numpy(coef), descent=descent, restate=restate)
-        with torch.inference_mode():
+        with torch.inference_mode(), one_blas_thread(design.n_columns):
             likelihood = likelihood_of(tensors, problem)
             if problem.is_least_squares:
                 found = least_squares(likelihood, design.cross_products)
@@ -83,7 +83,8 @@ def fit_path(
     """Penalised problems, each started from the solution of the one before."""
     if _options(max_iter, optimizer, **descent) is not None:
         raise ArgumentError("An `optimizer` cannot reach the optimum of a penalised fit.", "Leave it out.")
-    with torch.inference_mode(), one_blas_thread(design.n_columns), threads_for(design.n_rows * design.n_columns):
+    # However wide the design, a path gives BLAS only small matrices.
+    with torch.inference_mode(), one_blas_thread(0), threads_for(design.n_rows * design.n_columns):
         likelihood = Likelihood(_tensors(design, device), family_of(problems[0]))
         solutions = solve_glm_path(likelihood, problems, max_iter=max_iter or DEFAULT_MAX_ITER)
     return [LinearFit(each.coef, solution=each, restate=restate) for each in solutions]
