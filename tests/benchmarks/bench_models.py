@@ -64,7 +64,7 @@ def imputing_a_wide_frame():
     steps = s.recipe("~ .", data).step_impute_knn(s.all_predictors())
     race(
         "step_impute_knn, 2,000 rows by 100, a tenth missing",
-        {"salsify": lambda: steps.prep().bake(None)},
+        {"": lambda: steps.prep().bake(None)},
         {"KNNImputer": lambda: impute.KNNImputer().fit_transform(data)},
         repeats=3,
         compare=False,

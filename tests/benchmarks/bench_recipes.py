@@ -80,7 +80,7 @@ def each_step():
 def correlations_with_gaps():
     data = with_gaps(numeric_data(5_000, 500).drop(columns="y"))
     rec = recipe("~ .", data).step_corr(all_predictors())
-    race("step_corr, 5,000 rows by 500 with gaps", {"": rec.prep}, {"DataFrame.corr": data.corr})
+    race("step_corr, 5,000 rows by 500 with gaps", {"": rec.prep}, {"DataFrame.corr": data.corr}, compare=False)
 
 
 @benchmark
