@@ -23,7 +23,7 @@ def estimates(table: pd.DataFrame) -> list[str]:
 
 def _numbers_table(terms: "pd.Series[str]", columns: dict[str, "pd.Series[float]"]) -> str:
     cells = [
-        [*map(p_value_text, column)] if name == "p" else aligned_numbers(column.to_numpy(dtype=float))
+        [*map(p_value_text, column)] if name == "p" else aligned_numbers(np.asarray(column, dtype=np.float64))
         for name, column in columns.items()
     ]
     return text_table(["", *columns], list(zip(terms, *cells, strict=True))) if len(terms) else ""
