@@ -32,7 +32,7 @@ descent = logistic_reg().set_engine("torch", optimizer="adam", epochs=2)
 for spec in [logistic_reg(), logistic_reg(penalty=0.01), descent]:
     spec.fit("y ~ .", data).augment(data)
     assert threads_of_a_child() == 2, spec
-network.set_args(hidden_neurons=512).fit("y ~ .", data)
+network.set_args(hidden_neurons=[512, 512]).fit("y ~ .", data)
 assert threads_of_a_child() == 1
 assert torch.get_num_threads() == 2
 """

@@ -37,6 +37,8 @@ from salsify.nn.units import find_units
 MAX_STACKED_WORK = 20_000_000
 # The optimiser's step for one level of an embedded factor takes as long as so many multiplications.
 LEVEL_WORK = 100
+# Threads meet after each operation, and on a busy machine each meeting takes milliseconds.
+OPERATIONS_IN_A_STEP = 50
 # Up to so many rows, training a bag twice still takes only a few seconds.
 FEW_ROWS = 600
 
@@ -191,7 +193,7 @@ def _training(design: Design, problem: Network) -> Iterator[_Setup]:
         # Reshaped rows can meet each weight any number of times, as in a convolution.
         known_work = math.inf if problem.arch.input_transform else batch_size * sum(p.numel() for p in net.parameters())
         with (
-            threads_for(known_work),
+            threads_for(known_work / OPERATIONS_IN_A_STEP),
             explained("Training", "Check the loss, and the layers and transforms in nn_arch()."),
         ):
             yield _Setup(design, net, training, validation, work, seed)
