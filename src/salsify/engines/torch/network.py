@@ -190,8 +190,9 @@ def _training(design: Design, problem: Network) -> Iterator[_Setup]:
             rows = _rows(design, problem)
             net = build(problem, rows.x)
             training, validation = _split(rows, problem.validation, device)
-        # Reshaped rows can meet each weight any number of times, as in a convolution.
-        known_work = math.inf if problem.arch.input_transform else batch_size * sum(p.numel() for p in net.parameters())
+        # A reshaped row can meet each weight once for each of its columns, as in a convolution.
+        meetings = design.n_columns if problem.arch.input_transform else 1
+        known_work = batch_size * meetings * sum(p.numel() for p in net.parameters())
         with (
             threads_for(known_work / OPERATIONS_IN_A_STEP),
             explained("Training", "Check the loss, and the layers and transforms in nn_arch()."),
