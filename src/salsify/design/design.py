@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 import scipy.sparse
 from attrs import evolve, frozen
-from scipy.linalg.blas import daxpy
 
 from salsify.core.arrays import Array, Floats, Ints, gather, namespace, to_numpy, zeros
 from salsify.core.memory import require_memory
@@ -188,7 +187,8 @@ class Design:
         for start in range(0, self.n_rows, LONG_COLUMN * 8):
             total = products[0, (rows := slice(start, start + LONG_COLUMN * 8))]
             for column, slope in zip(self.numeric, slopes[0], strict=False):
-                total[:] = daxpy(column[rows], total, a=slope)
+                # Not BLAS's axpy, which in MKL rounds the last few rows unlike the others.
+                total += column[rows] * slope
         return products
 
     def t_dot(self, values: Array) -> Array:
