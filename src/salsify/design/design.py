@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial, reduce
-from operator import add
+from operator import add, matmul
 from typing import Any, TypeVar
 
 import numpy as np
@@ -154,14 +154,14 @@ class Design:
             return np.empty((0, rows.stop - rows.start))
         return namespace(self.numeric[0]).stack([column[rows] for column in self.numeric])
 
-    def dot(self, coef: Array) -> Array:
+    def dot(self, coef: Array, product: Callable[[Array, Array], Array] = matmul) -> Array:
         """`X b` for each row `b` of `coef`."""
         is_borrowed = isinstance(self.numeric, tuple) and isinstance(coef, np.ndarray) and self.rotation is None
         if is_borrowed and len(coef) == 1 and self.n_rows > LONG_COLUMN:
             return self._dot_by_column(coef)
         products = zeros((len(coef), self.n_rows), coef)
         for rows, block in self.blocks(len(coef)):
-            products[:, rows] = block.dot(coef)
+            products[:, rows] = block.dot(coef, product)
         return products
 
     def linear_predictor(self, coef: Floats) -> Floats:
@@ -170,13 +170,7 @@ class Design:
         Equal rows get equal values, so that an AUC or a concordance sees their tie. A BLAS product would round each row
         by its place in the matrix.
         """
-        coef = np.nan_to_num(coef)
-        if isinstance(self.numeric, tuple) and len(coef) == 1 and self.n_rows > LONG_COLUMN:
-            eta: Floats = self.dot(coef)
-        else:
-            eta = np.empty((len(coef), self.n_rows))
-            for rows, block in self.blocks(len(coef)):
-                eta[:, rows] = block.dot(coef, partial(np.einsum, "kj,jn->kn"))
+        eta: Floats = self.dot(np.nan_to_num(coef), partial(np.einsum, "kj,jn->kn"))
         return eta if self.offset is None else eta + self.offset
 
     def _dot_by_column(self, coef: Floats) -> Floats:

@@ -36,6 +36,8 @@ FEATURES = {
     "device": "a device other than the CPU",
     "partitions": "a Dask DataFrame",
 }
+# An engine that lacks a feature lacks its kinds too, which then need no saying.
+KIND_OF = {"lasso": "penalty"}
 
 
 @frozen(eq=False)
@@ -75,8 +77,7 @@ class Engine:
     def require(self, problem: object, needed: Collection[str], model: str) -> None:
         """Refuse what this engine cannot do, and name those that can."""
         lacking = [feature for feature in needed if feature not in self.features(problem)]
-        # Without any penalty, which kind is lacking needs no saying.
-        if names := [FEATURES[feature] for feature in lacking if feature != "lasso" or "penalty" not in lacking]:
+        if names := [FEATURES[feature] for feature in lacking if KIND_OF.get(feature) not in lacking]:
             able = [e.name for e in engines_for(self.problem) if set(needed) <= set(e.features(problem))]
             raise EngineError(
                 f"The {self.name} engine cannot fit {model} with {listing(names, quote=False)}.",
