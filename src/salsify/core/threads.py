@@ -31,8 +31,11 @@ def _blas() -> Any:
 
 
 @contextmanager
-def one_blas_thread(n_columns: int) -> Iterator[None]:
-    """After a threaded call, OpenBLAS spins on every core for a tenth of a second, which halves torch's speed."""
+def one_blas_thread(n_columns: int = 0) -> Iterator[None]:
+    """After a threaded call, OpenBLAS spins on every core for a tenth of a second, which halves torch's speed.
+
+    Given the work's `n_columns`, a wide matrix keeps its threads.
+    """
     if n_columns > SMALL_MATRIX or not _OWNER.acquire(blocking=False):
         yield
         return
@@ -63,7 +66,7 @@ def threads_if_large(n_numbers: float) -> Iterator[None]:
         yield
         return
     # Where NumPy and torch share MKL, torch's setting overrides the limit on BLAS.
-    with one_blas_thread(0), one_torch_thread():
+    with one_blas_thread(), one_torch_thread():
         yield
 
 
@@ -87,7 +90,7 @@ def in_threads(function: Callable[[T], R], items: Sequence[T], *, n_numbers: int
             torch.set_num_threads(1)
 
     try:
-        with one_blas_thread(0), ThreadPoolExecutor(min(n_threads, MOST_THREADS), initializer=start) as pool:
+        with one_blas_thread(), ThreadPoolExecutor(min(n_threads, MOST_THREADS), initializer=start) as pool:
             return list(pool.map(function, items))
     finally:
         # The setting is each thread's own, but the last one made is also what new threads start with.

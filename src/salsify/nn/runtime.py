@@ -10,10 +10,7 @@ import torch
 
 from salsify.core.arguments import refuse
 from salsify.core.errors import SalsifyError, TrainingError
-from salsify.core.threads import one_torch_thread
-
-# Multiplications in a step, below which waking more threads takes longer than they save.
-WORTH_THREADS = 2_000_000
+from salsify.core.threads import SMALL_WORK, one_torch_thread
 
 _GLOBAL_GENERATOR = threading.RLock()
 
@@ -48,7 +45,7 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 def threads_for(work: float) -> AbstractContextManager[None]:
     """Small work runs on one thread. It then rounds alike in every worker, and starts no threads for a fork to lose."""
-    if work < WORTH_THREADS:
+    if work < SMALL_WORK:
         return one_torch_thread()
     if torch.get_num_threads() > 1:
         _keep_forks_to_one_thread()

@@ -84,7 +84,7 @@ def fit_path(
     if _options(max_iter, optimizer, **descent) is not None:
         raise ArgumentError("An `optimizer` cannot reach the optimum of a penalised fit.", "Leave it out.")
     # However wide the design, a path gives BLAS only small matrices.
-    with torch.inference_mode(), one_blas_thread(0), threads_for(design.n_rows * design.n_columns):
+    with torch.inference_mode(), one_blas_thread(), threads_for(design.n_rows * design.n_columns):
         likelihood = Likelihood(_tensors(design, device), family_of(problems[0]))
         solutions = solve_glm_path(likelihood, problems, max_iter=max_iter or DEFAULT_MAX_ITER)
     return [LinearFit(each.coef, solution=each, restate=restate) for each in solutions]

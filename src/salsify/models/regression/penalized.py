@@ -109,7 +109,7 @@ def fit_penalized(
 ) -> list[Trained]:
     """The problems share their family, and are all lassos or none."""
     design = prepared.design
-    with one_blas_thread(0):
+    with one_blas_thread():
         scale = with_outcome_scale(problems[0], design).outcome_scale
         problems = [evolve(problem, outcome_scale=scale) for problem in problems]
         basis = StandardBasis.of(design, lasso=problems[0].mixture == 1, penalty_factor=problems[0].penalty_factor)

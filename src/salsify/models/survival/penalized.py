@@ -78,7 +78,7 @@ def fit_penalized_cox(
     offset = np.zeros(design.n_rows) if design.offset is None else design.offset
     null_deviance = 2 * (partial.saturated - partial.at(offset).log_likelihood)
     trained: list[Trained] = []
-    with one_blas_thread(0):
+    with one_blas_thread():
         basis, working, posed = _standardized(design, problems)
         fits = call_engine(engine, working, posed, engine_args, working.n_columns)
         standard = np.array([fit.coef for fit in fits])
