@@ -1,6 +1,7 @@
 """How well networks do with no tuning: their held-out error, and how often their intervals cover."""
 
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -42,14 +43,22 @@ def default_bag():
     accuracy("bag_mlp()", bag_mlp(seed=1).set_engine("torch", verbose=False), (0.98, 1.12))
 
 
-def smooth_data(n_rows, seed, mode):
-    rng = np.random.default_rng(seed)
-    a, b, c = rng.normal(size=(3, n_rows))
-    curve = np.sin(2 * a) + 0.5 * b + 0.3 * a * b
+# The number of predictors, the function, and the noise about it.
+CURVES = {
+    "one wave": (1, lambda a: np.sin(2 * a) + 0.3 * a, 0.3),
+    "a wave and a bowl": (2, lambda a, b: np.sin(1.5 * a) + 0.5 * b**2 - 0.5, 0.5),
+    "an interaction": (3, lambda a, b, _: np.sin(2 * a) + 0.5 * b + 0.3 * a * b, 0.5),
+}
+
+
+def smooth_data(name, n_rows, seed, mode):
+    (n_columns, function, noise), rng = CURVES[name], np.random.default_rng(seed)
+    x = rng.normal(size=(n_columns, n_rows))
+    data, curve = pd.DataFrame(x.T).add_prefix("x"), function(*x)
     if mode == "regression":
-        return pd.DataFrame({"a": a, "b": b, "c": c, "y": curve + rng.normal(size=n_rows) / 2}), curve
+        return data.assign(y=curve + noise * rng.normal(size=n_rows)), curve
     chance = expit(1.5 * curve)
-    return pd.DataFrame({"a": a, "b": b, "c": c, "y": rng.random(n_rows) < chance}), chance
+    return data.assign(y=rng.random(n_rows) < chance), chance
 
 
 def bounds(fitted, data, type="conf_int"):
@@ -58,14 +67,19 @@ def bounds(fitted, data, type="conf_int"):
 
 @benchmark
 def bayesian_coverage():
-    print("\n95% intervals for a known smooth mean, over three simulations (the target is 90 to 99%)")
-    for mode, n_rows in (("regression", 80), ("regression", 300), ("regression", 1200), ("classification", 300)):
-        (new, truth), covered, start = smooth_data(500, 0, mode), [], time.process_time()
-        for seed in (1, 2, 3):
-            spec = BAYES.set_mode(mode).set_args(hidden_neurons=32)
-            low, high = bounds(spec.fit("y ~ .", smooth_data(n_rows, seed + n_rows, mode)[0]), new)
-            covered.append((low < truth) & (truth < high))
-        print(f"  {mode}, {n_rows} rows: {np.mean(covered):.1%}, in {(time.process_time() - start) / 3:.1f} s a fit")
+    print(
+        f"\n95% intervals for a known smooth mean, three simulations each of {list(CURVES)} (the target is 90 to 99%)"
+    )
+    for mode, n_rows in product(("regression", "classification"), (80, 300, 1200)):
+        spec, shares, start = BAYES.set_mode(mode).set_args(hidden_neurons=32), [], time.process_time()
+        for name, seed in product(CURVES, (1, 2, 3)):
+            new, truth = smooth_data(name, 500, 0, mode)
+            low, high = bounds(spec.fit("y ~ .", smooth_data(name, n_rows, seed + n_rows, mode)[0]), new)
+            shares.append(np.mean((low < truth) & (truth < high)))
+        each = ", ".join(f"{share:.1%}" for share in np.reshape(shares, (len(CURVES), -1)).mean(axis=1))
+        print(
+            f"  {mode}, {n_rows} rows: {each}, in {(time.process_time() - start) / len(shares):.1f} s a fit", flush=True
+        )
     print("With no hidden layer, their mean width over that of the regression's (0.85 to 1.15)")
     for name, regression in (("mtcars", linear_reg()), ("swiss", linear_reg()), ("Pima.tr", logistic_reg())):
         data = load(*SETS[name])

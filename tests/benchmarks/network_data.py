@@ -15,20 +15,56 @@ TUNED_ON = [
     ("ISLR", "Carseats", "Sales", []),
     ("MASS", "Boston", "medv", []),
     ("modeldata", "concrete", "compressive_strength", []),
+    ("datasets", "trees", "Volume", []),
+    ("MASS", "UScrime", "y", []),
+    ("carData", "Prestige", "prestige", ["census"]),
+    ("MASS", "cpus", "perf", ["name", "estperf"]),
+    ("datasets", "quakes", "mag", []),
+    ("ISLR", "College", "Grad.Rate", []),
+    ("ISLR", "Credit", "Balance", ["ID"]),
+    ("AER", "CPS1985", "wage", []),
+    ("modeldata", "Sacramento", "price", ["city", "zip"]),
+    ("MASS", "birthwt", "bwt", ["low"]),
+    ("datasets", "LifeCycleSavings", "sr", []),
+    ("MASS", "mcycle", "accel", []),
     ("datasets", "iris", "Species", []),
     ("MASS", "Pima.tr", "type", []),
     ("MASS", "fgl", "type", []),
     ("ISLR", "OJ", "Purchase", []),
     ("modeldata", "credit_data", "Status", []),
     ("modeldata", "mlc_churn", "churn", []),
+    ("rpart", "kyphosis", "Kyphosis", []),
+    ("modeldata", "cells", "class", ["case"]),
+    ("modeldata", "hpc_data", "class", []),
+    ("modeldata", "scat", "Species", ["Month", "Year"]),
+    ("AER", "SwissLabor", "participation", []),
+    ("carData", "TitanicSurvival", "survived", []),
+    ("modeldata", "ad_data", "Class", []),
+    ("DAAG", "ais", "sport", []),
+    ("DAAG", "spam7", "yesno", []),
+    ("carData", "Womenlf", "partic", []),
+    ("ggplot2", "mpg", "drv", ["model", "manufacturer", "class"]),
+    ("palmerpenguins", "penguins", "sex", []),
 ]
 UNSEEN = [
     ("datasets", "swiss", "Fertility", []),
     ("ISLR", "Auto", "mpg", ["name"]),
     ("ISLR", "Wage", "wage", ["logwage", "region"]),
+    ("datasets", "attitude", "rating", []),
+    ("AER", "HousePrices", "price", []),
+    ("carData", "Salaries", "salary", []),
+    ("datasets", "ChickWeight", "weight", ["Chick"]),
+    ("AER", "CASchools", "read", ["district", "school", "county", "math"]),
+    ("carData", "UN", "infantMortality", ["region"]),
     ("MASS", "biopsy", "class", ["ID"]),
     ("modeldata", "two_class_dat", "Class", []),
     ("modeldata", "attrition", "Attrition", []),
+    ("AER", "HMDA", "deny", []),
+    ("carData", "BEPS", "vote", []),
+    ("carData", "Mroz", "lfp", []),
+    ("MASS", "synth.te", "yc", []),
+    ("carData", "Chile", "vote", []),
+    ("MASS", "Cars93", "Type", ["Manufacturer", "Model", "Make", "AirBags", "Luggage.room", "Rear.seat.room"]),
 ]
 
 
@@ -38,7 +74,7 @@ def load(package, name, outcome, left_out):
 
 
 def mode_of(data):
-    return "regression" if data["outcome"].dtype.kind in "if" else "classification"
+    return "regression" if data["outcome"].dtype.kind in "if" and data["outcome"].nunique() > 2 else "classification"
 
 
 def held_out_error(spec, data):

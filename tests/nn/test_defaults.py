@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from scipy.special import logit
 
 from salsify import (
-    ArgumentError,
     BayesLinear,
     ConvergenceWarning,
     FormulaError,
@@ -38,9 +38,10 @@ EXACT = train_nn("regression", optimizer="lbfgs", learn_rate=1, batch_size=1000,
     [
         (mlp("regression", seed=1), "penalty"),
         (mlp("regression", "sklearn", seed=1), "penalty"),
-        (train_nn("regression", BAYES, hidden_neurons=8, seed=1), "KL weight"),
+        (train_nn("regression", BAYES, hidden_neurons=8, seed=1), "taught by"),
+        (train_nn("regression", BAYES, hidden_neurons=8, dropout=0.1, seed=1), "KL weight"),
         (train_nn("regression", hidden_neurons=8, activations=torch.tanh, seed=1), "validation"),
-        (bag_mlp("regression", seed=1), "stop_iter"),
+        (bag_mlp("regression", seed=1), "blend"),
     ],
 )
 def test_with_no_settings_heavier_cars_use_more_fuel(mtcars, spec, chosen):
@@ -127,17 +128,49 @@ def test_a_factor_of_many_levels_is_embedded(spec, tmp_path):
     assert_allclose(load_fit(tmp_path / "fit").predict(data[:5]), fitted.predict(data)[:5])
 
 
-def test_a_bag_averages_members_that_differ(iris, tmp_path):
-    spec = bag_mlp("classification", hidden_units=8, epochs=20, seed=1).set_engine("torch", times=3)
-    fitted = spec.fit("Species ~ .", iris)
+def test_ctrl_c_while_a_network_learns_from_a_blend(mtcars, monkeypatch):
+    interrupt_after(monkeypatch, 1000)
+    with pytest.warns(IncompleteWarning, match="best weights"):
+        fitted = train_nn("regression", BAYES, 8, seed=1).fit("mpg ~ wt + hp", mtcars)
+    assert fitted.augment(mtcars)[".resid"].std() < 3
+    assert "taught by" in repr(fitted)
+
+
+def test_a_bayesian_network_finds_thresholds_with_the_declared_layers(tmp_path):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"a": rng.lognormal(0, 2, 900), "b": rng.normal(size=900), "g": rng.choice(["u", "v"], 900)})
+    truth = (data["a"] > 0.3) + (data["b"].abs() < 0.5) + (data["g"] == "v") * 1.0
+    data["y"] = truth + rng.normal(size=900) / 4
+    fitted, new = train_nn("regression", BAYES, 8, seed=1).fit("y ~ .", data[:400]), data[400:]
+    predicted = fitted.predict(new)[".pred"]
+    assert (predicted - truth[400:]).std() < 0.22
+    table = fitted.tidy()
+    assert table["term"].tolist()[:4] == ["a", "b", "gv", "(Intercept)"]
+    assert len(table) == 8 * 4 + 9
     module = fitted.extract_fit_engine()
-    x = (iris.drop(columns="Species").to_numpy() - module.recoding.center) / module.recoding.scale
-    members = torch.stack([member(torch.tensor(x).float()).softmax(dim=1) for member in module[0]]).detach()
-    assert len(members) == 3
-    assert members.std(dim=0).max() > 0.01
-    assert_allclose(fitted.predict(iris, "prob"), members.mean(dim=0), atol=1e-5)
-    assert fitted.history()["epoch"].max() == 20
+    assert table["estimate"][0] == module[1].weight_mu[0, 0].item()
+    x = torch.tensor(new[["a", "b"]].assign(g=new["g"] == "v").to_numpy(float))
+    assert np.abs(module(x).detach().numpy()[:, 0] - predicted).median() < 0.02
     save_fit(fitted, tmp_path / "fit")
-    assert load_fit(tmp_path / "fit").predict(iris, "prob").equals(spec.fit("Species ~ .", iris).predict(iris, "prob"))
-    with pytest.raises(ArgumentError, match="times"):
-        spec.set_engine("torch", times=0).fit("Species ~ .", iris)
+    assert load_fit(tmp_path / "fit").predict(new, "conf_int").equals(fitted.predict(new, "conf_int"))
+
+
+def test_a_blend_teaches_around_an_offset_and_follows_case_weights():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=600), "known": rng.normal(1, 1, 600), "w": np.tile([1, 1e-4], 300)})
+    data["y"] = (rng.logistic(size=600) < 2 * data["x"] + data["known"]) ^ (data["w"] < 1)
+    spec = train_nn("classification", BAYES, 8, seed=1)
+    fitted = spec.fit("y ~ x + offset(known)", data, case_weights="w")
+    alone = spec.fit("y ~ x + offset(known)", data[data["w"] == 1])
+    new = pd.DataFrame({"x": [-1, 0, 1, 0], "known": [0, 0, 0, 2]})
+    chances = fitted.predict(new, "prob")[".pred_TRUE"]
+    assert_allclose(chances, alone.predict(new, "prob")[".pred_TRUE"], atol=0.06)
+    assert logit(chances[3]) - logit(chances[1]) == pytest.approx(2, abs=0.02)
+    assert chances[1] == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_slow_rate_of_your_own_trains_on_the_real_rows_and_warns(mtcars):
+    """A network that learnt from the search's untrained ones would soon look converged."""
+    with pytest.warns(ConvergenceWarning):
+        fitted = train_nn("regression", BAYES, 4, learn_rate=2e-5, seed=1).fit("mpg ~ wt", mtcars)
+    assert "taught by" not in repr(fitted)

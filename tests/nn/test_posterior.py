@@ -23,6 +23,7 @@ from salsify import (
     train_nn,
 )
 from salsify.nn.curvature import WeightPrecision
+from salsify.nn.jacobian import is_right, jacobian
 
 BAYES = nn_arch(layer=BayesLinear)
 SHORT = train_nn("regression", BAYES, hidden_neurons=8, epochs=3, seed=1)
@@ -111,3 +112,13 @@ def test_each_way_to_solve_gives_the_covariance(shape, variance):
     directions = curvature.directions(variance, exact=False)
     assert (directions @ precision * directions).sum().item() == pytest.approx(shape[1], rel=0.03)
     assert curvature.effective_weights(variance) == pytest.approx(shape[1] - precision.inverse().trace().item())
+
+
+def test_the_slopes_reach_through_the_bends(iris):
+    """Intervals that took the bends as known would be too narrow."""
+    spec = train_nn("classification", BAYES, hidden_neurons=4, activations=torch.tanh, seed=1)
+    net = spec.fit("Species ~ .", iris).estimate.fit.posterior.net
+    x = torch.randn(9, 4, generator=torch.Generator().manual_seed(0))
+    assert net[0].heights.abs().max() > 0.01
+    assert jacobian(net, x).shape == (9, 2, 4 * 12 + 4 * 5 + 3 * 5)
+    assert is_right(net, x)

@@ -11,7 +11,7 @@ from salsify.nn.problem import BaggedNetwork, Network, TrainingOptions
 # What can be chosen. The others have one default for all data.
 CHOSEN = (
     *("epochs", "batch_size", "learn_rate", "rate_schedule"),
-    *("penalty", "validation", "stop_iter"),
+    *("penalty", "validation", "stop_iter", "dropout"),
 )
 # These move a weight by about the rate at each step, whatever the gradient's size.
 ADAMS = ("adam", "adamw", "adamax", "nadam", "radam")
@@ -69,6 +69,9 @@ def _bag_defaults(problem: BaggedNetwork, n_rows: int) -> BaggedNetwork:
 def chosen_settings(problem: Network) -> dict[str, float | str]:
     """What the printout says was chosen."""
     options, unset = problem.options, problem.unset
+    if isinstance(problem, BaggedNetwork):
+        # Each kind of member has its own.
+        unset = tuple(name for name in unset if name not in ("learn_rate", "penalty"))
     if "epochs" not in unset:
         return {"learn_rate": options.learn_rate} if "learn_rate" in unset else {}
     settings: dict[str, Any] = {

@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 from salsify.nn.bayes import BayesLinear
 from salsify.nn.network import Net
+from salsify.nn.ramps import InputBending
 
 # As a share of the largest slope. A network of the user's own layers runs in float32.
 TOLERANCE = 1e-3
@@ -31,8 +32,12 @@ class LinearLayer(NamedTuple):
 
 
 def linear_layers(net: Net) -> list[LinearLayer]:
-    """Those that were trained. Attention has a subclass of `Linear` that it never calls, so that one is left out."""
-    layers = [
+    """Those that were trained. Bends are linear in their heights, so they count, with a unit for each column.
+
+    Attention has a subclass of `Linear` that it never calls, so that one is left out.
+    """
+    layers = [LinearLayer(each, each.heights, None) for each in net if isinstance(each, InputBending)]
+    layers += [
         LinearLayer(
             each, *((each.weight_mu, each.bias_mu) if isinstance(each, BayesLinear) else (each.weight, each.bias))
         )
@@ -74,15 +79,19 @@ def jacobian(net: Net, x: Tensor) -> Tensor:
     layers = linear_layers(net)
     sizes = [layer.mean.numel() for layer in layers]
     with torch.inference_mode(False), torch.enable_grad():
+        bending = net[0] if isinstance(net[0], InputBending) else None
+        bent = x.clone() if bending is None else bending(x.clone())
         with _LinearCalls() as noted:
-            output = net(x.clone())
+            output = (net if bending is None else net[1:])(bent)
         output = contrasts(output)
         slopes = torch.zeros(*output.shape, sum(sizes), dtype=torch.float64)
-        results = [result for _, _, result in noted.calls]
+        results = [result for _, _, result in noted.calls] + ([] if bending is None else [bent])
         for place, column in enumerate(output.unbind(dim=1)):
             found = torch.autograd.grad(column.sum(), results, retain_graph=True, materialize_grads=True)
             for layer, own in zip(layers, slopes[:, place].split(sizes, dim=1), strict=True):
-                for (weight, inputs, _), gradient in zip(noted.calls, found, strict=True):
+                if bending is not None and layer.module is bending:
+                    own.copy_((found[-1][:, bending.columns, None] * bending.ramps(x)).flatten(1))
+                for (weight, inputs, _), gradient in zip(noted.calls, found, strict=False):
                     if weight is layer.weight:
                         _add_outer_products(own, gradient, inputs, has_bias=layer.bias is not None)
     return slopes

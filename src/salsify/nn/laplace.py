@@ -26,6 +26,7 @@ from salsify.nn.network import PROBE_ROWS, Net
 from salsify.nn.noise import NoiseModel
 from salsify.nn.outputs import TorchOutputs
 from salsify.nn.problem import LayerPosterior, Network
+from salsify.nn.ramps import InputBending
 from salsify.nn.runtime import explained, threads_for
 
 # Mean-field draws in the mean. Their spread is less than the posterior's, so few are enough.
@@ -44,6 +45,9 @@ LEAST_CURVATURE = 1e-12
 # Where no prior was given, the sum of the variances of a unit's weights. The prior that predicts best is narrower, and
 # shrinks the fit. This one is wide enough for the intervals to allow for that bias.
 GAIN = 12.0
+# The sum of the prior variances of the bends' heights. Logits range more widely than a standardised outcome. Both were
+# set by the coverage of simulated functions.
+BEND_GAINS = {"regression": 25.0, "classification": 75.0}
 
 
 @frozen(eq=False)
@@ -103,7 +107,8 @@ class LaplacePosterior:
 
     @property
     def reads_columns(self) -> bool:
-        return all(type(self.net[end]) in (BayesLinear, torch.nn.Linear) for end in (0, -1))
+        first = int(bool(self.outputs.problem.ramped))
+        return all(type(self.net[end]) in (BayesLinear, torch.nn.Linear) for end in (first, -1))
 
     def noise(self, x: Floats, mean: Floats) -> Floats:
         return self.solved.noise(x, mean) if self.solved.noise else np.zeros(len(x))
@@ -137,6 +142,7 @@ class LaplacePosterior:
                 layer.mean.double().numpy(), part.unflatten(1, layer.mean.shape).numpy(), layer.bias is not None
             )
             for layer, part in zip(layers, parts, strict=True)
+            if not isinstance(layer.module, InputBending)
         ]
 
     @cached_property
@@ -227,7 +233,9 @@ def _at_means(net: Net) -> Net:
 def _prior_spreads(layer: LinearLayer, problem: Network) -> Tensor:
     module, one = layer.module, layer.weight.new_ones(())
     weight, bias = one * min(GAIN / layer.weight.shape[1], 1), one
-    if isinstance(module, BayesLinear) and (module.has_given_prior or not problem.hidden):
+    if isinstance(module, InputBending):
+        weight = one * BEND_GAINS[problem.mode] / layer.weight.numel()
+    elif isinstance(module, BayesLinear) and (module.has_given_prior or not problem.hidden):
         # A lighter KL term shrinks the means as a wider prior would.
         weight = bias = one * module.prior_sigma**2 / problem.kl_weight
     elif isinstance(module, BayesLinear) and problem.learns_prior:

@@ -1,19 +1,14 @@
 """Layers that salsify adds to a network. Those with parameters also work with a first axis of networks."""
 
-import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from salsify.nn.bayes import BayesLinear
-from salsify.nn.problem import Ramp
 
 # Learnt numbers for each level. They start small, so a level counts for nothing until its rows say otherwise.
 EMBEDDING_SIZE, EMBEDDING_SPREAD = 4, 0.01
-# Standard deviations, which a softly clipped predictor approaches and never passes.
-CLIP = 3.0
-RAMP_HEIGHT = 1.5
 
 
 def _looked_up(table: Tensor, x: Tensor, n_levels: Sequence[int]) -> Tensor:
@@ -58,40 +53,15 @@ class BayesEmbedding(BayesLinear):
         return torch.cat([x[..., : -len(self.n_levels)], numbers], dim=-1)
 
 
-class InputScaling(nn.Module):
-    """Clips each predictor softly, so that no outlier dominates, and multiplies it by a learnt number.
-
-    Each column in `ramps` also gives an input that rises from one of its quantiles to the next and is level outside
-    them (Gorishniy, Rubachev and Babenko, 2022). Thresholds, which trees find at once, are then easy to learn.
-    """
-
-    def __init__(self, n_inputs: int, ramps: Sequence[Ramp]) -> None:
-        super().__init__()
-        columns, starts, ends = torch.tensor(ramps, dtype=torch.float64).view(-1, 3).T
-        self.columns, self.middles, self.slopes = (
-            nn.Buffer(columns.long()),
-            nn.Buffer(((starts + ends) / 2).float()),
-            nn.Buffer((RAMP_HEIGHT / (ends - starts)).float()),
-        )
-        self.scale = nn.Parameter(torch.ones(n_inputs + len(ramps)))
-
-    def forward(self, x: Tensor) -> Tensor:
-        rows = x if x.ndim == 2 or x.stride(0) else x[0]
-        ramps = ((rows.index_select(-1, self.columns) - self.middles) * self.slopes).clamp(
-            -RAMP_HEIGHT / 2, RAMP_HEIGHT / 2
-        )
-        return torch.cat([rows * (1 + (rows / CLIP).square()).rsqrt(), ramps], dim=-1) * self.scale
-
-
 class Average(nn.ModuleList):
-    """The mean of its members' outputs, or for classes the log of their mean probabilities."""
+    """Its members' outputs blended in `shares`, or for classes the log of their blended probabilities."""
 
     def __init__(self, members: Sequence[nn.Module], *, classifies: bool) -> None:
         super().__init__(members)
-        self.classifies = classifies
+        self.classifies, self.shares = classifies, nn.Buffer(torch.full((len(members),), 1 / len(members)))
 
     def forward(self, x: Tensor) -> Tensor:
-        outputs = torch.stack([member(x) for member in self])
+        outputs, shares = torch.stack([member(x) for member in self]), self.shares[:, None, None] / self.shares.sum()
         if self.classifies:
-            return outputs.log_softmax(dim=-1).logsumexp(dim=0) - math.log(len(self))
-        return outputs.mean(dim=0)
+            return (outputs.log_softmax(dim=-1) + shares.log()).logsumexp(dim=0)
+        return (outputs * shares).sum(dim=0)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from salsify.core.errors import ArgumentError, TrainingError
 from salsify.nn.network import Net, in_units, is_untouched
 from salsify.nn.problem import Network, Units
+from salsify.nn.ramps import RampedInputs
 
 _NAMED: dict[str, Callable[..., Tensor]] = {
     "cross_entropy": functional.cross_entropy,
@@ -26,16 +27,20 @@ _ROW_BY_ROW = (nn.MSELoss, nn.L1Loss, nn.HuberLoss, nn.SmoothL1Loss, nn.PoissonN
 
 
 class GaussianNoise(nn.Module):
-    """The negative log-likelihood of each row, under a noise level that is learnt."""
+    """The negative log-likelihood of each row, under a noise level that is learnt.
+
+    A target with a second column is a distribution's mean and variance, and gets the expected value.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.log_sigma = nn.Parameter(torch.tensor(math.log(0.5)))
 
     def forward(self, output: Tensor, target: Tensor) -> Tensor:
-        return (output - target).square() * (0.5 * (-2 * self.log_sigma).exp()) + (
-            self.log_sigma + math.log(2 * math.pi) / 2
-        )
+        squares = (output - target[..., :1]).square()
+        if target.shape[-1] > 1:
+            squares = squares + target[..., 1:]
+        return squares * (0.5 * (-2 * self.log_sigma).exp()) + (self.log_sigma + math.log(2 * math.pi) / 2)
 
 
 class _Reduction(NamedTuple):
@@ -99,8 +104,10 @@ class Objective(nn.Module):
         }
         if problem.group_penalty:
             self.shrinkage[_column_lengths] = problem.group_penalty
-        # In a stack it holds a number for each network.
+        self.input_layers = [layer for layer in net if isinstance(layer, RampedInputs)]
+        # In a stack these hold a number for each network.
         self.kl_weight: Any = problem.kl_weight
+        self.input_penalty: Any = problem.input_penalty
         self.units: Units | None = None
 
     def measuring(self) -> None:
@@ -152,13 +159,15 @@ class Objective(nn.Module):
                 fit = fit + (self.kl_weight / self.n_rows * divergence).sum()
             else:
                 fit = fit + layer.kl() / self.n_rows
-        for size, multiple in self.shrinkage.items():
-            if self.problem.group_penalty and isinstance(self.loss, GaussianNoise):
-                # A chosen penalty is weighed against the squared error. Against the likelihood, a close fit would
-                # weaken it and a poor one strengthen it, so that a run could end at either extreme.
-                multiple = multiple * 0.5 * (-2 * self.loss.log_sigma.detach()).exp()
-            for weight in self.penalised:
-                fit = fit + (multiple * size(weight)).sum()
+        terms = [(multiple, size(weight)) for size, multiple in self.shrinkage.items() for weight in self.penalised]
+        terms += [(self.input_penalty, layer.size()) for layer in self.input_layers]
+        # A chosen penalty is weighed against the squared error. Against the likelihood, a close fit would weaken it
+        # and a poor one strengthen it, so that a run could end at either extreme.
+        precision = None
+        if self.problem.group_penalty and isinstance(self.loss, GaussianNoise):
+            precision = 0.5 * (-2 * self.loss.log_sigma.detach()).exp()
+        for multiple, sizes in terms:
+            fit = fit + ((multiple if precision is None else multiple * precision) * sizes).sum()
         return fit
 
 

@@ -9,6 +9,7 @@ from salsify.nn.learner import ROWS_AT_ONCE, Rows
 from salsify.nn.losses import Objective
 from salsify.nn.stack import Stack
 
+N_FOLDS = 5
 # The most rows on which the members are scored. More would cost as much as the training.
 SCORED_ROWS = 2 * ROWS_AT_ONCE
 
@@ -30,7 +31,8 @@ class Members:
         self.stack = Stack(objectives, rows._replace(weights=kept / kept.mean(dim=0)), alignment=1)
         self.parameters = [self.stack.flat.view(-1)]
         self.parameters[0].grad = self.stack.gradients.view(-1)
-        scored = torch.randperm(len(rows.x))[:SCORED_ROWS].to(rows.x.device)
+        # The same for all stacks on these rows, whose outputs can then be blended.
+        scored = torch.randperm(len(rows.x), generator=torch.Generator().manual_seed(0))[:SCORED_ROWS].to(rows.x.device)
         self.scored = rows.take(scored)
         self.kept_weights, self.held_weights = kept[scored].T, (weights * held_out)[scored].T
 
@@ -45,10 +47,10 @@ class Members:
         return []
 
     @torch.no_grad()
-    def outputs(self, draws: int = 1) -> Tensor:
-        """Members by scored rows by outputs. Classes have the log of the mean probability over the draws."""
+    def outputs(self, draws: int = 1, x: Tensor | None = None) -> Tensor:
+        """Members by rows by outputs, for `x` or the scored rows. Classes have the log of their mean probability."""
         stacked = self.stack.stacked
         stacked.measuring()
-        x = self.scored.x.expand(len(self.stack.flat), -1, -1)
+        x = (self.scored.x if x is None else x).expand(len(self.stack.flat), -1, -1)
         drawn = torch.stack([torch.cat([stacked.net(some) for some in x.split(512, 1)], 1) for _ in range(draws)])
         return drawn.log_softmax(dim=-1).logsumexp(dim=0) if stacked.problem.classifies else drawn.mean(dim=0)

@@ -13,8 +13,9 @@ from torch.nn import functional
 from salsify.core.errors import ArgumentError, TrainingError
 from salsify.nn.architecture import ACTIVATIONS, Activation, Architecture, Transform
 from salsify.nn.bayes import BayesLinear
-from salsify.nn.layers import Average, BayesEmbedding, InputScaling, LevelEmbedding
-from salsify.nn.problem import BaggedNetwork, Network, Recoding, Units
+from salsify.nn.layers import Average, BayesEmbedding, LevelEmbedding
+from salsify.nn.problem import BaggedNetwork, BagMember, Network, Recoding, Units
+from salsify.nn.ramps import InputBending, InputScaling
 from salsify.nn.runtime import explained
 
 MAX_WEIGHTS = 1_000_000_000
@@ -22,7 +23,7 @@ MAX_WEIGHTS = 1_000_000_000
 PROBE_ROWS = 7
 
 # PReLU has parameters and RReLU has noise. The other activations treat each number on its own.
-_OURS = {BayesLinear, BayesEmbedding, LevelEmbedding, InputScaling}
+_OURS = {BayesLinear, BayesEmbedding, LevelEmbedding, InputBending, InputScaling}
 _STACKABLE = {nn.Linear, nn.Dropout, *_OURS, *(getattr(nn, name) for name in ACTIVATIONS.values())} - {
     nn.PReLU,
     nn.RReLU,
@@ -70,8 +71,10 @@ class Net(nn.Sequential):
         return sum((layer.kl() for layer in self.bayesian_layers()), torch.zeros(()))
 
     def weights(self) -> list[Tensor]:
-        """What a penalty shrinks: not the biases, and not a Bayesian layer's spreads."""
-        return [value for name, value in self.named_parameters() if value.ndim > 1 and not name.endswith("log_sigma")]
+        """What a penalty shrinks: not the biases, a Bayesian layer's spreads, or bends, which have their own."""
+        bends = {layer.heights for layer in self if isinstance(layer, InputBending)}
+        matrices = (each for name, each in self.named_parameters() if each.ndim > 1 and not name.endswith("log_sigma"))
+        return [each for each in matrices if each not in bends]
 
     @property
     def is_stock(self) -> bool:
@@ -169,26 +172,30 @@ def _as_module(given: Activation) -> nn.Module:
     return copy.deepcopy(given) if isinstance(given, nn.Module) else Apply(given)
 
 
-def build(problem: Network, rows: Tensor) -> Net:
-    """The untrained network, checked on a few rows."""
+def build(problem: Network, x: Tensor) -> Net:
+    """The untrained network for these rows, checked on a few of them."""
     if not isinstance(problem, BaggedNetwork):
-        return _build_one(problem, rows)
-    return Net(Average([_build_one(problem, rows) for _ in range(problem.times)], classifies=problem.classifies))
+        return _build_one(problem, x)
+    members = [_build_one(kind, x) for kind in problem.kinds for _ in range(problem.times)]
+    return Net(Average(members, classifies=problem.classifies))
 
 
-def _build_one(problem: Network, rows: Tensor) -> Net:
-    rows = rows[torch.arange(PROBE_ROWS) % len(rows)]
+def _build_one(problem: Network, x: Tensor) -> Net:
+    rows = x[torch.arange(PROBE_ROWS) % len(x)]
     arch, sizes = problem.arch, [rows.shape[1], *problem.hidden, problem.n_outputs]
     if (count := sum(a * b for a, b in pairwise(sizes))) > MAX_WEIGHTS:
         raise ArgumentError(
             f"The network has {count:,} weights, past the limit of {MAX_WEIGHTS:,}.", "Use fewer units."
         )
     builder, layer, args = _Builder(arch, rows), arch.layer or nn.Linear, dict(arch.layer_args or {})
+    if problem.ramped and not isinstance(problem, BagMember):
+        builder.add(InputBending(x, problem.ramped, problem.n_ramps), "bending the predictors")
     if problem.embedded:
         embedding = BayesEmbedding if layer is BayesLinear else LevelEmbedding
         builder.add(embedding(problem.embedded), "the embedding of levels")
-    if isinstance(problem, BaggedNetwork):
-        builder.add(InputScaling(builder.result.shape[1], problem.ramps), "scaling the predictors")
+    if isinstance(problem, BagMember):
+        scaling = InputScaling(x, problem.ramped, problem.n_ramps, builder.result.shape[1], problem.clip)
+        builder.add(scaling, "scaling the predictors")
     builder.transform("input_transform")
     for number, activation in enumerate(problem.activations, start=1):
         builder.layer(layer, number, (sizes[number - 1], sizes[number]), False, **args)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from attrs import field, frozen
 
@@ -21,8 +21,6 @@ from salsify.data.labels import Level
 from salsify.nn.architecture import Activation, Architecture
 
 History: TypeAlias = dict[str, Floats]
-Ramp: TypeAlias = tuple[int, float, float]
-"""A column, and the values between which an input rises with it."""
 
 LOSSES = {"regression": ("mse", "mae", "huber", "poisson", "elbo"), "classification": ("cross_entropy", "elbo")}
 OPTIMIZERS = {
@@ -116,6 +114,8 @@ class Network:
         kl_weight: Multiplies the KL term of the ELBO.
         learns_prior: Whether Bayesian layers that were given no `prior_sigma` choose their own.
         embedded: The number of levels of each factor whose codes are among the last columns, in place of indicators.
+        ramped: The columns that a first layer cuts into `n_ramps` ramps each.
+        input_penalty: Multiplies the size of what that layer learns.
     """
 
     hidden: tuple[int, ...]
@@ -135,6 +135,9 @@ class Network:
     kl_weight: float = 1.0
     learns_prior: bool = False
     embedded: tuple[int, ...] = ()
+    ramped: tuple[int, ...] = ()
+    n_ramps: int = 0
+    input_penalty: float = 0.0
 
     @property
     def classifies(self) -> bool:
@@ -165,15 +168,25 @@ class Network:
         return self.loss_name in names and str(getattr(self.loss, "__module__", "")).startswith("torch.nn.")
 
 
+NetworkT = TypeVar("NetworkT", bound=Network)
+
+
+@frozen
+class BagMember(Network):
+    """A predictor approaches `clip` standard deviations, and never passes them."""
+
+    clip: float = 3.0
+
+
 @frozen
 class BaggedNetwork(Network):
-    """The average of `times` networks, each trained without a part of the rows.
+    """A blend of networks: one of each kind for each of `times` resamples, trained without that one's held-out rows.
 
-    The engine sets `ramps`, which are further inputs, once it has the rows.
+    The engine sets `kinds` once it has the rows.
     """
 
-    times: int = 10
-    ramps: tuple[Ramp, ...] = ()
+    times: int = 5
+    kinds: tuple[BagMember, ...] = ()
 
 
 @frozen

@@ -2,28 +2,31 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, count, islice
+from typing import NamedTuple
 
 import torch
 from attrs import evolve
 from torch import Tensor
 
-from salsify.nn.defaults import USUAL_PENALTY, penalty_for, stopping_early
+from salsify.nn.blending import blend_shares
+from salsify.nn.defaults import ADAMS
+from salsify.nn.distilling import as_student, lesson_of
+from salsify.nn.guards import candidate_guards, is_unguarded, lightly_guarded
 from salsify.nn.learner import Rows
 from salsify.nn.loop import train_in_step
 from salsify.nn.losses import Objective
-from salsify.nn.members import Members, fold_numbers
+from salsify.nn.members import N_FOLDS, Members, fold_numbers
 from salsify.nn.network import Net
 from salsify.nn.problem import Network
 
-# From the strongest, which wins a tie. A penalty is one of these over the root of the number of rows.
-PENALTY_STRENGTHS = (0.7, 0.25, 0.09, 0.03, 0.008)
-# Pairs of the KL term's weight and a penalty's strength. At full weight, the KL term switches off most units.
-BAYESIAN_STRENGTHS, USUAL_STRENGTH = ((0.1, 0.7), (0.1, 0.25), (0.1, 0.08), (0.05, 0.025), (0.008, 0.004)), 1
-# It makes the prior as wide as one of 10, which leaves standardised coefficients as the data has them.
-REGRESSION_KL_WEIGHT = 0.01
-# Of five folds, as many are used as hold out this many rows.
-N_FOLDS, ENOUGH_HELD_OUT = 5, 500
+# Past so many rows a blend gains little, and the search's short run learns less than a full one.
+MOST_BLENDED_ROWS = 2500
+# If the two weakest penalties have this share of a blend, the rows hold more than the search's short run has learnt.
+UNDERFIT_SHARE = 0.7
+# Without a blend, as many of the folds are used as hold out this many rows.
+ENOUGH_HELD_OUT = 500
 # The rate falls from one round to the next.
 ROUNDS, ROUND_STEPS = 10, 80
 # Multiplications in a step of the search, beyond which it would take over ten seconds or so.
@@ -42,52 +45,45 @@ class SearchInterrupted(KeyboardInterrupt):
         self.best = best
 
 
+class Guard(NamedTuple):
+    """The problem with its regularisation chosen, and any `lesson` to train on, from `n_blended` networks."""
+
+    problem: Network
+    lesson: Rows | None = None
+    n_blended: int = 0
+
+
 def regularised(
     problem: Network, net: Net, rows: Rows, objective_of: Callable[[Network], Objective], work: float
-) -> Network:
-    """The problem with a guard against overfitting, if its run is open-ended and the user has set none.
+) -> Guard:
+    """A guard against overfitting, for an open-ended run for which the user has set none.
 
     `work` is the multiplications in a step, or infinity for a network that cannot be stacked.
     """
-    unset, n_rows = problem.unset, len(rows.x)
-    if "epochs" not in unset:
-        return problem
-    if problem.validation:
-        problem = stopping_early(problem, n_rows)
-    if layers := net.bayesian_layers():
-        if problem.loss not in (None, "elbo"):
-            return stopping_early(problem, n_rows) if problem.hidden else problem
-        if any(layer.has_given_prior for layer in layers):
-            return problem
-        problem = evolve(problem, learns_prior=True)
-        if not problem.hidden:
-            return evolve(problem, kl_weight=REGRESSION_KL_WEIGHT)
-        candidates = [
-            evolve(_penalised(problem, strength, n_rows) if "penalty" in unset else problem, kl_weight=weight)
-            for weight, strength in BAYESIAN_STRENGTHS
-        ]
-        usual = candidates[USUAL_STRENGTH]
-    elif not problem.hidden or problem.penalty:
-        return problem
-    elif (
-        "penalty" not in unset
-        or problem.has_own_loss
-        or "weight_decay" in problem.options.optimizer_args
-        or not net.weights()
-    ):
-        return stopping_early(problem, n_rows)
-    else:
-        candidates = [_penalised(problem, strength, n_rows) for strength in PENALTY_STRENGTHS]
-        usual = stopping_early(_penalised(problem, USUAL_PENALTY / 5, n_rows), n_rows)
-    n_folds = min(N_FOLDS, math.ceil(ENOUGH_HELD_OUT * N_FOLDS / n_rows), int(MAX_WORK / work / len(candidates)))
-    if not n_folds or n_rows < 2 * N_FOLDS:
-        return usual
-    return _best(candidates, rows, objective_of, n_folds)
+    usual, candidates = candidate_guards(problem, net, len(rows.x))
+    n_folds = min(N_FOLDS, int(MAX_WORK / work / len(candidates))) if candidates else 0
+    if not n_folds or len(rows.x) < 2 * N_FOLDS:
+        return Guard(usual)
+    if n_folds > 1 and _can_blend(usual, len(rows.x)):
+        return _blended(_tried(candidates, rows, partial(_drawn_afresh, objective_of), n_folds), rows)
+    n_folds = min(n_folds, math.ceil(ENOUGH_HELD_OUT * N_FOLDS / len(rows.x)))
+    tried = _tried(candidates, rows, objective_of, n_folds)
+    return Guard(candidates[tried.best])
 
 
-def _penalised(problem: Network, strength: float, n_rows: int) -> Network:
-    penalty = penalty_for(strength, n_rows)
-    return evolve(problem, penalty=penalty, mixture=0.0, group_penalty=penalty / 4)
+def _can_blend(problem: Network, n_rows: int) -> bool:
+    """With a rate or an optimiser of the user's, the search's short run could end before it has learnt anything."""
+    options, is_chosen = problem.options, {"learn_rate", "batch_size", "rate_schedule"}.issubset(problem.unset)
+    is_usual = is_chosen and options.optimizer in ADAMS and not options.optimizer_args
+    return problem.learns_prior and is_unguarded(problem) and is_usual and n_rows <= MOST_BLENDED_ROWS
+
+
+def _drawn_afresh(objective_of: Callable[[Network], Objective], problem: Network) -> Objective:
+    """Networks that start apart make different errors, which a blend cancels."""
+    objective = objective_of(problem)
+    for layer in objective.net.bayesian_layers():
+        layer.reset_parameters()
+    return objective
 
 
 class _Trials(Members):
@@ -101,7 +97,16 @@ class _Trials(Members):
         return {"loss": 0.0}
 
 
-def _best(candidates: list[Network], rows: Rows, objective_of: Callable[[Network], Objective], n_folds: int) -> Network:
+class _Tried(NamedTuple):
+    """`outputs` is candidates by folds by scored rows by outputs, and `best` the number of the best candidate."""
+
+    candidates: list[Network]
+    trials: _Trials
+    outputs: Tensor
+    best: int
+
+
+def _tried(candidates: list[Network], rows: Rows, objective_of: Callable[[Network], Objective], n_folds: int) -> _Tried:
     folds = fold_numbers(rows, N_FOLDS)
     held_out = torch.stack([folds == fold for fold in range(n_folds)], dim=1).repeat(1, len(candidates))
     objectives = [objective_of(each) for each in candidates for _ in range(n_folds)]
@@ -122,4 +127,18 @@ def _best(candidates: list[Network], rows: Rows, objective_of: Callable[[Network
     best = int(totals.nan_to_num(math.inf).argmin())
     if run.stopped == "interrupted":
         raise SearchInterrupted(objectives[best * n_folds])
-    return candidates[best]
+    return _Tried(candidates, trials, outputs.unflatten(0, (len(candidates), n_folds)), best)
+
+
+def _blended(tried: _Tried, rows: Rows) -> Guard:
+    candidates, trials, outputs, best = tried
+    first, held = candidates[0], trials.held_weights[: outputs.shape[1]]
+    shares = blend_shares(outputs, held, trials.scored, classifies=first.classifies)
+    if shares[-2:].sum() > UNDERFIT_SHARE:
+        return Guard(candidates[best])
+    variance = 0.0
+    if not first.classifies:
+        errors = (torch.tensordot(held.new_tensor(shares), outputs, 1) - trials.scored.target)[..., 0]
+        variance = float((errors.square() * held).sum() / held.sum())
+    student = as_student(lightly_guarded(first, len(rows.x)))
+    return Guard(student, lesson_of(trials, shares, variance, rows), len(trials.held_weights))

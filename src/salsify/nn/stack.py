@@ -89,7 +89,7 @@ class Stack:
         stacked, count = self.stacked, len(self.flat)
         output, target = in_units(output, stacked.units, rows.offset), rows.target.expand(count, *rows.target.shape)
         if stacked.problem.classifies:
-            output, target = output.flatten(0, 1), target.flatten()
+            output, target = output.flatten(0, 1), target.flatten(0, 1)
         losses: Tensor = stacked.loss(output, target)
         return losses.view(count, -1)
 
@@ -107,6 +107,7 @@ def _stackable(objectives: Sequence[Objective]) -> Objective:
     for size in stacked.shrinkage:
         stacked.shrinkage[size] = like.new_tensor([each.shrinkage[size] for each in objectives])[:, None, None]
     stacked.kl_weight = like.new_tensor([each.kl_weight for each in objectives])[:, None, None]
+    stacked.input_penalty = like.new_tensor([each.input_penalty for each in objectives])[:, None, None]
     return stacked
 
 

@@ -13,8 +13,14 @@ def _bayesian():
     return spec.fit("y ~ x + offset(z)", TRAINING)
 
 
+def _bent():
+    spec = sf.train_nn("regression", sf.nn_arch(layer=sf.BayesLinear), hidden_neurons=2, seed=1)
+    return spec.fit("y ~ x", TRAINING)
+
+
 EXAMPLES = {
     "bag_mlp-torch-regression": lambda: _bag("regression", "y ~ x + z"),
     "bag_mlp-torch-classification": lambda: _bag("classification", "two ~ x + z"),
     "network-posterior": _bayesian,
+    "network-bent": _bent,
 }

@@ -13,7 +13,7 @@ from salsify.models.networks.specs import NetworkModel
 from salsify.models.spec import ModelSpec
 from salsify.nn.problem import BaggedNetwork
 
-DEFAULT_TIMES, MAX_TIMES = 10, 1000
+DEFAULT_TIMES, MAX_TIMES = 5, 1000
 
 
 @frozen
@@ -28,10 +28,7 @@ class BagModel(NetworkModel):
 MODELS["bag_mlp"] = BagModel(
     "bag_mlp",
     "Bagged Neural Network",
-    defaults=(
-        *(("hidden_neurons", (64, 64)), ("activations", "silu"), ("dropout", 0.15)),
-        *(("optimizer", "adamw"), ("learn_rate", 0.008), ("mixture", 0.0)),
-    ),
+    defaults=(("hidden_neurons", (64, 64)), ("activations", "silu"), ("optimizer", "adamw"), ("mixture", 0.0)),
     renamed=(("hidden_units", "hidden_neurons"), ("activation", "activations")),
     problem_args=("times", "activation", "dropout", "learn_rate", "batch_size", "stop_iter", "device", "verbose"),
     problem=BaggedNetwork,
@@ -39,8 +36,8 @@ MODELS["bag_mlp"] = BagModel(
 register_engine(
     "torch",
     BaggedNetwork,
-    fit="salsify.engines.torch.network:fit_bag",
-    describe="salsify.engines.torch.network:describe_bag",
+    fit="salsify.engines.torch.bag:fit_bag",
+    describe="salsify.engines.torch.bag:describe_bag",
     supports=FEATURES.keys() - {"missing", "partitions"},
 )
 
@@ -54,15 +51,19 @@ def bag_mlp(
     engine: str = "torch",
     seed: Seed = None,
 ) -> ModelSpec:
-    """parsnip's bagged network, which needs no tuning. Each member stops early on its own held-out tenth of the rows.
+    """parsnip's bagged network, which needs no tuning.
 
-    `set_engine` takes `times`, the number of members, which is 10. It also takes `activation`, `dropout`,
-    `learn_rate`, `batch_size`, `stop_iter`, `device` and `verbose`.
+    Each resample holds out a fifth of the rows and trains three kinds of network. The held-out rows decide when they
+    stop, and each kind's share in the prediction.
+
+    `set_engine` takes `times`, the number of resamples, which is 5. It also takes `activation`, `dropout`,
+    `learn_rate`, `batch_size`, `stop_iter`, `device` and `verbose`. What you give holds for every kind.
 
     Args:
         mode: "regression" or "classification".
         hidden_units: The size of the hidden layer, or of each. Two layers of 64 if not given.
-        penalty: Weight decay: the loss gains `penalty / 2` times the sum of the squared weights.
+        penalty: Weight decay: the loss gains `penalty / 2` times the sum of the squared weights. Each kind has
+            its own if not given.
         epochs: Passes over the rows. If given, no member stops early.
         engine: "torch".
         seed: Decides the whole fit. It is random if not given.

@@ -1,0 +1,35 @@
+"""The shares in which to blend several kinds of network, from their predictions of the rows that they held out."""
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from torch import Tensor
+
+from salsify.core.arrays import Floats
+from salsify.nn.learner import Rows
+
+# The shares are drawn towards equal ones as by so many rows. On a few dozen, one kind can look best by chance.
+EVEN_ROWS = 4.0
+TINY = 1e-300
+
+
+def blend_shares(outputs: Tensor, held_weights: Tensor, rows: Rows, *, classifies: bool) -> Floats:
+    """Those that maximise the held-out likelihood of the blend.
+
+    `outputs` is kinds by folds by rows by outputs. `held_weights` is folds by rows, and zero where a fold trains.
+    """
+    fold, row = held_weights.nonzero().T
+    held, weights = rows.take(row), held_weights[fold, row].double().cpu().numpy()
+    predicted = outputs[:, fold, row].double() + (0 if held.offset is None else held.offset)
+    if classifies:
+        found = predicted.softmax(dim=-1)[:, torch.arange(len(row)), held.target].nan_to_num(0).cpu().numpy()
+    else:
+        found = (predicted - held.target)[..., 0].nan_to_num(1e6).cpu().numpy()
+
+    def cost(logits: Floats) -> float:
+        blend = softmax(logits) @ found
+        fit = -weights @ np.log(blend + TINY) if classifies else weights.sum() / 2 * np.log(weights @ blend**2 + TINY)
+        return float(fit - EVEN_ROWS * log_softmax(logits).mean())
+
+    return np.asarray(softmax(minimize(cost, np.zeros(len(found)), method="L-BFGS-B").x))
