@@ -22,7 +22,7 @@ def accuracy(title, spec, targets):
     for name, entry in SETS.items():
         data = load(*entry)
         ratios[name] = held_out_error(spec.set_mode(mode_of(data)), data) / baseline_error(data)
-        print(f"  {name:<16}{ratios[name]:.3f}", flush=True)
+        print(f"  {name:<18}{ratios[name]:.3f}", flush=True)
     every, unseen = list(ratios.values()), [ratios[entry[1]] for entry in UNSEEN]
     print(f"  geometric mean {gmean(every):.3f} and worst {max(every):.3f}, for targets of {targets}")
     print(f"  on the sets that were not tuned on, {gmean(unseen):.3f} and {max(unseen):.3f}")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from salsify import ArgumentError, bag_mlp, load_fit, save_fit
+from salsify import ArgumentError, DataError, bag_mlp, load_fit, save_fit
 
 SMALL = bag_mlp("regression", hidden_units=16, seed=1)
 
@@ -26,12 +26,16 @@ def test_a_bag_blends_members_that_differ(iris, tmp_path):
     members = torch.stack([member(torch.tensor(x).float()).softmax(dim=1) for member in module[0]]).detach()
     assert len(members) == 9
     assert members.std(dim=0).max() > 0.01
-    assert_allclose(fitted.predict(iris, "prob"), torch.tensordot(module[0].shares, members, 1), atol=1e-5)
+    blend = torch.tensordot(module[0].shares, members, 1) ** module[0].sharpness
+    assert_allclose(fitted.predict(iris, "prob"), blend / blend.sum(dim=1, keepdim=True), atol=1e-5)
+    assert module[0].sharpness > 1.2
     assert fitted.history()["epoch"].max() == 20
     save_fit(fitted, tmp_path / "fit")
     assert load_fit(tmp_path / "fit").predict(iris, "prob").equals(spec.fit("Species ~ .", iris).predict(iris, "prob"))
     with pytest.raises(ArgumentError, match="times"):
         spec.set_engine("torch", times=0).fit("Species ~ .", iris)
+    with pytest.raises(DataError, match="at least two"):
+        SMALL.fit("Sepal.Length ~ Sepal.Width", iris[:1])
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import torch
 from attrs import evolve, fields_dict
 from torch import Tensor
 
+from salsify.core.errors import DataError
 from salsify.nn.defaults import penalty_for
 from salsify.nn.learner import Rows
 from salsify.nn.losses import Objective
@@ -55,7 +56,8 @@ def member_of(bag: BaggedNetwork, kind: Kind, x: Tensor) -> BagMember:
 
 def held_out_rows(rows: Rows, times: int) -> Tensor:
     """Rows by resamples. They are the folds of a cross-validation, which is repeated if there are more."""
-    n_folds = min(N_FOLDS, len(rows.x))
+    if (n_folds := min(N_FOLDS, len(rows.x))) < 2:
+        raise DataError("A bag holds rows out, so it needs at least two.")
     repeats = [fold_numbers(rows, n_folds) for _ in range(math.ceil(times / n_folds))]
     return torch.stack([folds == fold for folds in repeats for fold in range(n_folds)][:times], dim=1)
 

@@ -1,16 +1,21 @@
 """The shares in which to blend several kinds of network, from their predictions of the rows that they held out."""
 
+import math
+
 import numpy as np
 import torch
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 from torch import Tensor
+from torch.nn import functional
 
 from salsify.core.arrays import Floats
 from salsify.nn.learner import Rows
 
 # The shares are drawn towards equal ones as by so many rows. On a few dozen, one kind can look best by chance.
 EVEN_ROWS = 4.0
+# The spread of a prior on the logarithm of the sharpness.
+SHARPNESS_SPREAD = 0.2
 TINY = 1e-300
 
 
@@ -33,3 +38,17 @@ def blend_shares(outputs: Tensor, held_weights: Tensor, rows: Rows, *, classifie
         return float(fit - EVEN_ROWS * log_softmax(logits).mean())
 
     return np.asarray(softmax(minimize(cost, np.zeros(len(found)), method="L-BFGS-B").x))
+
+
+def blend_sharpness(outputs: Tensor, held_weights: Tensor, rows: Rows, shares: Floats) -> float:
+    """The power of a blend's probabilities that best predicts the held-out classes."""
+    fold, row = held_weights.nonzero().T
+    held, chances = rows.take(row), outputs[:, fold, row].double().softmax(dim=-1)
+    logits = (torch.tensordot(chances.new_tensor(shares), chances, 1) + TINY).log()
+
+    def cost(log_power: float) -> float:
+        sharpened = logits * math.exp(log_power) + (0 if held.offset is None else held.offset)
+        losses = functional.cross_entropy(sharpened, held.target, reduction="none")
+        return float((losses * held_weights[fold, row]).sum()) + (log_power / SHARPNESS_SPREAD) ** 2 / 2
+
+    return math.exp(minimize_scalar(cost, bounds=(-1, 1)).x)

@@ -16,7 +16,7 @@ from salsify.nn.problem import Network
 from salsify.nn.stack import Stack, StackedLearner
 
 MADE_ROWS = 8192
-# The share of the way to another row that a made-up row's column moves at most.
+# A made-up row's column moves towards another row's, or away from it, by at most this share of their distance.
 FARTHEST_MOVE = 0.4
 DRAWS = 2
 
@@ -24,11 +24,11 @@ DRAWS = 2
 def lesson_of(members: Members, shares: Floats, variance: float, rows: Rows) -> Rows:
     """Made-up rows, with the blend's probabilities for each, or its mean and the noise's `variance`.
 
-    They lie between the real ones, as new rows will. On the real ones alone, the network would be free in between.
+    They lie around the real ones, as new rows will. On the real ones alone, the network would be free in between.
     """
     problem, device = members.stack.stacked.problem, rows.x.device
     near, far = (rows.take(torch.randint(len(rows.x), (MADE_ROWS,), device=device)) for _ in range(2))
-    moves = torch.rand(MADE_ROWS, 1, device=device) * FARTHEST_MOVE * torch.rand_like(near.x)
+    moves = torch.rand(MADE_ROWS, 1, device=device) * FARTHEST_MOVE * torch.empty_like(near.x).uniform_(-1, 1)
     # There is no level between two codes.
     moves[:, moves.shape[1] - len(problem.embedded) :] = 0
     x = torch.lerp(near.x, far.x, moves)

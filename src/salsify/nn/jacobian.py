@@ -90,7 +90,7 @@ def jacobian(net: Net, x: Tensor) -> Tensor:
             found = torch.autograd.grad(column.sum(), results, retain_graph=True, materialize_grads=True)
             for layer, own in zip(layers, slopes[:, place].split(sizes, dim=1), strict=True):
                 if bending is not None and layer.module is bending:
-                    own.copy_((found[-1][:, bending.columns, None] * bending.ramps(x)).flatten(1))
+                    own.copy_((found[-1][:, bending.columns, None] * bending.curves(x)).flatten(1))
                 for (weight, inputs, _), gradient in zip(noted.calls, found, strict=False):
                     if weight is layer.weight:
                         _add_outer_products(own, gradient, inputs, has_bias=layer.bias is not None)

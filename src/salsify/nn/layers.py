@@ -54,14 +54,19 @@ class BayesEmbedding(BayesLinear):
 
 
 class Average(nn.ModuleList):
-    """Its members' outputs blended in `shares`, or for classes the log of their blended probabilities."""
+    """Its members' outputs blended in `shares`, or for classes the log of their blended probabilities.
+
+    Members that stop early are too unsure of the class, so those are raised to the power `sharpness`.
+    """
 
     def __init__(self, members: Sequence[nn.Module], *, classifies: bool) -> None:
         super().__init__(members)
         self.classifies, self.shares = classifies, nn.Buffer(torch.full((len(members),), 1 / len(members)))
+        self.sharpness = nn.Buffer(torch.ones(()))
 
     def forward(self, x: Tensor) -> Tensor:
         outputs, shares = torch.stack([member(x) for member in self]), self.shares[:, None, None] / self.shares.sum()
         if self.classifies:
-            return (outputs.log_softmax(dim=-1) + shares.log()).logsumexp(dim=0)
+            blend = (outputs.log_softmax(dim=-1) + shares.log()).logsumexp(dim=0)
+            return (blend * self.sharpness).log_softmax(dim=-1)
         return (outputs * shares).sum(dim=0)

@@ -88,16 +88,30 @@ class InputScaling(RampedInputs):
 
 
 class InputBending(RampedInputs):
-    """Adds a learnt sum of its own ramps to each predictor. The next layer still has one input for each."""
+    """Adds a learnt sum of its own ramps to each predictor. The next layer still has one input for each.
+
+    The ramps are rid of their linear trend. Otherwise a bend could cancel a predictor within its range, and beyond
+    that the predictor would come back with a slope that no row had shown.
+    """
 
     def __init__(self, x: Tensor, columns: tuple[int, ...], n_ramps: int) -> None:
         # The knots reach into the tails, where intervals would otherwise take the function for a straight line.
         super().__init__(x, columns, (1 - torch.linspace(0, torch.pi, n_ramps + 1).cos()) / 2, BEND_HEIGHT)
         self.heights = nn.Parameter(torch.zeros_like(self.starts))
+        rows = _some_rows(x)
+        values = rows[:, self.columns, None]
+        self.lows, self.highs, self.centers = (nn.Buffer(each) for each in (*values.aminmax(dim=0), values.mean(dim=0)))
+        centered = values - self.centers
+        self.trends = nn.Buffer((self.ramps(rows) * centered).sum(dim=0) / centered.square().sum(dim=0))
+
+    def curves(self, x: Tensor) -> Tensor:
+        """Rows by columns by ramps, which the heights multiply."""
+        within = x.index_select(1, self.columns)[..., None].clamp(self.lows, self.highs)
+        return self.ramps(x) - (within - self.centers) * self.trends
 
     def forward(self, x: Tensor) -> Tensor:
         heights = self.heights.reshape(-1, *self.starts.shape)
-        bends = torch.bmm(self.ramps(x if x.ndim == 2 else x[0]).transpose(0, 1), heights.permute(1, 2, 0))
+        bends = torch.bmm(self.curves(x if x.ndim == 2 else x[0]).transpose(0, 1), heights.permute(1, 2, 0))
         return x.index_add(-1, self.columns, bends.permute(2, 1, 0).reshape(*x.shape[:-1], len(self.columns)))
 
     def size(self) -> Tensor:
