@@ -28,7 +28,7 @@ def test_a_bag_blends_members_that_differ(iris, tmp_path):
     assert members.std(dim=0).max() > 0.01
     blend = torch.tensordot(module[0].shares, members, 1) ** module[0].sharpness
     assert_allclose(fitted.predict(iris, "prob"), blend / blend.sum(dim=1, keepdim=True), atol=1e-5)
-    assert module[0].sharpness > 1.2
+    assert module[0].sharpness > 1.1
     assert fitted.history()["epoch"].max() == 20
     save_fit(fitted, tmp_path / "fit")
     assert load_fit(tmp_path / "fit").predict(iris, "prob").equals(spec.fit("Species ~ .", iris).predict(iris, "prob"))

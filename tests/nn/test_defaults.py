@@ -182,7 +182,8 @@ def test_beyond_the_data_an_idle_predictor_stays_idle():
     fitted = train_nn("regression", BAYES, 16, seed=1).fit("y ~ .", data.assign(y=data["a"] + rng.normal(size=100) / 2))
     far = pd.DataFrame({"a": [-6, 6, 0, 0], "b": [0, 0, -6, 6]})
     low, high, *idle = fitted.predict(far)[".pred"]
-    assert low < -3 and high > 3
+    assert low < -3
+    assert high > 3
     assert np.abs(idle).max() < 1
     near_width, far_width = (np.diff(fitted.predict(rows, "conf_int")).mean() for rows in (data, far))
     assert far_width > 3 * near_width

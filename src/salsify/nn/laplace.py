@@ -44,10 +44,11 @@ CLASS_ROUNDS, CURVATURE_DRAWS = 3, 32
 LEAST_CURVATURE = 1e-12
 # Where no prior was given, the sum of the variances of a unit's weights. The prior that predicts best is narrower, and
 # shrinks the fit. This one is wide enough for the intervals to allow for that bias.
-GAIN = 12.0
-# The sum of the prior variances of the bends' heights. Logits range more widely than a standardised outcome. Both were
-# set by the coverage of simulated functions.
-BEND_GAINS = {"regression": 25.0, "classification": 75.0}
+# Bends add doubt of their own, so the layers after them need less.
+GAIN, GAIN_AFTER_BENDS = 12.0, 4.0
+# The sum of the prior variances of the bends' heights. Logits range more widely than a standardised outcome. All these
+# were set by the coverage of simulated functions.
+BEND_GAINS = {"regression": 10.0, "classification": 75.0}
 
 
 @frozen(eq=False)
@@ -232,7 +233,8 @@ def _at_means(net: Net) -> Net:
 
 def _prior_spreads(layer: LinearLayer, problem: Network) -> Tensor:
     module, one = layer.module, layer.weight.new_ones(())
-    weight, bias = one * min(GAIN / layer.weight.shape[1], 1), one
+    gain = GAIN_AFTER_BENDS if problem.ramped else GAIN
+    weight, bias = one * min(gain / layer.weight.shape[1], 1), one
     if isinstance(module, InputBending):
         weight = one * BEND_GAINS[problem.mode] / layer.weight.numel()
     elif isinstance(module, BayesLinear) and (module.has_given_prior or not problem.hidden):
@@ -241,7 +243,7 @@ def _prior_spreads(layer: LinearLayer, problem: Network) -> Tensor:
     elif isinstance(module, BayesLinear) and problem.learns_prior:
         shares = module.prior_variances(learnt=True)[0]
         # An input that was switched off may still matter.
-        weight, bias = GAIN * shares.clamp(min=shares.mean()), GAIN * one
+        weight, bias = gain * shares.clamp(min=shares.mean()), gain * one
     return layer.joined(weight, None if layer.bias is None else bias).double().sqrt()
 
 
