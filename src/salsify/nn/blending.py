@@ -1,6 +1,7 @@
 """The shares in which to blend several kinds of network, from their predictions of the rows that they held out."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -19,18 +20,30 @@ SHARPNESS_SPREAD = 0.2
 TINY = 1e-300
 
 
-def blend_shares(outputs: Tensor, held_weights: Tensor, rows: Rows, *, classifies: bool) -> Floats:
-    """Those that maximise the held-out likelihood of the blend.
+class HeldOut(NamedTuple):
+    """Each row once for each fold that held it out. `outputs` is kinds by those rows by outputs."""
 
-    `outputs` is kinds by folds by rows by outputs. `held_weights` is folds by rows, and zero where a fold trains.
-    """
-    fold, row = held_weights.nonzero().T
-    held, weights = rows.take(row), held_weights[fold, row].double().cpu().numpy()
-    predicted = outputs[:, fold, row].double() + (0 if held.offset is None else held.offset)
+    outputs: Tensor
+    rows: Rows
+    weights: Tensor
+
+    @classmethod
+    def of(cls, outputs: Tensor, held_weights: Tensor, rows: Rows) -> Self:
+        """From kinds by folds by rows by outputs. `held_weights` is folds by rows, and zero where a fold trains."""
+        fold, row = held_weights.nonzero().T
+        return cls(outputs[:, fold, row].double(), rows.take(row), held_weights[fold, row])
+
+    def with_offset(self, outputs: Tensor) -> Tensor:
+        return outputs if self.rows.offset is None else outputs + self.rows.offset
+
+
+def blend_shares(held: HeldOut, *, classifies: bool) -> Floats:
+    """Those that maximise the held-out likelihood of the blend."""
+    predicted, target, weights = held.with_offset(held.outputs), held.rows.target, held.weights.double().cpu().numpy()
     if classifies:
-        found = predicted.softmax(dim=-1)[:, torch.arange(len(row)), held.target].nan_to_num(0).cpu().numpy()
+        found = predicted.softmax(dim=-1)[:, torch.arange(len(target)), target].nan_to_num(0).cpu().numpy()
     else:
-        found = (predicted - held.target)[..., 0].nan_to_num(1e6).cpu().numpy()
+        found = (predicted - target)[..., 0].nan_to_num(1e6).cpu().numpy()
 
     def cost(logits: Floats) -> float:
         blend = softmax(logits) @ found
@@ -40,15 +53,14 @@ def blend_shares(outputs: Tensor, held_weights: Tensor, rows: Rows, *, classifie
     return np.asarray(softmax(minimize(cost, np.zeros(len(found)), method="L-BFGS-B").x))
 
 
-def blend_sharpness(outputs: Tensor, held_weights: Tensor, rows: Rows, shares: Floats) -> float:
+def blend_sharpness(held: HeldOut, shares: Floats) -> float:
     """The power of a blend's probabilities that best predicts the held-out classes."""
-    fold, row = held_weights.nonzero().T
-    held, chances = rows.take(row), outputs[:, fold, row].double().softmax(dim=-1)
+    chances = held.outputs.softmax(dim=-1)
     logits = (torch.tensordot(chances.new_tensor(shares), chances, 1) + TINY).log()
 
     def cost(log_power: float) -> float:
-        sharpened = logits * math.exp(log_power) + (0 if held.offset is None else held.offset)
-        losses = functional.cross_entropy(sharpened, held.target, reduction="none")
-        return float((losses * held_weights[fold, row]).sum()) + (log_power / SHARPNESS_SPREAD) ** 2 / 2
+        sharpened = held.with_offset(logits * math.exp(log_power))
+        losses = functional.cross_entropy(sharpened, held.rows.target, reduction="none")
+        return float((losses * held.weights).sum()) + (log_power / SHARPNESS_SPREAD) ** 2 / 2
 
     return math.exp(minimize_scalar(cost, bounds=(-1, 1)).x)

@@ -10,7 +10,6 @@ from torch.overrides import TorchFunctionMode
 
 from salsify.nn.bayes import BayesLinear
 from salsify.nn.network import Net
-from salsify.nn.ramps import InputBending
 
 # As a share of the largest slope. A network of the user's own layers runs in float32.
 TOLERANCE = 1e-3
@@ -36,7 +35,7 @@ def linear_layers(net: Net) -> list[LinearLayer]:
 
     Attention has a subclass of `Linear` that it never calls, so that one is left out.
     """
-    layers = [LinearLayer(each, each.heights, None) for each in net if isinstance(each, InputBending)]
+    layers = [] if net.bending is None else [LinearLayer(net.bending, net.bending.heights, None)]
     layers += [
         LinearLayer(
             each, *((each.weight_mu, each.bias_mu) if isinstance(each, BayesLinear) else (each.weight, each.bias))
@@ -79,7 +78,7 @@ def jacobian(net: Net, x: Tensor) -> Tensor:
     layers = linear_layers(net)
     sizes = [layer.mean.numel() for layer in layers]
     with torch.inference_mode(False), torch.enable_grad():
-        bending = net[0] if isinstance(net[0], InputBending) else None
+        bending = net.bending
         bent = x.clone() if bending is None else bending(x.clone())
         with _LinearCalls() as noted:
             output = (net if bending is None else net[1:])(bent)

@@ -108,7 +108,7 @@ class LaplacePosterior:
 
     @property
     def reads_columns(self) -> bool:
-        first = int(bool(self.outputs.problem.ramped))
+        first = 0 if self.net.bending is None else 1
         return all(type(self.net[end]) in (BayesLinear, torch.nn.Linear) for end in (first, -1))
 
     def noise(self, x: Floats, mean: Floats) -> Floats:
@@ -143,7 +143,7 @@ class LaplacePosterior:
                 layer.mean.double().numpy(), part.unflatten(1, layer.mean.shape).numpy(), layer.bias is not None
             )
             for layer, part in zip(layers, parts, strict=True)
-            if not isinstance(layer.module, InputBending)
+            if layer.module is not self.net.bending
         ]
 
     @cached_property

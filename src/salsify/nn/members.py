@@ -7,6 +7,7 @@ from torch import Tensor
 
 from salsify.nn.learner import ROWS_AT_ONCE, Rows
 from salsify.nn.losses import Objective
+from salsify.nn.runtime import fixed_sample
 from salsify.nn.stack import Stack
 
 N_FOLDS = 5
@@ -32,7 +33,7 @@ class Members:
         self.parameters = [self.stack.flat.view(-1)]
         self.parameters[0].grad = self.stack.gradients.view(-1)
         # The same for all stacks on these rows, whose outputs can then be blended.
-        scored = torch.randperm(len(rows.x), generator=torch.Generator().manual_seed(0))[:SCORED_ROWS].to(rows.x.device)
+        scored = fixed_sample(len(rows.x), SCORED_ROWS).to(rows.x.device)
         self.scored = rows.take(scored)
         self.kept_weights, self.held_weights = kept[scored].T, (weights * held_out)[scored].T
 

@@ -63,6 +63,12 @@ class Net(nn.Sequential):
         output = layers(((input - center) / scale).to(next(self.parameters()).dtype))
         return in_units(output.to(torch.promote_types(input.dtype, output.dtype)), recoding.units)
 
+    @property
+    def bending(self) -> InputBending | None:
+        """The layer that bends the predictors, which comes before the declared ones."""
+        first = next(iter(self), None)
+        return first if isinstance(first, InputBending) else None
+
     def bayesian_layers(self) -> list[BayesLinear]:
         return [module for module in self.modules() if isinstance(module, BayesLinear)]
 
@@ -72,9 +78,8 @@ class Net(nn.Sequential):
 
     def weights(self) -> list[Tensor]:
         """What a penalty shrinks: not the biases, a Bayesian layer's spreads, or bends, which have their own."""
-        bends = {layer.heights for layer in self if isinstance(layer, InputBending)}
         matrices = (each for name, each in self.named_parameters() if each.ndim > 1 and not name.endswith("log_sigma"))
-        return [each for each in matrices if each not in bends]
+        return [each for each in matrices if self.bending is None or each is not self.bending.heights]
 
     @property
     def is_stock(self) -> bool:

@@ -82,15 +82,16 @@ class TorchOutputs:
     def _many_draws_at_once(self, rows: Tensor, outputs: Tensor) -> None:
         """Each layer's result is draws by units by rows, in which order the narrow last product is fastest."""
         drawn, width = _drawn_weights(self, len(outputs)), max((*self.problem.hidden, outputs.shape[2]))
-        # All draws share the bending of the predictors.
-        n_rows, first = max(CACHED_NUMBERS // width, 1), int(bool(self.problem.ramped))
-        bending, layers = torch.nn.Sequential(*list(self.net)[:first]), list(self.net)[first:]
+        n_rows, bending = max(CACHED_NUMBERS // width, 1), self.net.bending
+        layers = [(layer, weights) for layer, weights in zip(self.net, drawn, strict=True) if layer is not bending]
         for some, theirs in zip(rows.split(n_rows), outputs.mT.split(n_rows, 2), strict=True):
-            n_draws, columns = max(n_rows // len(some), 1), bending(some).T.contiguous()
+            # All draws share the bending of the predictors.
+            columns = (some if bending is None else bending(some)).T.contiguous()
+            n_draws = max(n_rows // len(some), 1)
             for start in range(0, len(outputs), n_draws):
                 draws = slice(start, start + n_draws)
                 result = columns.expand(len(theirs[draws]), -1, -1)
-                for layer, weights in zip(layers, drawn[first:], strict=True):
+                for layer, weights in layers:
                     result = _product(result, *(each[draws] for each in weights)) if weights else layer(result)
                 theirs[draws] = result
 

@@ -9,6 +9,7 @@ from attrs import evolve
 from torch import Tensor, nn
 
 from salsify.nn.problem import NetworkT
+from salsify.nn.runtime import fixed_sample
 
 # The height of a ramp as an input, and in a bend. A bend's are low, so that it learns more slowly than the layers after
 # it. Otherwise it folds a predictor's values together before they have found its interactions.
@@ -30,7 +31,7 @@ def with_ramps(problem: NetworkT, x: Tensor, per_column: int) -> NetworkT:
 
 
 def _some_rows(x: Tensor) -> Tensor:
-    return x[torch.randperm(len(x), generator=torch.Generator().manual_seed(0))[:KNOT_ROWS]]
+    return x[fixed_sample(len(x), KNOT_ROWS)]
 
 
 def _even(n_ramps: int) -> Tensor:

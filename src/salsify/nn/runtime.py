@@ -43,6 +43,11 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         yield
 
 
+def fixed_sample(n_rows: int, most: int) -> torch.Tensor:
+    """Row numbers that are the same on every call, and use up none of the fit's random numbers."""
+    return torch.randperm(n_rows, generator=torch.Generator().manual_seed(0))[:most]
+
+
 def threads_for(work: float) -> AbstractContextManager[None]:
     """Small work runs on one thread. It then rounds alike in every worker, and starts no threads for a fork to lose."""
     if work < SMALL_WORK:

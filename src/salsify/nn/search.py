@@ -10,7 +10,7 @@ import torch
 from attrs import evolve
 from torch import Tensor
 
-from salsify.nn.blending import blend_shares
+from salsify.nn.blending import HeldOut, blend_shares
 from salsify.nn.defaults import ADAMS
 from salsify.nn.distilling import as_student, lesson_of
 from salsify.nn.guards import candidate_guards, is_unguarded, lightly_guarded
@@ -133,7 +133,7 @@ def _tried(candidates: list[Network], rows: Rows, objective_of: Callable[[Networ
 def _blended(tried: _Tried, rows: Rows) -> Guard:
     candidates, trials, outputs, best = tried
     first, held = candidates[0], trials.held_weights[: outputs.shape[1]]
-    shares = blend_shares(outputs, held, trials.scored, classifies=first.classifies)
+    shares = blend_shares(HeldOut.of(outputs, held, trials.scored), classifies=first.classifies)
     if shares[-2:].sum() > UNDERFIT_SHARE:
         return Guard(candidates[best])
     variance = 0.0

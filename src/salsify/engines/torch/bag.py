@@ -11,7 +11,7 @@ from salsify.design.design import Design
 from salsify.engines.torch.network import describe_network
 from salsify.engines.torch.training import set_up
 from salsify.nn.bagging import KINDS, Bag, held_out_rows, member_of
-from salsify.nn.blending import blend_shares, blend_sharpness
+from salsify.nn.blending import HeldOut, blend_shares, blend_sharpness
 from salsify.nn.layers import Average
 from salsify.nn.loop import train_in_step
 from salsify.nn.network import Net
@@ -34,10 +34,10 @@ def fit_bag(design: Design, problem: BaggedNetwork) -> NetworkFit:
             outputs.append(bag.outputs())
             if is_interrupted := runs[-1].stopped == "interrupted":
                 break
-        held = torch.stack(outputs), bag.held_weights, bag.scored
-        shares = blend_shares(*held, classifies=problem.classifies)
+        held = HeldOut.of(torch.stack(outputs), bag.held_weights, bag.scored)
+        shares = blend_shares(held, classifies=problem.classifies)
         if problem.classifies:
-            average.sharpness.fill_(blend_sharpness(*held, shares))
+            average.sharpness.fill_(blend_sharpness(held, shares))
         # After Ctrl-C, the kinds that were never trained have none.
         average.shares.zero_()[: len(shares) * times] = torch.tensor(shares / times).repeat_interleave(times)
         run = evolve(runs[shares.argmax()], stopped="interrupted") if is_interrupted else runs[shares.argmax()]
